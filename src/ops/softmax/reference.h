@@ -43,8 +43,7 @@ class ForwardRow {
  private:
   static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 
-  // The difference is taken in double: its rounding error would be multiplied by its size.
-  Real exp_shifted(Real x) const { return static_cast<Real>(std::exp(double{x} - double{shift_})); }
+  Real exp_shifted(Real x) const { return std::exp(x - shift_); }
 
   Algorithm algorithm_;
   Real shift_ = 0;

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.22)
+project(dnnshim VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/Options.cmake)
+include(cmake/Cuda.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(DNNSHIM_TESTS)
+  enable_testing()
+  add_subdirectory(compat_tests)
+endif()

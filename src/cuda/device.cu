@@ -1,0 +1,61 @@
+#include "cuda/device.h"
+
+#include "cuda/error.h"
+
+namespace dnnshim::cuda {
+namespace {
+
+constexpr int kPortableClusterBlocks = 8;
+constexpr int kLargestClusterBlocks = 16;
+
+// Built like every other kernel, so the driver's answers about it hold for them all.
+__global__ void probe() {}
+
+int max_cluster_blocks(int ordinal, const cudaFuncAttributes& code) {
+  int has_clusters = 0;
+  cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, ordinal);
+  if (has_clusters == 0 || code.ptxVersion < 90) return 1;
+
+  cudaLaunchConfig_t config{};
+  config.gridDim = kLargestClusterBlocks;
+  config.blockDim = 1024;
+  int blocks = 0;
+  if (cudaFuncSetAttribute(probe, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) != cudaSuccess ||
+      cudaOccupancyMaxPotentialClusterSize(&blocks, probe, &config) != cudaSuccess) {
+    return 1;
+  }
+  if (blocks >= kLargestClusterBlocks) return kLargestClusterBlocks;
+  return blocks >= kPortableClusterBlocks ? kPortableClusterBlocks : 1;
+}
+
+}  // namespace
+
+Status open_current_device(Device& device) {
+  int ordinal = 0;
+  Status status = to_status(cudaGetDevice(&ordinal), CUDNN_STATUS_NOT_INITIALIZED, "no usable GPU");
+  if (!status.ok()) return status;
+
+  cudaFuncAttributes code{};
+  status = to_status(cudaFuncGetAttributes(&code, probe), CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH,
+                     "this build's kernels cannot run on the GPU");
+  if (!status.ok()) return status;
+
+  const auto attribute = [ordinal](cudaDeviceAttr which) {
+    int value = 0;
+    cudaDeviceGetAttribute(&value, which, ordinal);
+    return value;
+  };
+  device.ordinal = ordinal;
+  device.facts = {
+      .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
+      .shared_bytes_per_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+      .shared_bytes_per_multiprocessor = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor),
+      .max_cluster_blocks = max_cluster_blocks(ordinal, code),
+      .cooperative_launch = attribute(cudaDevAttrCooperativeLaunch) != 0,
+  };
+  return {};
+}
+
+int runtime_version() { return CUDART_VERSION; }
+
+}  // namespace dnnshim::cuda
