@@ -1,0 +1,29 @@
+find_package(Catch2 QUIET)
+if(NOT Catch2_FOUND OR Catch2_VERSION VERSION_LESS 2.13)
+  message(STATUS "Catch2 2.13 or later was not found: skipping the tests")
+  return()
+endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/RealCudnn.cmake)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+# Catch2's macros take twice as long to compile at -O2, and tests spend their time in the product.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+set(DNNSHIM_SKIPPED 77)
+
+# dnnshim_add_test(<name> SOURCES <file>... [LIBRARIES <target>...])
+# Builds tests/<name> with Catch2's main and runs it as one CTest test. See support/machine.h for skipping.
+function(dnnshim_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE dnnshim_test_support ${test_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${DNNSHIM_SKIPPED} TIMEOUT 600)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(abi)
+add_subdirectory(library)
+add_subdirectory(clients)
+add_subdirectory(kernels)
+add_subdirectory(harness)

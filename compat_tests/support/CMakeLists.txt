@@ -1,0 +1,7 @@
+add_library(dnnshim_test_support STATIC main.cpp machine.cpp)
+target_include_directories(dnnshim_test_support PUBLIC ${PROJECT_SOURCE_DIR}/compat_tests)
+target_link_libraries(dnnshim_test_support PUBLIC dnnshim_headers Catch2::Catch2 ${CMAKE_DL_LIBS})
+target_compile_definitions(dnnshim_test_support PUBLIC DNNSHIM_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(machine.cpp PROPERTIES
+  COMPILE_DEFINITIONS "DNNSHIM_SKIPPED=${DNNSHIM_SKIPPED};DNNSHIM_REAL_CUDNN=\"${DNNSHIM_REAL_CUDNN}\"")
