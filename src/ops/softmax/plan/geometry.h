@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/divisor.h"
+#include "ops/softmax/problem.h"
+
+namespace dnnshim::softmax {
+
+inline constexpr int kVectorBytes = 16;
+inline constexpr int kCacheLineBytes = 128;
+
+// Each tensor's address; only its remainder by 16 decides the plan.
+using Addresses = std::array<std::size_t, kMaxTensors>;
+
+// One value in elements for each tensor.
+using Offsets = std::array<std::int64_t, kMaxTensors>;
+
+struct Dimension {
+  std::int64_t size = 1;
+  Divisor divisor;
+  Offsets stride{};
+};
+
+// Turns a running number into offsets. Dimensions stand innermost first, and there is always one.
+struct IndexMap {
+  int rank = 1;
+  std::int64_t count = 1;
+  std::array<Dimension, kMaxRank - 1> dims{};
+
+  constexpr Offsets offsets(std::int64_t index) const {
+    Offsets at{};
+    if (rank == 1) return advanced(at, dims[0], index);
+    for (int d = 0; d < rank - 1; ++d) {
+      const std::int64_t rest = index < Divisor::kDividendLimit
+                                    ? dims[d].divisor.quotient(static_cast<int>(index))
+                                    : index / dims[d].size;
+      at = advanced(at, dims[d], index - rest * dims[d].size);
+      index = rest;
+    }
+    return advanced(at, dims[rank - 1], index);
+  }
+
+  static constexpr Offsets advanced(Offsets at, const Dimension& dimension, std::int64_t steps) {
+    for (int t = 0; t < kMaxTensors; ++t) at[t] += steps * dimension.stride[t];
+    return at;
+  }
+
+  IndexMap without_innermost() const;
+};
+
+// A problem with its dimensions sorted and merged, so that layouts and modes that mean the same look the
+// same.
+struct Geometry {
+  IndexMap axis;  // the positions in a row
+  IndexMap rows;
+  ElementType type = ElementType::f32;
+  int inputs = 1;
+  bool reads_output = false;
+  std::array<int, kMaxTensors> phase{};  // how many elements each tensor starts after a cache line does
+
+  std::int64_t length() const { return axis.count; }
+  int element_bytes() const { return size_of(type); }
+  int vector() const { return kVectorBytes / element_bytes(); }
+  std::int64_t input_bytes(std::int64_t elements) const { return elements * element_bytes() * inputs; }
+
+  bool has_stride(const Dimension& dimension, std::int64_t stride) const;
+};
+
+Geometry make_geometry(const Problem& problem, const Addresses& addresses);
+
+// The largest power of two, up to a vector, that divides the start of every run along `contiguous`.
+// 0 where there are no such runs, or where the tensors cannot share vector boundaries.
+int common_alignment(const Geometry& geometry, const Dimension& contiguous);
+
+}  // namespace dnnshim::softmax

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+
+#include "ops/softmax/plan/plan.h"
+
+// Which kernels are compiled, and how they lay out shared memory. Plans and kernels both read this.
+namespace dnnshim::softmax {
+
+inline constexpr std::array kRegisterRowItems{1, 2, 3, 4, 6, 8};
+inline constexpr std::array kPackedRowItems{4, 8, 12, 16, 24};
+inline constexpr std::array kRegisterColumnItems{2, 4, 8, 16, 24, 32};
+
+// The most shared memory that any kernel declares statically.
+inline constexpr int kStaticSharedBytes = 1024;
+
+constexpr int max_threads(Kernel kernel) { return kernel == Kernel::staged_rows ? 1024 : 512; }
+
+constexpr int real_bytes(int element_bytes) { return element_bytes == 8 ? 8 : 4; }
+
+// Past 64 registers of data, too few warps are left to hide the loads.
+constexpr bool fits_registers(int elements, int inputs, int element_bytes) {
+  return elements * inputs * real_bytes(element_bytes) <= 64 * 4;
+}
+
+// The wide form of register_columns takes as many columns at once as leave it 32 values.
+constexpr int register_column_vector(int items, int element_bytes) {
+  const int columns = std::min(kVectorBytes / element_bytes, static_cast<int>(std::bit_floor(32U / items)));
+  return element_bytes == 2 ? std::max(columns, 2) : columns;
+}
+
+// The scalar form keeps loads in flight by taking several columns, a block's width apart.
+constexpr int register_column_repeats(int items, int vector) {
+  return vector == 1 ? std::clamp(16 / items, 1, 4) : 1;
+}
+
+// One spare value in 32 keeps threads that each write a vector's worth on different banks.
+constexpr int skewed(int index) { return index + (index >> 5); }
+
+// Values of scratch for reducing columns: the partials, the totals, and a block's own totals in two rounds.
+constexpr int column_scratch(int width, int depth) { return skewed(width * depth) + 3 * skewed(width) + 4; }
+
+// Vectors of shared memory that a run of packed rows needs, wherever it starts.
+constexpr int packed_run_vectors(int elements, int vector) { return (elements + 2 * vector - 2) / vector; }
+
+}  // namespace dnnshim::softmax
