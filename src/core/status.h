@@ -35,3 +35,9 @@ Status not_supported(const Parts&... cause) {
 }
 
 }  // namespace dnnshim
+
+// Returns from the calling function if the expression's Status is a failure.
+#define DNNSHIM_TRY(...)                                                    \
+  do {                                                                      \
+    if (::dnnshim::Status tried = (__VA_ARGS__); !tried.ok()) return tried; \
+  } while (false)

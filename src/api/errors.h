@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstddef>
+
+#include "core/status.h"
+
+// How a failure reaches the program: the thread's last error, and the program's callback.
+namespace dnnshim::api {
+
+// Returns `code`. Allocates nothing, so that it can report a failed allocation.
+cudnnStatus_t report_failure(const char* function, cudnnStatus_t code, const char* cause);
+
+// As in cuDNN, the text outlives later successes, and reading it clears it.
+void take_last_error(char* message, std::size_t capacity) noexcept;
+
+Status set_callback(unsigned mask, void* user_data, cudnnCallback_t callback);
+Status get_callback(unsigned* mask, void** user_data, cudnnCallback_t* callback);
+
+}  // namespace dnnshim::api

@@ -1,0 +1,108 @@
+#include "api/tensors.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/data_type.h"
+#include "core/required.h"
+#include "core/tensor_descriptor.h"
+
+namespace dnnshim::api {
+namespace {
+
+// Only a tensor that cuDNN would have refused can have such a stride. Truncating it would mislead.
+Status require_int_strides(const TensorDescriptor& tensor, int count) {
+  for (int d = 0; d < count; ++d) {
+    if (!std::in_range<int>(tensor.strides[d])) {
+      return not_supported("stride ", tensor.strides[d], " of dimension ", d, " does not fit an int");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status create_tensor(cudnnTensorDescriptor_t* tensor) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
+  *tensor = new cudnnTensorStruct;
+  return {};
+}
+
+Status destroy_tensor(cudnnTensorDescriptor_t tensor) {
+  delete tensor;
+  return {};
+}
+
+Status set_packed_tensor(cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
+                         int rank, const int* dims) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
+  return describe_packed(format, type, rank, dims, *tensor);
+}
+
+Status set_packed_tensor_4d(cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
+                            int n, int c, int h, int w) {
+  if (format == CUDNN_TENSOR_NCHW_VECT_C && !is_vector_type(type)) {
+    return bad_param("NCHW_VECT_C needs a vector type, not data type ", type);
+  }
+  const std::array dims{n, c, h, w};
+  return set_packed_tensor(tensor, format, type, dims.size(), dims.data());
+}
+
+Status set_strided_tensor(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, int rank, const int* dims,
+                          const int* strides) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
+  return describe_strided(type, rank, dims, strides, *tensor);
+}
+
+Status set_strided_tensor_4d(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, int n, int c, int h, int w,
+                             int n_stride, int c_stride, int h_stride, int w_stride) {
+  const std::array dims{n, c, h, w};
+  const std::array strides{n_stride, c_stride, h_stride, w_stride};
+  return set_strided_tensor(tensor, type, dims.size(), dims.data(), strides.data());
+}
+
+Status get_tensor(cudnnTensorDescriptor_t tensor, int max_rank, cudnnDataType_t* type, int* rank, int* dims,
+                  int* strides) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}, {"type", type}, {"rank", rank}}));
+  const int count = std::min(max_rank, tensor->shape.rank);
+  if (count > 0) DNNSHIM_TRY(require_non_null({{"dims", dims}, {"strides", strides}}));
+  DNNSHIM_TRY(require_int_strides(*tensor, count));
+  *type = tensor->type;
+  *rank = tensor->shape.rank;
+  for (int d = 0; d < count; ++d) {
+    dims[d] = static_cast<int>(tensor->logical_dim(d));
+    strides[d] = static_cast<int>(tensor->strides[d]);
+  }
+  return {};
+}
+
+// As in cuDNN, any rank is accepted: this reads the first four dimensions.
+Status get_tensor_4d(cudnnTensorDescriptor_t tensor, cudnnDataType_t* type, int* n, int* c, int* h, int* w,
+                     int* n_stride, int* c_stride, int* h_stride, int* w_stride) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}, {"type", type}}));
+  DNNSHIM_TRY(require_non_null({{"n", n}, {"c", c}, {"h", h}, {"w", w}}));
+  DNNSHIM_TRY(require_non_null({{"n_stride", n_stride}, {"c_stride", c_stride}}));
+  DNNSHIM_TRY(require_non_null({{"h_stride", h_stride}, {"w_stride", w_stride}}));
+  if (tensor->channels_per_vector > 1 && !is_vector_type(tensor->type)) {
+    return bad_param("the tensor is NCHW_VECT_C, but data type ", tensor->type, " is no vector type");
+  }
+  const std::array dims{n, c, h, w};
+  const std::array strides{n_stride, c_stride, h_stride, w_stride};
+  constexpr int kRank = 4;
+  DNNSHIM_TRY(require_int_strides(*tensor, kRank));
+  *type = tensor->type;
+  for (int d = 0; d < kRank; ++d) {
+    *dims[d] = static_cast<int>(tensor->logical_dim(d));
+    *strides[d] = static_cast<int>(tensor->strides[d]);
+  }
+  return {};
+}
+
+Status get_tensor_bytes(cudnnTensorDescriptor_t tensor, std::size_t* bytes) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}, {"bytes", bytes}}));
+  *bytes = static_cast<std::size_t>(tensor->bytes);
+  return {};
+}
+
+}  // namespace dnnshim::api

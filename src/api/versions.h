@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstddef>
+
+#include "core/status.h"
+
+namespace dnnshim::api {
+
+std::size_t get_version() noexcept;
+std::size_t get_max_device_version() noexcept;
+
+// 0 in a build without CUDA.
+std::size_t get_cudart_version() noexcept;
+
+Status get_property(libraryPropertyType property, int* value);
+
+// cuDNN checks that its sub-libraries are of one release. We are a single file, so they always are.
+Status check_version();
+
+}  // namespace dnnshim::api

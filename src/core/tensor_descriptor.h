@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstdint>
+
+#include "core/shape.h"
+#include "core/status.h"
+
+namespace dnnshim {
+
+// Rank 0 until it is set. Entries past the rank are 0.
+struct TensorDescriptor {
+  cudnnDataType_t type = CUDNN_DATA_FLOAT;
+  Shape shape;  // in NCHW_VECT_C, dimension 1 counts vectors
+  Strides strides{};
+  int channels_per_vector = 1;
+  std::int64_t bytes = 0;  // from the lowest element to the end of the highest
+
+  // Dimension d as the caller gave it.
+  std::int64_t logical_dim(int d) const { return shape.dims[d] * (d == 1 ? channels_per_vector : 1); }
+};
+
+// Both give cuDNN's statuses, but accept 2^31 elements and more, and leave `tensor` alone when they fail.
+Status describe_strided(cudnnDataType_t type, int rank, const int* dims, const int* strides,
+                        TensorDescriptor& tensor);
+Status describe_packed(cudnnTensorFormat_t format, cudnnDataType_t type, int rank, const int* dims,
+                       TensorDescriptor& tensor);
+
+}  // namespace dnnshim
+
+// What a cudnnTensorDescriptor_t points to.
+struct cudnnTensorStruct : dnnshim::TensorDescriptor {};
