@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Sourced by quickstart and check. Nothing here touches the network unless something is missing.
+
+cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/dnnshim
+missing_packages=()
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+step() { printf '\n== %s\n' "$*"; }
+has() { command -v "$1" >/dev/null; }
+
+# want_command COMMAND [PACKAGE]
+want_command() { has "$1" || missing_packages+=("${2:-$1}"); }
+
+# want_header PACKAGE HEADER... is satisfied by any one of the headers.
+want_header() {
+  local package=$1 header
+  shift
+  for header; do
+    if "${CXX:-c++}" -E -x c++ - <<<"#if !__has_include(<$header>)"$'\n#error\n#endif' >/dev/null 2>&1; then
+      return
+    fi
+  done
+  missing_packages+=("$package")
+}
+
+want_build_tools() {
+  want_command "${CC:-cc}" gcc
+  want_command "${CXX:-c++}" g++
+  want_command make
+  want_command cmake
+  want_header libcli11-dev CLI/CLI.hpp
+  want_header nlohmann-json3-dev nlohmann/json.hpp
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    has sudo && sudo "$@"
+  fi
+}
+
+apt_install() {
+  has apt-get || return
+  # One unreachable source fails the update, though the others may hold all that we need.
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+install_missing_packages() {
+  ((${#missing_packages[@]} > 0)) || return 0
+  step "Installing ${missing_packages[*]}"
+  if ! apt_install "${missing_packages[@]}"; then
+    echo "Could not install these packages; install them and run this again: ${missing_packages[*]}" >&2
+    return 1
+  fi
+  missing_packages=()
+}
+
+# pip_install ARGUMENT... uses a virtual environment of our own, whose programs then come first on the PATH.
+pip_install() {
+  if [[ ! -x $cache/venv/bin/pip ]]; then
+    python3 -c 'import ensurepip, venv' 2>/dev/null || apt_install python3-venv ca-certificates || return
+    python3 -m venv "$cache/venv" || return
+  fi
+  "$cache/venv/bin/pip" install --quiet --disable-pip-version-check "$@" && PATH=$cache/venv/bin:$PATH
+}
