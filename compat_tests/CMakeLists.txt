@@ -21,6 +21,13 @@ function(dnnshim_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${DNNSHIM_SKIPPED} TIMEOUT 600)
 endfunction()
 
+# dnnshim_add_script_test(<name> <script> [<argument>...]); the script exits with 77 to be skipped.
+function(dnnshim_add_script_test name script)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${DNNSHIM_SKIPPED} TIMEOUT 600
+    ENVIRONMENT "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(abi)
 add_subdirectory(library)

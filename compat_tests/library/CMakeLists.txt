@@ -1,0 +1,10 @@
+dnnshim_add_test(library_test
+  SOURCES
+    allocation_test.cpp
+    handle_test.cpp
+    small_float_test.cpp
+    softmax_arguments_test.cpp
+    softmax_values_test.cpp
+    tensor_descriptor_test.cpp
+    unimplemented_test.cpp
+  LIBRARIES cudnn)

@@ -15,6 +15,8 @@ set_target_properties(cudnn PROPERTIES
 target_link_options(cudnn PRIVATE
   -static-libstdc++ -static-libgcc
   LINKER:--version-script=${version_script} LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--as-needed)
+# DT_RPATH, unlike DT_RUNPATH, keeps LD_LIBRARY_PATH from giving our own programs NVIDIA's library instead.
+target_link_options(cudnn INTERFACE LINKER:--disable-new-dtags)
 # Clang leaves a sanitizer's runtime for the executable to supply.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(cudnn PRIVATE LINKER:--no-undefined)

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "core/element_type.h"
@@ -35,6 +37,8 @@ ComputeType<Element> load_element(const void* data, std::int64_t offset) {
 
 template <class Element>
 void store_element(void* data, std::int64_t offset, ComputeType<Element> value) {
+  // A GPU's NaN is positive and x86's is negative, which printf shows.
+  if (std::isnan(value)) value = std::numeric_limits<ComputeType<Element>>::quiet_NaN();
   Element element;
   if constexpr (std::is_same_v<Element, std::int8_t>) {
     element = round_to_int8(value);

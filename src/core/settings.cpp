@@ -36,7 +36,9 @@ std::string join(Names names) {
 }
 
 Status unknown_value(const char* variable, std::string_view value, std::string_view valid) {
-  return bad_param(variable, " has the unknown value '", value, "'; valid values: ", valid);
+  constexpr std::size_t kLongestQuote = 100;  // leaves room in the last error for the rest
+  return bad_param(variable, " has the unknown value '", value.substr(0, kLongestQuote),
+                   "'; valid values: ", valid);
 }
 
 // The first choice is the default.
