@@ -5,7 +5,6 @@
 namespace dnnshim::cuda {
 namespace {
 
-constexpr int kPortableClusterBlocks = 8;
 constexpr int kLargestClusterBlocks = 16;
 
 // Built like every other kernel, so the driver's answers about it hold for them all.
@@ -32,13 +31,19 @@ int max_cluster_blocks(int ordinal, const cudaFuncAttributes& code) {
 
 Status open_current_device(Device& device) {
   int ordinal = 0;
-  Status status = to_status(cudaGetDevice(&ordinal), CUDNN_STATUS_NOT_INITIALIZED, "no usable GPU");
-  if (!status.ok()) return status;
-
+  if (const cudaError_t error = cudaGetDevice(&ordinal); error != cudaSuccess) {
+    return to_status(error, CUDNN_STATUS_NOT_INITIALIZED, "no usable GPU");
+  }
   cudaFuncAttributes code{};
-  status = to_status(cudaFuncGetAttributes(&code, probe), CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH,
-                     "this build's kernels cannot run on the GPU");
-  if (!status.ok()) return status;
+  if (const cudaError_t error = cudaFuncGetAttributes(&code, probe); error != cudaSuccess) {
+    const bool built_for_other_cards = error == cudaErrorNoKernelImageForDevice ||
+                                       error == cudaErrorInvalidDeviceFunction ||
+                                       error == cudaErrorUnsupportedPtxVersion;
+    return to_status(
+        error,
+        built_for_other_cards ? CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH : CUDNN_STATUS_NOT_INITIALIZED,
+        "this build's kernels cannot run on the GPU");
+  }
 
   const auto attribute = [ordinal](cudaDeviceAttr which) {
     int value = 0;

@@ -5,6 +5,9 @@
 
 namespace dnnshim::cuda {
 
+// Larger clusters must be asked for, and not every card has them.
+inline constexpr int kPortableClusterBlocks = 8;
+
 struct Device {
   int ordinal = 0;
   DeviceFacts facts;

@@ -48,6 +48,11 @@ int column_alignment(const Geometry& geometry) {
   return geometry.axis.rank == 1 ? common_alignment(geometry, geometry.rows.dims[0]) : 0;
 }
 
+bool steps_fit_int(const Geometry& geometry, int positions) {
+  return std::ranges::all_of(geometry.axis.dims[0].stride,
+                             [=](std::int64_t stride) { return std::abs(stride) <= kIntMax / positions; });
+}
+
 int dynamic_shared_limit(const DeviceFacts& facts) {
   return facts.shared_bytes_per_block - kStaticSharedBytes;
 }
@@ -62,10 +67,10 @@ bool all_resident(const Plan& plan, const DeviceFacts& facts, std::int64_t block
 // Sizes shared memory for threads that own up to `owned` vectors each, in `teams` teams.
 std::optional<Plan> with_staging(Plan& plan, const Geometry& geometry, const DeviceFacts& facts,
                                  Staging staging, std::int64_t teams, std::int64_t owned) {
-  const int scratch_bytes =
-      plan.kernel == Kernel::staged_rows
-          ? 0
-          : column_scratch(plan.width.value(), plan.depth) * real_bytes(geometry.element_bytes());
+  const int scratch_bytes = plan.kernel == Kernel::staged_rows
+                                ? 0
+                                : column_scratch(plan.width.value(), plan.depth, staging.team_blocks) *
+                                      real_bytes(geometry.element_bytes());
   const auto item_bytes = static_cast<int>(geometry.input_bytes(std::int64_t{plan.threads} * plan.vector));
   const int room = (std::min(staging.shared_bytes, dynamic_shared_limit(facts)) - scratch_bytes) / item_bytes;
   // A thread's first and last vectors may be partial, and only those kept on chip can be.
@@ -88,9 +93,11 @@ std::optional<Plan> with_staging(Plan& plan, const Geometry& geometry, const Dev
 std::optional<Plan> with_run_staging(Plan& plan, const Geometry& geometry, const DeviceFacts& facts,
                                      Staging staging, std::int64_t length) {
   const int line = kCacheLineBytes / geometry.element_bytes();
-  // Any multiple of a vector is assumed, so that the plan depends on addresses modulo 16 alone.
+  std::int64_t starts = plan.phase;
+  for (int d = 0; d < plan.rows.rank; ++d) starts |= plan.rows.dims[d].stride[kOutput];
+  const int lead = starts % line == 0 ? 0 : line - 1;
   const std::int64_t span = std::int64_t{plan.lanes.value()} * plan.vector * staging.team_blocks;
-  return with_staging(plan, geometry, facts, staging, plan.rows.count, ceil_div(length + line - 1, span));
+  return with_staging(plan, geometry, facts, staging, plan.rows.count, ceil_div(lead + length, span));
 }
 
 }  // namespace
@@ -150,6 +157,7 @@ std::optional<Plan> plan_staged_rows(const Geometry& geometry, const DeviceFacts
 std::optional<Plan> plan_register_columns(const Geometry& geometry, bool wide, int threads) {
   const int items = compiled_items(kRegisterColumnItems, geometry.length());
   if (items == 0 || geometry.axis.rank != 1 || geometry.type == ElementType::int8) return std::nullopt;
+  if (!steps_fit_int(geometry, 1)) return std::nullopt;
   const int vector = wide ? register_column_vector(items, geometry.element_bytes()) : 1;
   if (wide &&
       (vector == 1 || column_alignment(geometry) < vector || geometry.rows.dims[0].size % vector != 0)) {
@@ -179,7 +187,7 @@ std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFa
   const auto period =
       static_cast<int>(vector / std::gcd(axis_stride * staging.team_blocks, std::int64_t{vector}));
   depth = static_cast<int>(round_up(depth, period));
-  if (bands > kIntMax) return std::nullopt;
+  if (bands > kIntMax || !steps_fit_int(geometry, depth * staging.team_blocks)) return std::nullopt;
 
   Plan plan = start_plan(geometry, Kernel::staged_columns, std::int64_t{lanes} * depth, vector);
   plan.rows = geometry.rows.without_innermost();

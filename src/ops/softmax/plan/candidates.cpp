@@ -77,7 +77,7 @@ class Search {
       if (plan && plan->streams) add(plan);
     };
     for (const int resident : {1, 2, 3, 4}) {
-      const int allowance = facts_.shared_bytes_per_multiprocessor / resident - 2 * kStaticSharedBytes;
+      const int allowance = facts_.shared_bytes_per_multiprocessor / resident - kStaticSharedBytes - 1024;
       for (int team_blocks = 1; team_blocks <= facts_.max_cluster_blocks; team_blocks *= 2) {
         const Staging staging{team_blocks, allowance};
         for (const int threads : {256, 512, 1024}) {

@@ -12,8 +12,13 @@ namespace dnnshim::softmax {
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kCacheLineBytes = 128;
 
-// Each tensor's address; only its remainder by 16 decides the plan.
+// Each tensor's address; only its place in a cache line matters.
 using Addresses = std::array<std::size_t, kMaxTensors>;
+
+inline Addresses addresses_of(const Operands& operands) {
+  const auto address = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
+  return {address(operands.output), address(operands.inputs[0]), address(operands.inputs[1])};
+}
 
 // One value in elements for each tensor.
 using Offsets = std::array<std::int64_t, kMaxTensors>;
@@ -33,6 +38,9 @@ struct IndexMap {
   constexpr Offsets offsets(std::int64_t index) const {
     Offsets at{};
     if (rank == 1) return advanced(at, dims[0], index);
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
     for (int d = 0; d < rank - 1; ++d) {
       const std::int64_t rest = index < Divisor::kDividendLimit
                                     ? dims[d].divisor.quotient(static_cast<int>(index))

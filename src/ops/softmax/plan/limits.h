@@ -12,7 +12,7 @@ inline constexpr std::array kPackedRowItems{4, 8, 12, 16, 24};
 inline constexpr std::array kRegisterColumnItems{2, 4, 8, 16, 24, 32};
 
 // The most shared memory that any kernel declares statically.
-inline constexpr int kStaticSharedBytes = 1024;
+inline constexpr int kStaticSharedBytes = 2048;
 
 constexpr int max_threads(Kernel kernel) { return kernel == Kernel::staged_rows ? 1024 : 512; }
 
@@ -37,8 +37,10 @@ constexpr int register_column_repeats(int items, int vector) {
 // One spare value in 32 keeps threads that each write a vector's worth on different banks.
 constexpr int skewed(int index) { return index + (index >> 5); }
 
-// Values of scratch for reducing columns: the partials, the totals, and a block's own totals in two rounds.
-constexpr int column_scratch(int width, int depth) { return skewed(width * depth) + 3 * skewed(width) + 4; }
+// Values of scratch for reducing columns: the partials, the totals, and two rounds of mail from a cluster.
+constexpr int column_scratch(int width, int depth, int team_blocks) {
+  return skewed(width * depth) + skewed(width) + (team_blocks > 1 ? 2 * team_blocks * width : 0);
+}
 
 // Vectors of shared memory that a run of packed rows needs, wherever it starts.
 constexpr int packed_run_vectors(int elements, int vector) { return (elements + 2 * vector - 2) / vector; }

@@ -15,7 +15,7 @@ int power_of_two_for(std::int64_t value, int least, int most) {
 }
 
 int shared_allowance(const DeviceFacts& facts, int blocks_per_multiprocessor) {
-  return facts.shared_bytes_per_multiprocessor / blocks_per_multiprocessor - 2 * kStaticSharedBytes;
+  return facts.shared_bytes_per_multiprocessor / blocks_per_multiprocessor - kStaticSharedBytes - 1024;
 }
 
 Staging staging_for(const DeviceFacts& facts, std::int64_t teams, std::int64_t team_bytes) {

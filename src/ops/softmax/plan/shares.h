@@ -18,6 +18,21 @@ constexpr Offsets shifted(Offsets at, std::int64_t elements) {
   return at;
 }
 
+// Strides that the plan has checked to fit 32 bits, so that an address takes one instruction.
+using Steps = std::array<int, kMaxTensors>;
+
+constexpr Steps axis_steps(const Plan& plan, int positions) {
+  Steps steps{};
+  for (int t = 0; t < kMaxTensors; ++t) steps[t] = static_cast<int>(plan.axis.dims[0].stride[t]) * positions;
+  return steps;
+}
+
+constexpr Offsets times(const Steps& steps, int count) {
+  Offsets at{};
+  for (int t = 0; t < kMaxTensors; ++t) at[t] = std::int64_t{steps[t]} * count;
+  return at;
+}
+
 // How far an offset in the output lies past a boundary of `elements`, a power of two.
 constexpr int past_boundary(const Plan& plan, std::int64_t offset, int elements) {
   return static_cast<int>(offset + plan.phase) & (elements - 1);
@@ -105,18 +120,14 @@ struct Seat {
 // Staged kernels. A thread owns `count` evenly spaced vectors, and element k of each lies in one column.
 struct Strand {
   Offsets start{};
-  Offsets step{};
+  Steps step{};
   int count = 0;
   Mask first = 0;
   Mask middle = 0;
   Mask last = 0;
   Seat seat;
 
-  constexpr Offsets offsets(int index) const {
-    Offsets at = start;
-    for (int t = 0; t < kMaxTensors; ++t) at[t] += index * step[t];
-    return at;
-  }
+  constexpr Offsets from_start(const Plan& /*plan*/, int index) const { return times(step, index); }
 };
 
 // How many of first, first + step, ... lie below `end`.
@@ -166,7 +177,7 @@ constexpr Strand band_strand(const Plan& plan, ThreadId id, int vector) {
   const int column = lane * vector - past_boundary(plan, line[kOutput], vector);
 
   Strand strand{.start = shifted(line, column),
-                .step = IndexMap::advanced({}, axis, step),
+                .step = axis_steps(plan, step),
                 .seat = {.slot = level * width + column, .capacity = plan.depth * width}};
   if (level >= plan.depth) return strand;
   const int columns = static_cast<int>(std::min<std::int64_t>(width, plan.slab_columns - band_start));
@@ -182,17 +193,14 @@ struct LooseStrand {
   static constexpr Mask middle = 1;
   static constexpr Mask last = 1;
 
-  const IndexMap* axis = nullptr;
-  Offsets row{};
+  Offsets start{};
   int position = 0;
   int step = 0;
   int count = 0;
   Seat seat;
 
-  constexpr Offsets offsets(int index) const {
-    Offsets at = axis->offsets(position + std::int64_t{index} * step);
-    for (int t = 0; t < kMaxTensors; ++t) at[t] += row[t];
-    return at;
+  constexpr Offsets from_start(const Plan& plan, int index) const {
+    return plan.axis.offsets(position + std::int64_t{index} * step);
   }
 };
 
@@ -204,8 +212,7 @@ constexpr LooseStrand loose_strand(const Plan& plan, ThreadId id) {
   const int width = plan.width.value();
   const std::int64_t row = std::int64_t{team} * width + column;
 
-  LooseStrand strand{.axis = &plan.axis,
-                     .row = plan.rows.offsets(row),
+  LooseStrand strand{.start = plan.rows.offsets(row),
                      .position = rank * plan.depth + level,
                      .step = plan.depth * plan.team_blocks.value(),
                      .seat = {.slot = level * width + column, .capacity = plan.depth * width}};

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "cuda/device.h"
+
+namespace dnnshim::cuda {
+
+// A kernel's address, and which devices have been told that it may take large clusters and shared memory.
+struct KernelEntry {
+  const void* function;
+  std::atomic<std::uint64_t> unlocked_devices{0};
+};
+
+struct LaunchShape {
+  int blocks = 1;
+  int threads = 1;
+  int shared_bytes = 0;
+  int cluster_blocks = 1;
+  bool cooperative = false;
+};
+
+cudaError_t launch(KernelEntry& kernel, const LaunchShape& shape, void** arguments, const Device& device,
+                   cudaStream_t stream);
+
+}  // namespace dnnshim::cuda

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "cuda/exponential.cuh"
+#include "cuda/reduce.cuh"
+#include "ops/softmax/kernels/tensors.cuh"
+
+// The backward arithmetic, over values in registers or in a Stage. Value i belongs to column i % kColumns.
+namespace dnnshim::softmax {
+
+template <class T>
+struct Backward {
+  using Element = T;
+  using Real = RealFor<T>;
+
+  static constexpr int kInputs = 2;  // y, dy
+  static constexpr Real kPadding = 0;
+
+  // Leaves the results in values[0].
+  template <int kColumns, int kCount, class Team>
+  static __device__ __forceinline__ void in_registers(const Call<Real>& call, Real (&values)[2][kCount],
+                                                      Team team) {
+    Real sum[kColumns] = {};
+    accumulate(call, values, sum);
+    team.sum(sum);
+    finish(call, values, sum);
+  }
+
+  template <int kColumns, class Stage, class Team>
+  static __device__ __forceinline__ void staged(const Call<Real>& call, Stage& stage, Team& team) {
+    constexpr int kVector = Stage::kVector;
+    double streamed[kColumns] = {};
+    stage.for_streamed(
+        [&]<int kCount>(const Real(&values)[2][kCount]) { accumulate(call, values, streamed); });
+
+    Real sum[kColumns] = {};
+    stage.wait();
+    stage.for_held([&](int slot) {
+      Real values[2][kVector];
+      cuda::widen(stage.held(0, slot), values[0]);
+      cuda::widen(stage.held(1, slot), values[1]);
+      accumulate(call, values, sum);
+    });
+#pragma unroll
+    for (int c = 0; c < kColumns; ++c) {
+      if (Stage::kStreams) sum[c] += static_cast<Real>(streamed[c]);
+    }
+    team.sum(sum);
+    stage.emit([&](Real(&values)[2][kVector], bool /*held*/) { finish(call, values, sum); });
+  }
+
+ private:
+  template <int kCount, int kColumns, class Sum>
+  static __device__ __forceinline__ void accumulate(const Call<Real>& call, const Real (&values)[2][kCount],
+                                                    Sum (&sum)[kColumns]) {
+    const auto add_terms = [&](auto term) {
+#pragma unroll
+      for (int c = 0; c < kColumns; ++c) {
+        sum[c] +=
+            cuda::reduce_tree<kCount / kColumns>(cuda::Add{}, [&](int i) { return term(i * kColumns + c); });
+      }
+    };
+    if (call.log) {
+      add_terms([&](int i) { return values[1][i]; });
+    } else {
+      add_terms([&](int i) { return values[0][i] * values[1][i]; });
+    }
+  }
+
+  template <int kCount, int kColumns>
+  static __device__ __forceinline__ void finish(const Call<Real>& call, Real (&values)[2][kCount],
+                                                const Real (&sum)[kColumns]) {
+    Real(&y)[kCount] = values[0];
+    const Real(&dy)[kCount] = values[1];
+    if (call.log) {
+      // f16's own exponential flushes subnormal numbers, which would turn an infinite sum into NaN.
+      const cuda::ShiftedExp<std::conditional_t<sizeof(T) == 2, __nv_bfloat16, T>> exp(0, true);
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) y[i] = fma(-exp(y[i]), sum[i % kColumns], dy[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) y[i] *= dy[i] - sum[i % kColumns];
+    }
+  }
+};
+
+}  // namespace dnnshim::softmax

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+
+#include "cuda/launch.h"
+#include "ops/softmax/plan/plan.h"
+
+namespace dnnshim::softmax {
+
+// What a kernel needs beside its plan.
+template <class Real>
+struct Call {
+  void* output;
+  std::array<const void*, kMaxTensors - 1> inputs;
+  Real alpha;
+  Real beta;
+  Real highest_shift;  // 0 for FAST, so that large inputs overflow as they do with no shift
+  Real lowest_shift;   // below this FAST's every exp is 0, and the row is 0 / 0
+  bool log;
+  bool blends;
+  bool subtract_first;
+};
+
+// The compiled kernel for a plan, or null. Each type is compiled in a file of its own.
+cuda::KernelEntry* find_f16_kernel(Direction direction, const Plan& plan);
+cuda::KernelEntry* find_bf16_kernel(Direction direction, const Plan& plan);
+cuda::KernelEntry* find_f32_kernel(Direction direction, const Plan& plan);
+cuda::KernelEntry* find_f64_kernel(Direction direction, const Plan& plan);
+cuda::KernelEntry* find_int8_kernel(Direction direction, const Plan& plan);
+
+// Queues exactly this plan.
+cudaError_t launch_plan(const Plan& plan, const Problem& problem, const Operands& operands,
+                        const cuda::Device& device, cudaStream_t stream);
+
+}  // namespace dnnshim::softmax

@@ -1,0 +1,9 @@
+#include "ops/softmax/kernels/find_kernel.cuh"
+
+namespace dnnshim::softmax {
+
+cuda::KernelEntry* find_f32_kernel(Direction direction, const Plan& plan) {
+  return find_kernel_of_type<float>(direction, plan);
+}
+
+}  // namespace dnnshim::softmax

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <utility>
+
+#include "ops/softmax/kernels/backward.cuh"
+#include "ops/softmax/kernels/forward.cuh"
+#include "ops/softmax/kernels/register_kernels.cuh"
+#include "ops/softmax/kernels/staged_kernels.cuh"
+
+// From a plan's run-time choices to the kernel compiled for them.
+namespace dnnshim::softmax {
+
+template <auto kFunction>
+cuda::KernelEntry* entry() {
+  static cuda::KernelEntry kernel{reinterpret_cast<const void*>(kFunction)};
+  return &kernel;
+}
+
+// Calls find with `items` as a compile-time constant, if it is one of kChoices.
+template <const auto& kChoices, std::size_t kIndex = 0, class Find>
+cuda::KernelEntry* with_items(int items, Find find) {
+  if constexpr (kIndex == kChoices.size()) {
+    return nullptr;
+  } else {
+    constexpr int kItems = kChoices[kIndex];
+    return items == kItems ? find(std::integral_constant<int, kItems>{})
+                           : with_items<kChoices, kIndex + 1>(items, find);
+  }
+}
+
+template <class Op>
+constexpr bool holds(int elements) {
+  return fits_registers(elements, Op::kInputs, sizeof(typename Op::Element));
+}
+
+template <class Op, int kItems>
+cuda::KernelEntry* register_rows_entry(const Plan& plan) {
+  if constexpr (holds<Op>(kItems * cuda::kElementsPerVector<typename Op::Element>)) {
+    return plan.ragged ? entry<register_rows<Op, kItems, true>>() : entry<register_rows<Op, kItems, false>>();
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Op, int kItems>
+cuda::KernelEntry* packed_rows_entry() {
+  if constexpr (holds<Op>(kItems)) {
+    return entry<packed_rows<Op, kItems>>();
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Op, int kItems, int kVector>
+cuda::KernelEntry* register_columns_entry() {
+  if constexpr (holds<Op>(kItems * kVector * register_column_repeats(kItems, kVector))) {
+    return entry<register_columns<Op, kItems, kVector>>();
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Op>
+cuda::KernelEntry* find_kernel_for(const Plan& plan) {
+  switch (plan.kernel) {
+    case Kernel::register_rows:
+      return with_items<kRegisterRowItems>(
+          plan.items, [&](auto items) { return register_rows_entry<Op, items.value>(plan); });
+    case Kernel::packed_rows:
+      return with_items<kPackedRowItems>(plan.items,
+                                         [](auto items) { return packed_rows_entry<Op, items.value>(); });
+    case Kernel::register_columns:
+      return with_items<kRegisterColumnItems>(plan.items, [&](auto items) {
+        constexpr int kWide = register_column_vector(items.value, sizeof(typename Op::Element));
+        return plan.vector == 1 ? register_columns_entry<Op, items.value, 1>()
+                                : register_columns_entry<Op, items.value, kWide>();
+      });
+    case Kernel::staged_rows:
+      return plan.streams ? entry<staged_rows<Op, true>>() : entry<staged_rows<Op, false>>();
+    case Kernel::staged_columns:
+    case Kernel::folded_columns:
+      return plan.streams ? entry<staged_columns<Op, true>>() : entry<staged_columns<Op, false>>();
+    case Kernel::strided: return entry<strided<Op>>();
+  }
+  return nullptr;
+}
+
+template <class T>
+cuda::KernelEntry* find_kernel_of_type(Direction direction, const Plan& plan) {
+  return direction == Direction::forward ? find_kernel_for<Forward<T>>(plan)
+                                         : find_kernel_for<Backward<T>>(plan);
+}
+
+}  // namespace dnnshim::softmax

@@ -1,0 +1,87 @@
+#include "ops/softmax/launch.h"
+
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "cuda/error.h"
+#include "ops/softmax/kernels/call.h"
+
+namespace dnnshim::softmax {
+namespace {
+
+// Short rows round x - max as cuDNN does, so that the small cases that people print show the same digits.
+constexpr std::int64_t kLongestPlainRow = 32;
+
+cuda::KernelEntry* kernel_for(const Problem& problem, const Plan& plan) {
+  switch (problem.type) {
+    case ElementType::f16: return find_f16_kernel(problem.direction, plan);
+    case ElementType::bf16: return find_bf16_kernel(problem.direction, plan);
+    case ElementType::f32: return find_f32_kernel(problem.direction, plan);
+    case ElementType::f64: return find_f64_kernel(problem.direction, plan);
+    case ElementType::int8: return find_int8_kernel(problem.direction, plan);
+  }
+  return nullptr;
+}
+
+template <class Real>
+cudaError_t launch_computing_in(const Plan& plan, const Problem& problem, const Operands& operands,
+                                const cuda::Device& device, cudaStream_t stream) {
+  cuda::KernelEntry* kernel = kernel_for(problem, plan);
+  if (kernel == nullptr) return cudaErrorInvalidDeviceFunction;
+
+  using Limits = std::numeric_limits<Real>;
+  // The log of half the smallest subnormal number.
+  constexpr auto kExpRoundsToZero =
+      static_cast<Real>((Limits::min_exponent - Limits::digits - 1) * std::numbers::ln2);
+  const bool fast = problem.algorithm == Algorithm::fast;
+  Call<Real> call{.output = operands.output,
+                  .inputs = operands.inputs,
+                  .alpha = static_cast<Real>(problem.alpha),
+                  .beta = static_cast<Real>(problem.beta),
+                  .highest_shift = fast ? 0 : Limits::infinity(),
+                  .lowest_shift = fast ? kExpRoundsToZero : -Limits::infinity(),
+                  .log = problem.algorithm == Algorithm::log,
+                  .blends = problem.alpha != 1 || problem.beta != 0,
+                  .subtract_first = plan.axis.count <= kLongestPlainRow};
+  std::array<void*, 2> arguments{&call, const_cast<Plan*>(&plan)};
+  const cuda::LaunchShape shape{.blocks = plan.blocks,
+                                .threads = plan.threads,
+                                .shared_bytes = plan.shared_bytes,
+                                .cluster_blocks = plan.cooperative ? 1 : plan.team_blocks.value(),
+                                .cooperative = plan.cooperative};
+  return cuda::launch(*kernel, shape, arguments.data(), device, stream);
+}
+
+}  // namespace
+
+cudaError_t launch_plan(const Plan& plan, const Problem& problem, const Operands& operands,
+                        const cuda::Device& device, cudaStream_t stream) {
+  return problem.type == ElementType::f64
+             ? launch_computing_in<double>(plan, problem, operands, device, stream)
+             : launch_computing_in<float>(plan, problem, operands, device, stream);
+}
+
+Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::Device& device,
+                  cudaStream_t stream) {
+  const Addresses addresses = addresses_of(operands);
+  const auto element_bytes = static_cast<std::size_t>(size_of(problem.type));
+  if (((addresses[0] | addresses[1] | addresses[2]) & (element_bytes - 1)) != 0) {
+    return bad_param("on the GPU a tensor's address must be a multiple of its element size, ", element_bytes);
+  }
+
+  const Geometry geometry = make_geometry(problem, addresses);
+  const Plan plan = make_plan(geometry, device.facts);
+  if (plan.blocks == 0) return not_supported("the tensor has more elements than one launch can cover");
+  cudaError_t error = launch_plan(plan, problem, operands, device, stream);
+  if (error != cudaSuccess && plan.team_blocks.value() > 1) {
+    // A process that is given only part of the GPU may have no room for the whole team at once.
+    DeviceFacts lone_blocks = device.facts;
+    lone_blocks.max_cluster_blocks = 1;
+    lone_blocks.cooperative_launch = false;
+    error = launch_plan(make_plan(geometry, lone_blocks), problem, operands, device, stream);
+  }
+  return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
+}
+
+}  // namespace dnnshim::softmax

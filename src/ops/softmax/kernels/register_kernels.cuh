@@ -1,0 +1,147 @@
+#pragma once
+
+#include "ops/softmax/kernels/teams.cuh"
+
+// Kernels whose rows are computed in registers.
+namespace dnnshim::softmax {
+
+template <int kElements>
+using Width = std::integral_constant<int, kElements>;
+
+// `visit_pieces(visit)` calls visit(width, first, present, pointers) for each piece of a thread's values:
+// `width` (a compile-time constant) adjacent elements that go to values first, first + 1, ...
+template <class Op, int kColumns, int kCount, class VisitPieces, class TeamType>
+__device__ __forceinline__ void compute_pieces(const Call<typename Op::Real>& call, VisitPieces visit_pieces,
+                                               TeamType team) {
+  using T = typename Op::Element;
+  typename Op::Real values[Op::kInputs][kCount];
+  visit_pieces([&]<int kWidth>(Width<kWidth>, int first, bool present, const Pointers<Op>& at) {
+#pragma unroll
+    for (int input = 0; input < Op::kInputs; ++input) {
+      auto pack = cuda::filled<T, kWidth>(Op::kPadding);
+      if (present) pack = cuda::load<kWidth>(at.input[input]);
+      cuda::widen(pack, values[input] + first);
+    }
+  });
+  Op::template in_registers<kColumns>(call, values, team);
+  if (call.blends) {
+    visit_pieces([&]<int kWidth>(Width<kWidth>, int first, bool present, const Pointers<Op>& at) {
+      if (present) blend<kWidth>(call, at.output, whole_mask(kWidth), values[0] + first);
+    });
+  }
+  visit_pieces([&]<int kWidth>(Width<kWidth>, int first, bool present, const Pointers<Op>& at) {
+    if (present) cuda::store(at.output, cuda::narrow<T, kWidth>(values[0] + first));
+  });
+}
+
+template <class Op, int kItems, bool kRagged>
+__global__ void __launch_bounds__(max_threads(Kernel::register_rows))
+    register_rows(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+  constexpr int kVector = cuda::kElementsPerVector<typename Op::Element>;
+  constexpr int kBody = kItems * kVector;
+  const RowShare share = row_share(plan, this_thread(), kVector, kRagged);
+  const int lanes = plan.lanes.value();
+  const auto body = Pointers<Op>::at(call, shifted(share.row, share.head + share.lane * kVector));
+  const Steps step{lanes * kVector, lanes * kVector, lanes * kVector};
+  const auto visit_pieces = [&](auto visit) {
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+      visit(Width<kVector>{}, item * kVector, share.lane + item * lanes < share.vectors,
+            body + times(step, item));
+    }
+    if constexpr (kRagged) {
+      const Width<1> single;
+      visit(single, kBody, share.lane < share.head, body + (share.lane * (1 - kVector) - share.head));
+      visit(single, kBody + 1, share.lane < share.tail,
+            body + (share.lane * (1 - kVector) + share.vectors * kVector));
+    }
+  };
+  compute_pieces<Op, 1, kBody + (kRagged ? 2 : 0)>(call, visit_pieces, LanesOrBlock(lanes));
+}
+
+template <class Op, int kItems, int kVector>
+__global__ void __launch_bounds__(max_threads(Kernel::register_columns))
+    register_columns(const __grid_constant__ Call<typename Op::Real> call,
+                     const __grid_constant__ Plan plan) {
+  constexpr int kRepeats = register_column_repeats(kItems, kVector);
+  constexpr int kColumns = kVector * kRepeats;
+  const Steps step = axis_steps(plan, 1);
+  Pointers<Op> top[kRepeats];
+  int length[kRepeats];
+#pragma unroll
+  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+    const std::int64_t column = first_column(plan, this_thread(), kVector, kRepeats, repeat);
+    top[repeat] = Pointers<Op>::at(call, plan.rows.offsets(column));
+    length[repeat] = column < plan.rows.count ? static_cast<int>(plan.axis.count) : 0;
+  }
+  const auto visit_pieces = [&](auto visit) {
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+#pragma unroll
+      for (int repeat = 0; repeat < kRepeats; ++repeat) {
+        visit(Width<kVector>{}, item * kColumns + repeat * kVector, item < length[repeat],
+              top[repeat] + times(step, item));
+      }
+    }
+  };
+  compute_pieces<Op, kColumns, kItems * kColumns>(call, visit_pieces, LoneThread{});
+}
+
+template <class Op, int kItems>
+__global__ void __launch_bounds__(max_threads(Kernel::packed_rows))
+    packed_rows(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+  using T = typename Op::Element;
+  constexpr int kVector = cuda::kElementsPerVector<T>;
+  const ThreadId id = this_thread();
+  const PackedRun run = packed_run(plan, id.block, kVector);
+  const int length = static_cast<int>(plan.axis.count);
+  const int elements = run.rows * length;
+  const auto origin = Pointers<Op>::at(call, shifted({}, run.start - run.lead));
+
+  // One copy of the run for each input. Results replace the first, or the old output if beta needs that.
+  const int copy_elements = packed_run_vectors(plan.rows_per_block * length, kVector) * kVector;
+  T* copies = cuda::dynamic_shared<T>();
+  T* results = call.beta != 0 ? copies + Op::kInputs * copy_elements : copies;
+  const auto for_run = [&](auto whole, auto single) {
+    const int body_start = static_cast<int>(round_up(run.lead, kVector));
+    const int end = run.lead + elements;
+    const int body_end = max(end / kVector * kVector, body_start);
+#pragma unroll 2
+    for (int at = body_start + id.thread * kVector; at < body_end; at += plan.threads * kVector) whole(at);
+    const int edge = id.thread < kVector ? run.lead + id.thread : body_end + id.thread - kVector;
+    if (edge < (id.thread < kVector ? min(body_start, end) : end)) single(edge);
+  };
+  const auto copy_in = [&](T* copy, const T* source) {
+    for_run([&](int at) { cuda::copy_to_shared<kVector>(copy + at, source + at); },
+            [&](int at) { copy[at] = source[at]; });
+  };
+#pragma unroll
+  for (int input = 0; input < Op::kInputs; ++input)
+    copy_in(copies + input * copy_elements, origin.input[input]);
+  T* output = origin.output;
+  if (call.beta != 0) copy_in(results, output);
+  cuda::wait_for_copies();
+  __syncthreads();
+
+  Pointers<Op> on_chip{results};
+#pragma unroll
+  for (int input = 0; input < Op::kInputs; ++input) on_chip.input[input] = copies + input * copy_elements;
+  const Count::Split place = plan.lanes.split(id.thread);
+  const Piece piece = packed_piece(plan, place.remainder);
+  const int rows_at_once = plan.lanes.split(plan.threads).quotient;
+  for (int first_row = 0; first_row < run.rows; first_row += rows_at_once) {
+    const int row = first_row + place.quotient;
+    const Pointers<Op> start = on_chip + (run.lead + row * length + piece.first);
+    const int count = row < run.rows ? piece.count : 0;
+    const auto visit_pieces = [&](auto visit) {
+#pragma unroll
+      for (int item = 0; item < kItems; ++item) visit(Width<1>{}, item, item < count, start + item);
+    };
+    compute_pieces<Op, 1, kItems>(call, visit_pieces, WarpLanes(plan.lanes.value()));
+  }
+  __syncthreads();
+  for_run([&](int at) { cuda::store(output + at, cuda::load<kVector>(results + at)); },
+          [&](int at) { output[at] = results[at]; });
+}
+
+}  // namespace dnnshim::softmax

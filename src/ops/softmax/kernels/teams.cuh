@@ -1,0 +1,241 @@
+#pragma once
+
+#include <cooperative_groups.h>
+
+#include "cuda/cluster.cuh"
+#include "cuda/reduce.cuh"
+#include "ops/softmax/kernels/tensors.cuh"
+#include "ops/softmax/plan/limits.h"
+
+// A team is the threads that share a row. Each kind reduces one value a column, in place.
+namespace dnnshim::softmax {
+
+// A kernel takes a maximum at most once, and then a sum once.
+inline constexpr int kMaximumRound = 0;
+inline constexpr int kSumRound = 1;
+
+template <class Derived>
+struct Team {
+  template <class Real, int kColumns>
+  __device__ __forceinline__ void maximum(Real (&values)[kColumns]) {
+    static_cast<Derived*>(this)->template reduce<kMaximumRound>(values, cuda::Max{});
+  }
+
+  template <class Real, int kColumns>
+  __device__ __forceinline__ void sum(Real (&values)[kColumns]) {
+    static_cast<Derived*>(this)->template reduce<kSumRound>(values, cuda::Add{});
+  }
+};
+
+struct LoneThread : Team<LoneThread> {
+  template <int kRound, class Values, class Op>
+  __device__ void reduce(Values& /*values*/, Op /*op*/) {}
+};
+
+template <bool kMayBeBlock>
+struct Lanes : Team<Lanes<kMayBeBlock>> {
+  int count;
+
+  __device__ explicit Lanes(int lanes) : count(lanes) {}
+
+  template <int kRound, class Real, class Op>
+  __device__ __forceinline__ void reduce(Real (&value)[1], Op op) {
+    value[0] = kMayBeBlock && count > kWarpThreads ? cuda::reduce_block<kRound>(value[0], op)
+                                                   : cuda::reduce_lanes(value[0], count, op);
+  }
+};
+
+using WarpLanes = Lanes<false>;
+using LanesOrBlock = Lanes<true>;
+
+// The other blocks of a team, when they form a cluster. Each sends all the others `values` totals a round.
+template <class Real>
+class Peers {
+ public:
+  __device__ Peers(const Plan& plan, int values)
+      : count_(plan.cooperative ? 1 : plan.team_blocks.value()),
+        rank_(plan.team_blocks.split(static_cast<int>(blockIdx.x)).remainder) {
+    if (count_ > 1) cuda::ClusterMail::open(count_ * values * static_cast<int>(sizeof(Real)));
+  }
+
+  __device__ int count() const { return count_; }
+  __device__ int rank() const { return rank_; }
+
+  __device__ void begin_round() {
+    if (!met_) cuda::ClusterMail::wait_until_all_open();
+    met_ = true;
+  }
+
+ private:
+  int count_;
+  int rank_;
+  bool met_ = false;
+};
+
+// One or more blocks on one row: a cluster, or part of a cooperative grid.
+template <class T>
+class RowBlocks : public Team<RowBlocks<T>> {
+  using Real = RealFor<T>;
+  static constexpr int kVector = cuda::kElementsPerVector<T>;
+
+ public:
+  // `own_output` is where this thread's first vector of results will go.
+  __device__ RowBlocks(const Plan& plan, T* own_output)
+      : plan_(plan), peers_(plan, 1), own_output_(own_output) {}
+
+  template <int kRound, class Op>
+  __device__ __forceinline__ void reduce(Real (&value)[1], Op op) {
+    value[0] = cuda::reduce_block<kRound>(value[0], op);
+    if (plan_.cooperative) {
+      value[0] = across_grid<kRound>(value[0], op);
+    } else if (peers_.count() > 1) {
+      value[0] = across_cluster<kRound>(value[0], op);
+    }
+    first_round_ = false;
+  }
+
+ private:
+  // Its first vector is whole wherever the row starts in a cache line, and is held on chip.
+  static constexpr int kLender = kCacheLineBytes / kVectorBytes;
+
+  template <int kRound, class Op>
+  __device__ __forceinline__ Real across_cluster(Real of_block, Op op) {
+    __shared__ Real inbox[kWarpThreads];
+    const int thread = static_cast<int>(threadIdx.x);
+    peers_.begin_round();
+    if (thread < peers_.count()) cuda::ClusterMail::send(kRound, thread, inbox + peers_.rank(), of_block);
+    cuda::ClusterMail::receive_all(kRound);
+    const int lane = thread % kWarpThreads;
+    return cuda::reduce_lanes(lane < peers_.count() ? inbox[lane] : Op::template kIdentity<Real>,
+                              kWarpThreads, op);
+  }
+
+  // The call has no workspace, and a buffer of ours would race between streams and graph replays. So each
+  // block publishes through a vector of the output that it is about to overwrite, and puts it back for beta.
+  template <int kRound, class Op>
+  __device__ __forceinline__ Real across_grid(Real of_block, Op op) const {
+    const int thread = static_cast<int>(threadIdx.x);
+    const auto slot = [&](int rank) {
+      T* lent = own_output_ + ((rank - peers_.rank()) * plan_.threads + kLender - thread) * kVector;
+      return reinterpret_cast<volatile Real*>(lent) + kRound;
+    };
+    if (thread == kLender) {
+      if (first_round_) cuda::store(borrowed(), cuda::load<kVector>(own_output_));
+      cuda::compiler_barrier();
+      *slot(peers_.rank()) = of_block;
+    }
+    cooperative_groups::this_grid().sync();
+    Real partial = Op::template kIdentity<Real>;
+#pragma unroll 1
+    for (int rank = thread; rank < plan_.team_blocks.value(); rank += plan_.threads) {
+      partial = op(partial, Real{*slot(rank)});
+    }
+    const Real total = cuda::reduce_block<kRound + cuda::ClusterMail::kRounds>(partial, op);
+    if (kRound == kSumRound) {
+      cooperative_groups::this_grid().sync();
+      if (thread == kLender) cuda::store(own_output_, cuda::load<kVector>(borrowed()));
+    }
+    return total;
+  }
+
+  static __device__ T* borrowed() {
+    __shared__ uint4 vector;
+    return reinterpret_cast<T*>(&vector);
+  }
+
+  const Plan& plan_;
+  Peers<Real> peers_;
+  T* own_output_;
+  bool first_round_ = true;
+};
+
+// A block or cluster on many columns at once, through a table in shared memory of depth by width.
+template <class Real>
+class ColumnBlocks : public Team<ColumnBlocks<Real>> {
+ public:
+  __device__ ColumnBlocks(const Plan& plan, const Seat& seat, Real* scratch)
+      : plan_(plan),
+        peers_(plan, plan.width.value()),
+        seat_(seat),
+        table_(scratch),
+        totals_(scratch + skewed(seat.capacity)) {}
+
+  template <int kRound, int kColumns, class Op>
+  __device__ __forceinline__ void reduce(Real (&values)[kColumns], Op op) {
+    if (plan_.depth == 1 && peers_.count() == 1) return;
+#pragma unroll
+    for (int k = 0; k < kColumns; ++k) {
+      if ((seat_.seated >> k & 1) != 0) table_[skewed(seat_.slot_of(k))] = values[k];
+    }
+    __syncthreads();
+    reduce_table<kRound>(op);
+    __syncthreads();
+    const int width = plan_.width.value();
+    // A band's seat may start up to a vector before its level does.
+    int column = plan_.width.split(seat_.slot + kColumns * width).remainder;
+#pragma unroll
+    for (int k = 0; k < kColumns; ++k) {
+      values[k] = totals_[skewed(column)];
+      column = column + 1 == width ? 0 : column + 1;
+    }
+  }
+
+ private:
+  static constexpr int kLevelsForOneThread = 16;
+
+  template <class Op>
+  __device__ __forceinline__ Real fold(int first, int step, int end, Op op) const {
+    Real total = Op::template kIdentity<Real>;
+#pragma unroll 4
+    for (int slot = first; slot < end; slot += step) total = op(total, table_[skewed(slot)]);
+    return total;
+  }
+
+  template <int kRound, class Op>
+  __device__ __forceinline__ void reduce_table(Op op) {
+    const int thread = static_cast<int>(threadIdx.x);
+    const int width = plan_.width.value();
+    int end = seat_.capacity;
+    if (plan_.depth > kLevelsForOneThread && plan_.threads >= 2 * width) {
+      end = min(plan_.width.split(plan_.threads).quotient, kLevelsForOneThread) * width;
+      if (thread < end) table_[skewed(thread)] = fold(thread, end, seat_.capacity, op);
+      __syncthreads();
+    }
+#pragma unroll 1
+    for (int column = thread; column < width; column += plan_.threads) {
+      totals_[skewed(column)] = fold(column, width, end, op);
+    }
+    if (peers_.count() > 1) across_cluster<kRound>(op);
+  }
+
+  template <int kRound, class Op>
+  __device__ __forceinline__ void across_cluster(Op op) {
+    const int width = plan_.width.value();
+    Real* inbox = totals_ + skewed(width) + kRound * peers_.count() * width;
+    peers_.begin_round();
+#pragma unroll 1
+    for (int column = static_cast<int>(threadIdx.x); column < width; column += plan_.threads) {
+      const Real of_block = totals_[skewed(column)];
+#pragma unroll 2
+      for (int peer = 0; peer < peers_.count(); ++peer) {
+        cuda::ClusterMail::send(kRound, peer, inbox + peers_.rank() * width + column, of_block);
+      }
+    }
+    cuda::ClusterMail::receive_all(kRound);
+#pragma unroll 1
+    for (int column = static_cast<int>(threadIdx.x); column < width; column += plan_.threads) {
+      Real total = Op::template kIdentity<Real>;
+#pragma unroll 2
+      for (int peer = 0; peer < peers_.count(); ++peer) total = op(total, inbox[peer * width + column]);
+      totals_[skewed(column)] = total;
+    }
+  }
+
+  const Plan& plan_;
+  Peers<Real> peers_;
+  Seat seat_;
+  Real* table_;
+  Real* totals_;
+};
+
+}  // namespace dnnshim::softmax

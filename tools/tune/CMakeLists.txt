@@ -1,0 +1,3 @@
+add_executable(tune_softmax tune_softmax.cu)
+target_link_libraries(tune_softmax PRIVATE dnnshim_softmax_kernels)
+set_target_properties(tune_softmax PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tune)
