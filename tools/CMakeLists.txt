@@ -1,0 +1,41 @@
+if(DNNSHIM_HAS_CUDA)
+  add_subdirectory(tune)
+endif()
+
+find_package(CLI11 2.1 QUIET)
+find_package(nlohmann_json 3.10 QUIET)
+if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
+  message(WARNING "CLI11 2.1 or nlohmann_json 3.10 was not found: building the library without the dnnshim program")
+  return()
+endif()
+find_package(Threads REQUIRED)
+include(Embed.cmake)
+
+# All but the command line, so that tests can link it.
+file(GLOB sources CONFIGURE_DEPENDS
+  commands/*.cpp comparison/*.cpp libraries/*.cpp operations/*.cpp problems/*.cpp reports/*.cpp runner/*.cpp
+  support/*.cpp worker/*.cpp)
+add_library(dnnshim_harness STATIC ${sources})
+target_include_directories(dnnshim_harness PUBLIC .)
+target_compile_definitions(dnnshim_harness PUBLIC DNNSHIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dnnshim_harness
+  PUBLIC dnnshim_headers dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE nlohmann_json::nlohmann_json)
+if(DNNSHIM_HAS_CUDA)
+  target_sources(dnnshim_harness PRIVATE worker/gpu_device.cu)
+  target_link_libraries(dnnshim_harness PUBLIC CUDA::cudart_static)
+endif()
+
+file(GLOB built_in CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/compat_tests/suites/*.suite ${PROJECT_SOURCE_DIR}/compat_tests/recordings/*.jsonl
+  commands/*.in reports/page/*)
+dnnshim_embed(dnnshim_harness ${built_in})
+
+add_executable(dnnshim_program main.cpp)
+set_target_properties(dnnshim_program PROPERTIES OUTPUT_NAME dnnshim)
+target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
+
+# CLI11 and nlohmann_json take twice as long to compile at -O2, and no time is spent in them.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(reports/json.cpp reports/recording.cpp reports/report_json.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)

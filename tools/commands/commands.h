@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "problems/draw.h"
+#include "reports/report.h"
+#include "runner/runner.h"
+
+// Each subcommand, as a function of its parsed options.
+namespace dnnshim::harness {
+
+// Which problems to run.
+struct Selection {
+  Words suites;
+  Words problems;
+  Words filters;
+  std::int64_t random = 0;
+  std::uint64_t seed = 0;
+  std::int64_t max_elements = kLargestRandomProblem;
+};
+
+// Without repeats, in the order given. `fallback` names the suite to run if nothing was asked for.
+Problems select_problems(const Selection& selection, const std::string& fallback);
+
+// Puts a problem together again that the shell split at its spaces: a word with `=` in it continues the one
+// before.
+Words regroup_problems(const Words& arguments);
+
+struct Outputs {
+  std::string json;
+  std::string junit;
+  std::string html;
+  bool verbose = false;
+};
+
+// Throws unless every path can be written, and none is another of them or one of the `inputs`.
+void check_outputs(Words paths, const Words& inputs);
+
+// Prints the summary and writes the files.
+ExitStatus publish(const Report& report, const Outputs& outputs);
+
+struct DiffOptions {
+  std::string baseline;
+  std::string candidate;
+  Selection selection;
+  RunnerOptions runner;
+  Outputs outputs;
+  std::string accepted;
+  std::string write_accepted;
+  std::string shard = "1/1";
+  double min_coverage = 50;
+  bool strict = false;
+  bool shrink = false;
+  bool timing = false;
+};
+
+struct RecordOptions {
+  std::string side;
+  std::string output;
+  Selection selection;
+  RunnerOptions runner;
+};
+
+struct BenchOptions {
+  std::string baseline = kNewestCudnnSide;
+  std::string candidate = kShimSide;
+  Selection selection;
+  RunnerOptions runner;
+  std::string json;
+  std::string markdown;
+};
+
+struct BisectOptions {
+  Words arguments;  // the libraries, then the problem
+  RunnerOptions runner;
+  bool strict = false;
+};
+
+ExitStatus diff(const DiffOptions& options);
+ExitStatus record(const RecordOptions& options);
+ExitStatus bench(const BenchOptions& options);
+ExitStatus bisect(const BisectOptions& options);
+ExitStatus merge(const Words& reports, const Outputs& outputs);
+ExitStatus repro(const Words& problem, const std::string& output);
+ExitStatus list(const Selection& selection);
+ExitStatus info();
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,38 @@
+#include "commands/commands.h"
+#include "reports/progress.h"
+
+namespace dnnshim::harness {
+
+ExitStatus record(const RecordOptions& options) {
+  Words inputs = options.selection.suites;
+  inputs.push_back(options.side);
+  check_outputs({options.output}, inputs);
+  const Problems problems = select_problems(options.selection, "softmax");
+  Runner runner({options.side}, options.runner);
+  if (runner.side(0).recording()) throw Error(options.side, " is a recording already");
+
+  catch_interrupts();
+  Recording recording;
+  {
+    std::mutex mutex;
+    Progress progress("recording", problems.size());
+    runner.run_all(problems, [&](std::size_t number, const Trial& trial) {
+      const Observation& seen = trial.sides.front().seen;
+      const bool skipped = seen.ending == Ending::skipped;
+      progress.advance(skipped ? concat("skipped ", problems[number]->text, ": ", seen.message) : "");
+      const std::lock_guard lock(mutex);
+      if (!skipped) recording.observations[problems[number]->text] = seen;
+    });
+  }
+  recording.identity = runner.identities().front();
+
+  // A part must not replace a whole recording of another day.
+  const bool is_partial = interrupted() || recording.observations.empty();
+  const std::string path = options.output + (is_partial && is_file(options.output) ? ".partial" : "");
+  write_file(path, recording_text(recording));
+  print(concat(interrupted() ? "Interrupted. " : "", "Recorded ", recording.observations.size(), " of ",
+               problems.size(), " problems from ", recording.identity.description(), " in ", path, "\n"));
+  return is_partial ? kCouldNotRun : kSame;
+}
+
+}  // namespace dnnshim::harness

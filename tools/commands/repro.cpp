@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <cmath>
+
+#include "commands/commands.h"
+#include "problems/parse.h"
+#include "reports/progress.h"
+#include "support/embedded.h"
+
+namespace dnnshim::harness {
+namespace {
+
+// The file lists every value, so that its reader can trust it without knowing our generator or referee.
+constexpr std::int64_t kMostElements = 1 << 18;
+
+// In the order of ElementType.
+constexpr const char* kCudaTypes[] = {"__half", "__nv_bfloat16", "float", "double", "signed char"};
+constexpr const char* kCudnnTypes[] = {"HALF", "BFLOAT16", "FLOAT", "DOUBLE", "INT8"};
+
+std::string literal(double value) {
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
+  const std::string text = exact_text(value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string array_source(const std::string& name, const std::vector<double>& values) {
+  std::string source = concat("static const double ", name, "[] = {");
+  for (std::size_t i = 0; i < values.size(); ++i)
+    source += concat(i % 5 == 0 ? "\n    " : " ", literal(values[i]), ",");
+  return source + "\n};\n";
+}
+
+std::string list_source(const Tensor& tensor, const Coordinates& numbers) {
+  return concat("{",
+                replace_all(integers_text({numbers.begin(), numbers.begin() + tensor.shape.rank}), "x", ", "),
+                "}");
+}
+
+// From the order of indices to that of coordinates, the last dimension fastest.
+std::vector<double> by_coordinates(const Tensor& tensor, const std::vector<double>& values) {
+  std::vector<double> ordered(values.size());
+  for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+    const Coordinates coordinates = tensor.coordinates_of(index);
+    std::int64_t at = 0;
+    for (int d = 0; d < tensor.shape.rank; ++d) at = at * tensor.shape.dims[d] + coordinates[d];
+    ordered[at] = values[index];
+  }
+  return ordered;
+}
+
+std::string repro_source(const Problem& problem) {
+  std::string values;
+  std::string tensors;
+  std::string checks;
+  for (int t = 0; t < std::ssize(problem.tensors); ++t) {
+    const Tensor& tensor = problem.tensors[t];
+    const std::string& name = tensor.name;
+    const auto type = static_cast<int>(tensor.type);
+    std::vector<double> numbers(tensor.elements());
+    if (tensor.is_input) {
+      problem.data[t].read(0, numbers);
+      values += array_source(name + "_values", by_coordinates(tensor, numbers));
+    }
+    tensors += concat("  Tensor<", kCudaTypes[type], "> ", name, "_tensor(CUDNN_DATA_", kCudnnTypes[type],
+                      ", ", list_source(tensor, tensor.shape.dims), ", ", list_source(tensor, tensor.strides),
+                      ", ", tensor.misalignment, ", ", tensor.is_input ? name + "_values" : "nullptr",
+                      ");\n  cudnnTensorDescriptor_t ", name, "_desc = ", name,
+                      "_tensor.descriptor;\n  void* ", name, " = ", name, "_tensor.data();\n");
+    if (!tensor.is_output) continue;
+    std::vector<Expected> expected(tensor.elements());
+    problem.referee()->expect(t, 0, expected);
+    for (const auto& [suffix, field] :
+         {std::pair{"_expected", &Expected::value}, std::pair{"_tolerance", &Expected::tolerance}}) {
+      for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = expected[i].*field;
+      values += array_source(name + suffix, by_coordinates(tensor, numbers));
+    }
+    checks += concat("  right &= ", name, "_tensor.check(\"", name, "\", ", name, "_expected, ", name,
+                     "_tolerance);\n");
+  }
+  std::string source = replace_all(std::string(embedded_file("repro.cu.in")), "@PROBLEM@", problem.text);
+  source = replace_all(source, "@TENSORS@\n", tensors);
+  source = replace_all(source, "@CALL@", "  " + problem.call_source());
+  source = replace_all(source, "@CHECKS@\n", checks);
+  return replace_all(source, "@VALUES@\n", values);
+}
+
+}  // namespace
+
+ExitStatus repro(const Words& problem_words, const std::string& output) {
+  const ProblemPointer problem = parse_problem(join(problem_words, " "));
+  if (problem->is_misuse()) throw Error("repro writes only valid calls; take misuse= out");
+  if (problem->elements() > kMostElements) {
+    throw Error("the file would list ", problem->elements(), " values a tensor, and the limit is ",
+                kMostElements, "; cut the problem down first with dnnshim diff --shrink");
+  }
+  write_file(output, repro_source(*problem));
+  print(concat("Wrote ", output, ". Build and run it with: nvcc ", shell_word(output),
+               " -lcudnn -o repro && ./repro\n"));
+  return kSame;
+}
+
+}  // namespace dnnshim::harness

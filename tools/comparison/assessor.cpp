@@ -1,0 +1,152 @@
+#include "comparison/assessor.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr std::int64_t kSampleSize = 12;
+constexpr std::int64_t kSampleEnds = 3;
+
+constexpr const char* kClassNames[] = {"finite", "0", "nan", "inf", "-inf"};
+constexpr std::string_view kUnexplained = "!";
+
+int class_of(double value) {
+  if (std::isnan(value)) return 2;
+  if (std::isinf(value)) return value > 0 ? 3 : 4;
+  return value == 0 ? 1 : 0;
+}
+
+void keep_worse(double value, const std::optional<Place>& place, double& worst,
+                std::optional<Place>& worst_at) {
+  if (value > worst || (value == worst && value > 0 && place < worst_at)) {
+    worst = value;
+    worst_at = place;
+  }
+}
+
+}  // namespace
+
+std::optional<Place> Assessment::first_wrong() const {
+  std::optional<Place> first;
+  for (const auto& [kind, place] : first_of_kind) {
+    if (unexplained > 0 && !kind.starts_with(kUnexplained)) continue;
+    if (!first || place < *first) first = place;
+  }
+  return first;
+}
+
+void Assessment::merge(const Assessment& other) {
+  judged += other.judged;
+  wrong += other.wrong;
+  unwritten += other.unwritten;
+  unexplained += other.unexplained;
+  causes.insert(other.causes.begin(), other.causes.end());
+  keep_worse(other.worst_error, other.worst_error_at, worst_error, worst_error_at);
+  keep_worse(other.worst_share_of_tolerance, other.worst_share_at, worst_share_of_tolerance, worst_share_at);
+  for (const auto& [kind, place] : other.first_of_kind) {
+    Place& first = first_of_kind.try_emplace(kind, place).first->second;
+    first = std::min(first, place);
+  }
+}
+
+Assessor::Assessor(const Problem& problem, bool is_shim) : problem_(problem) {
+  if (!is_shim) known_faults_ = deliberate_differences_of(problem);
+}
+
+void Assessor::add(Place place, Bits bits, const Expected& expected) {
+  ++assessment_.judged;
+  if (std::isinf(expected.tolerance)) return;
+  const ElementType type = problem_.tensors[place.tensor].type;
+  const double got = decode(type, bits);
+  if (!std::isfinite(got) || !std::isfinite(expected.value)) {
+    const bool is_poison = std::isnan(got) && bits == poison_of(type);
+    if (is_poison || class_of(got) != class_of(expected.value)) add_wrong(place, bits, expected);
+    return;
+  }
+  const double distance = std::abs(got - expected.value);
+  if (distance == 0 || (distance > expected.tolerance && add_wrong(place, bits, expected))) return;
+  const double error = std::min(distance / expected.scale / facts_of(type).epsilon, DBL_MAX);
+  keep_worse(error, place, assessment_.worst_error, assessment_.worst_error_at);
+  keep_worse(std::min(distance / expected.tolerance, DBL_MAX), place, assessment_.worst_share_of_tolerance,
+             assessment_.worst_share_at);
+}
+
+bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
+  using Covers = Deliberate::Covers;
+  const Tensor& tensor = problem_.tensors[place.tensor];
+  const double got = decode(tensor.type, bits);
+  // An old value that is still there proves nothing if a wrong result could have been the same.
+  const bool unwritten = tensor.is_input ? got != 0 && got == problem_.data[place.tensor].at(place.index)
+                                         : bits == poison_of(tensor.type);
+  const auto cause = std::find_if(known_faults_.begin(), known_faults_.end(), [&](const Deliberate* row) {
+    if (row->covers == Covers::some_elements) return !unwritten && row->matches(expected, got);
+    return row->covers != Covers::refusal;
+  });
+  const bool explained = cause != known_faults_.end();
+  ++assessment_.wrong;
+  assessment_.unwritten += unwritten ? 1 : 0;
+  assessment_.unexplained += explained ? 0 : 1;
+
+  // Millions of elements may be wrong, so names are made only for the first of a kind.
+  const int got_class = unwritten ? std::size(kClassNames) : class_of(got);
+  const int kind =
+      static_cast<int>(cause - known_faults_.begin()) << 8 | got_class << 4 | class_of(expected.value);
+  const auto [seen, is_new] = kinds_seen_.try_emplace(kind, place);
+  if (is_new || place < seen->second) {
+    seen->second = place;
+    if (explained) assessment_.causes.emplace((*cause)->name);
+    const std::string name = concat(explained ? (*cause)->name : kUnexplained, " ",
+                                    unwritten ? "unwritten" : kClassNames[got_class], " for ",
+                                    kClassNames[class_of(expected.value)]);
+    assessment_.first_of_kind[name] = place;
+  }
+  return explained;
+}
+
+std::vector<Place> fixed_sample(const Problem& problem) {
+  std::vector<Place> places;
+  for (int t = 0; t < std::ssize(problem.tensors); ++t) {
+    if (!problem.tensors[t].is_output) continue;
+    const std::int64_t elements = problem.tensors[t].elements();
+    const std::int64_t gap = (elements - 2 * kSampleEnds) / (kSampleSize - 2 * kSampleEnds);
+    for (std::int64_t k = 0; k < std::min(elements, kSampleSize); ++k) {
+      if (elements <= kSampleSize || k < kSampleEnds) {
+        places.push_back({t, k});
+      } else if (k >= kSampleSize - kSampleEnds) {
+        places.push_back({t, elements - kSampleSize + k});
+      } else {
+        places.push_back(
+            {t, kSampleEnds + (k - kSampleEnds) * gap + static_cast<std::int64_t>(hash(0, k) % gap)});
+      }
+    }
+  }
+  return places;
+}
+
+std::vector<Place> telling_elements(const Assessment& assessment) {
+  std::vector<Place> places;
+  for (const auto& place : {assessment.worst_error_at, assessment.worst_share_at}) {
+    if (place) places.push_back(*place);
+  }
+  for (const auto& kind : assessment.first_of_kind) places.push_back(kind.second);
+  return places;
+}
+
+Expected expected_at(Referee& referee, Place place) {
+  Expected expected;
+  referee.expect(place.tensor, place.index, {&expected, 1});
+  return expected;
+}
+
+Assessment assess_samples(const Problem& problem, const Observation& recorded, bool is_shim) {
+  Assessor assessor(problem, is_shim);
+  const std::unique_ptr<Referee> referee = problem.referee();
+  for (const auto& [place, bits] : recorded.samples) assessor.add(place, bits, expected_at(*referee, place));
+  return assessor.assessment();
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,130 @@
+#include "comparison/inspect.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "comparison/assessor.h"
+#include "core/text.h"
+
+namespace dnnshim::harness {
+namespace {
+
+// Sides this far apart, in epsilons, are in dispute. Closer ones may both be wrong, which the sample finds.
+constexpr double kDisputedEpsilons = 32;
+
+// Every row is judged, unless rows are so long in memory that a window holds a sliver of each of many: the
+// referee would then go over all of them for each window. One row in this many is judged in that case.
+std::int64_t row_sampling(const Tensor& tensor, Window window) {
+  std::int64_t row_span = 1;
+  for (int d = 0; d < tensor.shape.rank; ++d) {
+    if ((tensor.row_dimensions >> d & 1) != 0) row_span += (tensor.shape.dims[d] - 1) * tensor.strides[d];
+  }
+  const bool rows_interleave = row_span > 2 * tensor.row_length() && tensor.elements() > tensor.row_length();
+  return rows_interleave ? row_span / window.size() | 1 : 1;
+}
+
+bool is_disputed(ElementType type, const Run& run, const std::vector<SideWindow>& copies) {
+  for (std::int64_t k = 0; k < run.count; ++k) {
+    const double first = decode(type, load(type, copies.front().bytes, run.offset + k * run.stride));
+    const double last = decode(type, load(type, copies.back().bytes, run.offset + k * run.stride));
+    if (!(std::abs(first - last) <= std::abs(first) * facts_of(type).epsilon * kDisputedEpsilons))
+      return true;
+  }
+  return false;
+}
+
+// Called only when some are known to be there, since it needs a mark for every offset.
+std::string first_stray_write(const Tensor& tensor, Window window, const std::byte* bytes) {
+  std::vector<bool> is_element(window.size());
+  for_each_run(tensor, window, [&](const Run& run) {
+    for (std::int64_t k = 0; k < run.count; ++k) is_element[run.offset + k * run.stride] = true;
+  });
+  std::int64_t at = 0;
+  while (is_element[at] || load(tensor.type, bytes, at) == poison_of(tensor.type)) ++at;
+  return concat(tensor.name, "[", window.begin + at - tensor.first_offset(), "]");
+}
+
+void keep_first(std::optional<Place>& first, const std::optional<Place>& other) {
+  if (other && (!first || other < first)) first = other;
+}
+
+}  // namespace
+
+void write_input(const Problem& problem, int tensor, Window window, std::byte* bytes) {
+  const ElementType type = problem.tensors[tensor].type;
+  std::memset(bytes, kPoisonByte, window.size() * size_of(type));
+  std::array<double, Run::kLongest> values;
+  for_each_run(problem.tensors[tensor], window, [&](const Run& run) {
+    problem.data[tensor].generate(run.index, std::span(values).first(run.count));
+    for (std::int64_t k = 0; k < run.count; ++k)
+      store(type, bytes, run.offset + k * run.stride, encode(type, values[k]));
+  });
+}
+
+Trial inspect(const Problem& problem, Referee& referee, int tensor, Window window, std::size_t side_count,
+              const std::vector<SideWindow>& copies, std::vector<Place> wanted) {
+  Trial part{std::vector<Outcome>(side_count), {}};
+  if (copies.empty()) return part;
+  const Tensor& output = problem.tensors[tensor];
+  const ElementType type = output.type;
+  const std::int64_t sampling = row_sampling(output, window);
+  const std::int64_t row_length = output.row_length();
+  std::vector<Assessor> assessors;
+  for (const SideWindow& copy : copies) assessors.emplace_back(problem, copy.is_shim);
+
+  std::vector<Expected> expected(Run::kLongest);
+  for_each_run(output, window, [&](const Run& run) {
+    const bool judged =
+        sampling == 1 || run.index / row_length % sampling == 0 || is_disputed(type, run, copies);
+    if (judged) referee.expect(tensor, run.index, std::span(expected).first(run.count));
+    for (std::size_t c = 0; c < copies.size(); ++c) {
+      Observation& seen = part.sides[copies[c].side].seen;
+      for (std::int64_t k = 0; k < run.count; ++k) {
+        const Place place{tensor, run.index + k};
+        const Bits bits = load(type, copies[c].bytes, run.offset + k * run.stride);
+        seen.digest += hash(bits + tensor, place.index);
+        seen.stray_writes -= bits != poison_of(type) ? 1 : 0;
+        if (judged) assessors[c].add(place, bits, expected[k]);
+        if (c > 0 && bits != load(type, copies[0].bytes, run.offset + k * run.stride))
+          keep_first(part.first_changed, place);
+      }
+    }
+  });
+
+  if (part.first_changed) wanted.push_back(*part.first_changed);
+  for (const Assessor& assessor : assessors) {
+    for (const Place& place : telling_elements(assessor.assessment())) wanted.push_back(place);
+  }
+  for (std::size_t c = 0; c < copies.size(); ++c) {
+    Outcome& outcome = part.sides[copies[c].side];
+    outcome.assessed = assessors[c].assessment();
+    // Whatever is not poison, less the elements counted above, was written where no element is.
+    for (std::int64_t at = 0; at < window.size(); ++at) {
+      outcome.seen.stray_writes += load(type, copies[c].bytes, at) != poison_of(type) ? 1 : 0;
+    }
+    if (outcome.seen.stray_writes > 0)
+      outcome.seen.first_stray_write = first_stray_write(output, window, copies[c].bytes);
+    for (const Place& place : wanted) {
+      if (place.tensor != tensor || !window.holds(output.offset_of(place.index))) continue;
+      outcome.seen.samples[place] = load(type, copies[c].bytes, output.offset_of(place.index) - window.begin);
+    }
+  }
+  return part;
+}
+
+void add_part(Trial& trial, const Trial& part) {
+  keep_first(trial.first_changed, part.first_changed);
+  for (std::size_t side = 0; side < trial.sides.size(); ++side) {
+    Observation& seen = trial.sides[side].seen;
+    const Observation& more = part.sides[side].seen;
+    seen.digest += more.digest;
+    seen.stray_writes += more.stray_writes;
+    if (seen.first_stray_write.empty()) seen.first_stray_write = more.first_stray_write;
+    seen.samples.insert(more.samples.begin(), more.samples.end());
+    seen.wrong_elements += part.sides[side].assessed.wrong;
+    trial.sides[side].assessed.merge(part.sides[side].assessed);
+  }
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,174 @@
+#include "comparison/verdict.h"
+
+#include <algorithm>
+
+#include "comparison/assessor.h"
+#include "comparison/evidence.h"
+#include "core/text.h"
+
+namespace dnnshim::harness {
+namespace {
+
+// From the mildest to the gravest.
+enum class Fault : std::uint8_t {
+  none,
+  refused,
+  wrong,
+  not_repeatable,
+  unwritten,
+  stray,
+  timed_out,
+  crashed
+};
+
+// What one side did wrong, and the deliberate differences that account for all of it, if any do.
+struct Conduct {
+  Fault fault = Fault::none;
+  std::string words;
+  std::string known_as;
+  std::int64_t unexplained = 0;
+};
+
+bool is_not_supported(int status) { return status / 1000 == 3; }
+
+std::string known_fault(const Problem& problem, Deliberate::Covers covers) {
+  for (const Deliberate* row : deliberate_differences_of(problem)) {
+    if (row->covers == covers) return std::string(row->name);
+  }
+  return {};
+}
+
+Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim) {
+  const Observation& seen = outcome.seen;
+  const Assessment& assessed = outcome.assessed;
+  if (seen.ending == Ending::skipped) return {};
+  if (seen.ending == Ending::crashed) return {Fault::crashed, "crashed: " + seen.message, ""};
+  if (seen.ending == Ending::timed_out) return {Fault::timed_out, "timed out: " + seen.message, ""};
+  if (seen.status != 0) {
+    const bool may_be_known = !is_shim && is_not_supported(seen.status);
+    return {Fault::refused, concat("status ", seen.status, seen.message.empty() ? "" : ": ", seen.message),
+            may_be_known ? known_fault(problem, Deliberate::Covers::refusal) : ""};
+  }
+  if (problem.is_misuse()) return {};
+
+  Conduct conduct;
+  Words faults;
+  const auto add = [&](Fault fault, const std::string& words) {
+    conduct.fault = fault;
+    faults.push_back(words);
+  };
+  // A recording's sample shows that elements are wrong, and its count how many.
+  const std::int64_t wrong = std::max(assessed.wrong, seen.wrong_elements);
+  if (assessed.wrong > 0) add(Fault::wrong, concat(wrong, " of ", problem.elements(), " elements wrong"));
+  if (!seen.repeatable) add(Fault::not_repeatable, "a second call gave other bits");
+  if (assessed.unwritten > 0) {
+    add(Fault::unwritten,
+        wrong == assessed.wrong ? concat(assessed.unwritten, " unwritten") : "some unwritten");
+  }
+  if (seen.stray_writes > 0) {
+    add(Fault::stray,
+        concat(seen.stray_writes, " written outside the output, first at ", seen.first_stray_write));
+  }
+  conduct.words = join(faults, "; ");
+  conduct.unexplained = assessed.unexplained > 0 ? wrong : 0;
+
+  std::set<std::string> causes = assessed.causes;
+  if (seen.stray_writes > 0 || !seen.repeatable) {
+    causes.insert(is_shim ? "" : known_fault(problem, Deliberate::Covers::misplaced));
+  }
+  if (assessed.unexplained == 0 && !causes.contains(""))
+    conduct.known_as = join({causes.begin(), causes.end()}, ", ");
+  return conduct;
+}
+
+Verdict verdict_of(Fault gravest, const std::string& blame) {
+  switch (gravest) {
+    case Fault::crashed: return Verdict::crashed;
+    case Fault::timed_out: return Verdict::timed_out;
+    case Fault::stray: return Verdict::wrote_outside;
+    case Fault::unwritten: return Verdict::left_unwritten;
+    case Fault::not_repeatable: return Verdict::not_repeatable;
+    case Fault::refused: return Verdict::status_differs;
+    default: break;
+  }
+  if (blame == "both") return Verdict::both_wrong;
+  return blame == kSideNames[kBaseline] ? Verdict::baseline_wrong : Verdict::candidate_wrong;
+}
+
+// Neither side computed anything that can be judged: both refused, or the arguments were wrong on purpose.
+void decide_by_status(const Problem& problem, int baseline, int candidate, Result& result) {
+  if (!problem.is_misuse() && is_not_supported(baseline) && is_not_supported(candidate)) {
+    result.verdict = Verdict::unsupported_by_both;
+  } else if (baseline == candidate) {
+    result.verdict = problem.is_misuse() ? Verdict::identical : Verdict::unsupported_by_both;
+  } else {
+    result.verdict = Verdict::status_differs;
+    result.cause = concat("status ", baseline, " became ", candidate);
+    result.worse = baseline != 0;  // a candidate that starts to catch a misuse is the better one
+    result.blame = kSideNames[result.worse ? kCandidate : kBaseline];
+  }
+}
+
+void decide_by_faults(const std::array<Conduct, 2>& conduct, const std::vector<Identity>& sides,
+                      Result& result) {
+  const Conduct& baseline = conduct[kBaseline];
+  const Conduct& candidate = conduct[kCandidate];
+  const std::size_t culprit = candidate.fault >= baseline.fault ? kCandidate : kBaseline;
+  const bool both = conduct[1 - culprit].fault > Fault::refused;
+  result.blame = both ? "both" : kSideNames[culprit];
+  result.verdict = verdict_of(conduct[culprit].fault, result.blame);
+  result.cause = conduct[culprit].known_as;
+
+  if (conduct[1 - culprit].fault == Fault::none && sides[1 - culprit].is_shim && !result.cause.empty()) {
+    result.verdict = Verdict::deliberate_difference;
+    return;
+  }
+  if (result.verdict == Verdict::status_differs && result.cause.empty()) {
+    result.cause =
+        concat("status ", result.sides[kBaseline].status, " became ", result.sides[kCandidate].status);
+  }
+  // A known fault of the baseline is no excuse for an unknown one of the candidate.
+  const bool new_kind =
+      candidate.fault > Fault::refused && candidate.known_as.empty() && !baseline.known_as.empty();
+  if (new_kind) result.cause.clear();
+  result.worse = candidate.fault > baseline.fault || new_kind || candidate.unexplained > baseline.unexplained;
+}
+
+}  // namespace
+
+Result decide(const Problem& problem, const Trial& trial, const std::vector<Identity>& sides) {
+  const Observation& baseline = trial.sides[kBaseline].seen;
+  const Observation& candidate = trial.sides[kCandidate].seen;
+  Result result;
+  result.problem = problem.text;
+  result.type = problem.fields["type"];
+  result.plan = problem.plan();
+  result.elements = problem.elements();
+  std::array<Conduct, 2> conduct;
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    conduct[side] = conduct_of(problem, trial.sides[side], sides[side].is_shim);
+    result.sides[side] = side_result(problem, trial.sides[side]);
+    result.sides[side].fault = conduct[side].words;
+  }
+
+  const bool one_skipped = baseline.ending == Ending::skipped || candidate.ending == Ending::skipped;
+  const bool both_returned = baseline.ending == Ending::returned && candidate.ending == Ending::returned;
+  result.changed =
+      !one_skipped && (baseline.ending != candidate.ending || baseline.status != candidate.status ||
+                       baseline.digest != candidate.digest);
+  // With no baseline to compare it with, the referee can still convict the candidate.
+  if (one_skipped && (conduct[kCandidate].fault <= Fault::refused || !conduct[kCandidate].known_as.empty())) {
+    result.cause = baseline.ending == Ending::skipped ? baseline.message : candidate.message;
+  } else if (both_returned && (problem.is_misuse() || (baseline.status != 0 && candidate.status != 0))) {
+    decide_by_status(problem, baseline.status, candidate.status, result);
+  } else if (conduct[kBaseline].fault != Fault::none || conduct[kCandidate].fault != Fault::none) {
+    decide_by_faults(conduct, sides, result);
+    result.evidence = evidence_of_faults(problem, trial);
+  } else {
+    result.verdict = result.changed ? Verdict::within_tolerance : Verdict::identical;
+    if (result.changed) result.evidence = evidence_of_change(problem, trial);
+  }
+  return result;
+}
+
+}  // namespace dnnshim::harness

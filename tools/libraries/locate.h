@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "support/words.h"
+
+// Finding libraries on disk. Paths come back with their links resolved.
+namespace dnnshim::harness {
+
+// The library that was built or installed with this program.
+std::string shim_library();
+
+// The cuDNN of a folder, an installation prefix, a wheel or a Python environment. Throws unless there is one.
+std::string library_in_folder(const std::string& folder);
+
+// Every cuDNN on the loader's path, in the usual system folders and in the Python environments in use.
+Words installed_libraries();
+
+// An LD_LIBRARY_PATH under which `library` finds its own sub-libraries and dependencies before any others.
+std::string search_path_for(const std::string& library);
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,108 @@
+#include "problems/fields.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/shape.h"
+#include "problems/data.h"
+#include "problems/values.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr std::size_t kMinRank = 3;
+
+const std::map<std::string, Words> kOtherSpellings = {
+    {"f16", {"fp16", "half", "float16", "cudnn_data_half"}},
+    {"bf16", {"bfloat16", "cudnn_data_bfloat16"}},
+    {"f32", {"fp32", "float", "float32", "single", "cudnn_data_float"}},
+    {"f64", {"fp64", "double", "float64", "cudnn_data_double"}},
+    {"int8", {"i8", "s8", "cudnn_data_int8"}},
+    {"nchw", {"ncw", "ncdhw", "channels_first", "contiguous", "cudnn_tensor_nchw"}},
+    {"nhwc", {"nwc", "ndhwc", "channels_last", "cudnn_tensor_nhwc"}},
+    {"yes", {"true", "on", "1"}},
+    {"no", {"false", "off", "0"}},
+    {"algo", {"algorithm", "alg"}},
+    {"type", {"dtype", "datatype"}},
+    {"dims", {"shape"}},
+    {"inplace", {"in_place"}},
+    {"softmax_forward", {"softmax_fwd", "cudnnsoftmaxforward"}},
+    {"softmax_backward", {"softmax_bwd", "cudnnsoftmaxbackward"}},
+};
+
+std::string canonical_word(const Key& key, const std::string& value, const Words& choices) {
+  std::string word = usual_spelling(value);
+  if (!is_among(word, choices)) throw Error(unknown_word(key.name, value, choices));
+  return word;
+}
+
+std::string canonical_sizes(const Key& key, const std::string& value) {
+  const Integers sizes = integers_in(value);
+  const std::string field = concat(key.name, "=", value);
+  if (sizes.empty()) throw Error(field, " is not a list of whole numbers such as 1x10x1x1");
+  if (sizes.size() < kMinRank || sizes.size() > kMaxRank) {
+    throw Error(field, " has ", sizes.size(), " dimensions, and cuDNN takes 3 to 8; add dimensions of 1");
+  }
+  for (const std::int64_t size : sizes) {
+    if (size < 1 || size > INT32_MAX) throw Error(field, " holds ", size, "; the range is 1 to ", INT32_MAX);
+  }
+  return integers_text(sizes);
+}
+
+}  // namespace
+
+ElementType Fields::type(const std::string& key) const {
+  for (const TypeFacts& facts : kTypeFacts) {
+    if (facts.name == values.at(key)) return facts.type;
+  }
+  throw Error("unknown type ", values.at(key));
+}
+
+Integers integers_in(std::string_view text) {
+  const Words parts = split(text, "x,*()[]");
+  const auto separators =
+      std::count_if(text.begin(), text.end(), [](char c) { return c == 'x' || c == ','; });
+  if (separators >= std::ssize(parts)) return {};  // a number is missing, as in 2xx3
+  Integers integers;
+  for (const std::string& part : parts) {
+    const auto integer = to_integer(part);
+    if (!integer) return {};
+    integers.push_back(*integer);
+  }
+  return integers;
+}
+
+std::string integers_text(const Integers& integers) {
+  Words parts;
+  for (const std::int64_t integer : integers) parts.push_back(std::to_string(integer));
+  return join(parts, "x");
+}
+
+std::string usual_spelling(const std::string& word) {
+  std::string plain = replace_all(word, "-", "_");
+  for (const auto& [usual, others] : kOtherSpellings) {
+    if (is_among(plain, others)) return usual;
+  }
+  return plain;
+}
+
+std::string canonical_value(const Key& key, const std::string& value) {
+  switch (key.kind) {
+    case Key::Kind::word: return canonical_word(key, value, key.choices);
+    case Key::Kind::dims: return canonical_sizes(key, value);
+    case Key::Kind::strides:
+      if (value.find_first_of("0123456789") != std::string::npos) return canonical_sizes(key, value);
+      return canonical_word(key, value, {"nchw", "nhwc"});
+    case Key::Kind::count:
+      if (const auto count = to_integer(value); count && *count >= 0) return std::to_string(*count);
+      throw Error(key.name, "=", value, " is not a whole number of 0 or more");
+    case Key::Kind::number:
+      if (const auto number = to_number(value); number && std::isfinite(*number)) return exact_text(*number);
+      throw Error(key.name, "=", value, " is not a finite number such as 0.5 (a list goes in braces: {0,1})");
+    case Key::Kind::data: return canonical_pattern(value);
+  }
+  return value;
+}
+
+}  // namespace dnnshim::harness

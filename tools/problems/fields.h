@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/element_type.h"
+#include "support/words.h"
+
+namespace dnnshim::harness {
+
+// One `key=value` that an operation accepts.
+struct Key {
+  enum class Kind : std::uint8_t { word, dims, strides, count, number, data };
+
+  std::string name;
+  Kind kind = Kind::word;
+  std::string fallback;  // the value when the key is left out
+  Words choices = {};    // of a word
+  bool always_shown = false;
+};
+
+// A problem string taken apart. Every key of the operation is present, in its canonical spelling.
+struct Fields {
+  std::string operation;
+  std::map<std::string, std::string> values;
+
+  const std::string& operator[](const std::string& key) const { return values.at(key); }
+  double number(const std::string& key) const { return to_number(values.at(key)).value(); }
+  std::int64_t count(const std::string& key) const { return to_integer(values.at(key)).value(); }
+  ElementType type(const std::string& key) const;
+};
+
+using Integers = std::vector<std::int64_t>;
+
+// Reads 2x3x4, 2,3,4 and 2*3*4. Empty if the text is something else.
+Integers integers_in(std::string_view text);
+std::string integers_text(const Integers& integers);
+
+// The project's own word for a lower-case one: f16 for half, and so on.
+std::string usual_spelling(const std::string& word);
+
+// Throws, naming the nearest valid word, unless `value` is one that the key can have.
+std::string canonical_value(const Key& key, const std::string& value);
+
+}  // namespace dnnshim::harness

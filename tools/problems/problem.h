@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "problems/data.h"
+#include "problems/fields.h"
+#include "problems/tensor.h"
+#include "support/hash.h"
+
+// What an operation gives the harness. Its file in tools/operations implements these, and nothing else
+// in the harness knows one operation from another.
+namespace dnnshim::harness {
+
+class Library;
+
+// The referee's word on one output element.
+struct Expected {
+  double value = 0;        // NaN or infinite where the result must be
+  double scale = 1;        // error is measured in epsilons of this
+  double tolerance = 0;    // the largest distance from `value`; infinite where rounding decides the class
+  double input = 0;        // the main input at the same place
+  double row_maximum = 0;  // of that input
+};
+
+// Keeps the statistics of the last row, so each thread has its own and asks for rows in order.
+class Referee {
+ public:
+  virtual ~Referee() = default;
+  virtual void expect(int tensor, std::int64_t first, std::span<Expected> expected) = 0;
+};
+
+// A problem's descriptors, made in one library.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  // Takes the address of each tensor's first element. Returns the first status that was not success.
+  virtual int enqueue(std::span<std::byte* const> tensors) = 0;
+
+  virtual std::int64_t workspace_bytes() const { return 0; }
+};
+
+class Problem {
+ public:
+  virtual ~Problem() = default;
+
+  virtual std::unique_ptr<Referee> referee() const = 0;
+  virtual std::unique_ptr<Call> bind(Library& library) const = 0;
+
+  // The kernel plan that dnnshim would choose on an H100.
+  virtual std::string_view plan() const = 0;
+
+  // The call as C++, for `dnnshim repro`. A tensor t is there as `t` and `t_desc`.
+  virtual std::string call_source() const = 0;
+
+  // Whether the arguments are wrong on purpose, so that the right answer is an error.
+  bool is_misuse() const { return fields["misuse"] != "none"; }
+
+  std::int64_t elements() const { return tensors.front().elements(); }
+
+  // Where a tensor's buffer starts when all lie one after another. tensors.size() gives their total.
+  std::int64_t buffer_start(std::size_t tensor) const {
+    std::int64_t bytes = 0;
+    for (std::size_t t = 0; t < tensor; ++t) bytes += tensors[t].buffer_bytes();
+    return bytes;
+  }
+  std::int64_t total_bytes() const { return buffer_start(tensors.size()); }
+
+  Fields fields;
+  std::string text;  // canonical
+  std::vector<Tensor> tensors;
+  std::vector<Data> data;  // of each tensor, used if it is an input
+};
+
+using ProblemPointer = std::shared_ptr<const Problem>;
+using Problems = std::vector<ProblemPointer>;
+
+struct Operation {
+  std::string name;
+  std::vector<Key> keys;  // in the order that they are printed
+  std::unique_ptr<Problem> (*make)(const Fields& fields);
+
+  // Sets the keys of a random problem of about this many elements.
+  void (*draw)(Random& random, std::int64_t elements, Fields& fields);
+  int random_weight = 1;
+  Words plans;
+};
+
+const std::vector<Operation>& operations();
+
+// Throws, naming the nearest, if there is none of this name.
+const Operation& operation_named(const std::string& name);
+
+Fields default_fields(const Operation& operation);
+
+// Throws if the fields contradict each other.
+ProblemPointer make_problem(const Fields& fields);
+
+}  // namespace dnnshim::harness

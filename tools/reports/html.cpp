@@ -1,0 +1,87 @@
+#include "core/text.h"
+#include "reports/formats.h"
+#include "reports/markup.h"
+#include "reports/statistics.h"
+#include "support/embedded.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr std::size_t kFindingsShown = 5;
+
+std::string element(const std::string& tag, const std::string& text) {
+  return concat("<", tag, ">", escaped(text), "</", tag, ">\n");
+}
+
+std::string sides_html(const Report& report) {
+  std::string html;
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const Identity& identity = report.sides[side];
+    html += concat("<div class=\"side ", kSideNames[side], "\">", element("small", kSideNames[side]),
+                   element("b", identity.description()), element("code", identity.path), "<details>",
+                   element("summary", "Files loaded in its process"),
+                   element("pre", join(identity.files, "\n")), "</details>");
+    if (const Words names = exports_only_in(report, side); !names.empty()) {
+      html += concat(
+          "<details>",
+          element("summary", concat(names.size(), side == kBaseline ? " exports removed" : " exports added")),
+          element("pre", join(names, "\n")), "</details>");
+    }
+    html += "</div>\n";
+  }
+  return html;
+}
+
+std::string findings_html(const Report& report) {
+  std::string html;
+  for (const Group& group : group_findings(report)) {
+    html += concat(group.results.front()->fails ? "<details class=\"finding fails\" open>"
+                                                : "<details class=\"finding\">",
+                   element("summary", concat(group.results.size(), " \u00d7 ", group.title)));
+    if (!group.explanation.empty()) html += element("p", group.explanation);
+    for (std::size_t number = 0; number < std::min(group.results.size(), kFindingsShown); ++number) {
+      html += element("pre", join(finding_lines(report, *group.results[number]), "\n"));
+    }
+    if (group.results.size() > kFindingsShown)
+      html += element("p", "These are the smallest. The table below has them all.");
+    html += "</details>\n";
+  }
+  return html.empty() ? element("p", "None.") : html;
+}
+
+}  // namespace
+
+// The verdict and the findings are plain HTML. The script draws the plots and the table from the JSON report.
+std::string report_html(const Report& report) {
+  constexpr const char* kClasses[] = {"pass", "fail", "incomplete"};
+  const Conclusion conclusion = conclude(report);
+  Words counts;
+  for (const auto& [verdict, count] : conclusion.counts)
+    counts.push_back(concat(count, " ", name_of(verdict)));
+  std::string notes = element("p", join(counts, " \u00b7 "));
+  for (const std::string& warning : report.warnings) notes += element("p", "Warning: " + warning);
+  if (const Words gaps = spread_of(report).gaps; report.is_random && !gaps.empty()) {
+    notes += element("p", "The random run does not count as a full one: " + join(gaps, "; "));
+  }
+
+  const std::map<std::string_view, std::string> parts = {
+      {"style", std::string(embedded_file("report.css"))},
+      {"script", std::string(embedded_file("report.js"))},
+      {"status", kClasses[conclusion.status]},
+      {"headline", escaped(conclusion.headline)},
+      {"notes", notes},
+      {"sides", sides_html(report)},
+      {"findings", findings_html(report)},
+      {"json", replace_all(report_json(report), "<", "\\u003c")}};
+  // One pass over the template, so that a path with braces in it is never taken for a slot.
+  std::string html;
+  std::string_view rest = embedded_file("report.html");
+  for (std::size_t open = rest.find("{{"); open != rest.npos; open = rest.find("{{")) {
+    const std::size_t close = rest.find("}}", open);
+    html += concat(rest.substr(0, open), parts.at(rest.substr(open + 2, close - open - 2)));
+    rest.remove_prefix(close + 2);
+  }
+  return concat(html, rest);
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,43 @@
+#include "reports/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.h"
+
+namespace dnnshim::harness {
+
+Json identity_json(const Identity& identity) {
+  return {{"given", identity.given},     {"path", identity.path},
+          {"version", identity.version}, {"is_shim", identity.is_shim},
+          {"gpu", identity.gpu},         {"is_recording", identity.is_recording},
+          {"files", identity.files},     {"exports", identity.exports}};
+}
+
+Identity identity_from(const Json& json) {
+  return {json.at("given"),        json.at("path"), json.at("version"), json.at("is_shim"),
+          json.at("is_recording"), json.at("gpu"),  json.at("files"),   json.at("exports")};
+}
+
+std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+Json start_document(std::string_view format, int version) {
+  return {{"format", format}, {"format_version", version}, {"written_by", "dnnshim " DNNSHIM_VERSION}};
+}
+
+Json parse_document(std::string_view text, std::string_view format, int version, const std::string& name) {
+  Json document = Json::parse(text, nullptr, false);
+  if (document.is_discarded() && contains(text.substr(0, 80), concat('"', format, '"'))) {
+    throw Error(name, " is truncated or damaged: it is not whole JSON");
+  }
+  if (!document.is_object() || document["format"] != std::string(format)) {
+    const bool is_ours = contains(text.substr(0, 80), "\"dnnshim-");
+    throw Error(name, " is not a ", format, " file", is_ours ? ", though it is another of dnnshim's" : "");
+  }
+  if (!document["format_version"].is_number_integer() || document["format_version"] > version) {
+    throw Error(name, " has format version ", document["format_version"].dump(),
+                ", and this dnnshim reads up to ", version, "; use a later dnnshim");
+  }
+  return document;
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "libraries/identity.h"
+
+// What the JSON formats share. Only the files that read or write them include this.
+namespace dnnshim::harness {
+
+using Json = nlohmann::ordered_json;
+
+Json identity_json(const Identity& identity);
+Identity identity_from(const Json& json);
+
+// On one line. Bytes that are not UTF-8, as a path may hold, become U+FFFD.
+std::string json_text(const Json& json);
+
+// A document that starts with its format's name and version.
+Json start_document(std::string_view format, int version);
+
+// Throws unless `text` is a document of this format, in this version or an earlier one.
+Json parse_document(std::string_view text, std::string_view format, int version, const std::string& name);
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,54 @@
+#include "core/text.h"
+#include "reports/formats.h"
+#include "reports/markup.h"
+
+namespace dnnshim::harness {
+namespace {
+
+std::string test_case(const std::string& group, const std::string& name, const std::string& body) {
+  return concat("    <testcase classname=\"dnnshim.", escaped(group), "\" name=\"", escaped(name), "\"",
+                body.empty() ? "/>\n" : ">" + body + "</testcase>\n");
+}
+
+std::string body_of(const Report& report, const Result& result) {
+  if (!result.is_compared() && !result.fails) {
+    return concat("<skipped message=\"",
+                  escaped(result.cause.empty() ? name_of(result.verdict) : result.cause), "\"/>");
+  }
+  if (!result.is_finding()) return {};
+  const std::string verdict = escaped(verdict_text(result));
+  const std::string details = escaped(join(finding_lines(report, result), "\n"));
+  if (result.fails) return concat("<failure message=\"", verdict, "\">", details, "</failure>");
+  return concat("<system-out>", result.accepted ? "accepted: " : "", verdict, "\n", details, "</system-out>");
+}
+
+}  // namespace
+
+std::string report_junit(const Report& report) {
+  const Conclusion conclusion = conclude(report);
+  const bool incomplete = conclusion.status == kCouldNotRun;
+  std::string cases;
+  std::int64_t skipped = 0;
+  for (const Result& result : report.results) {
+    cases += test_case(result.problem.substr(0, result.problem.find(' ')), result.problem,
+                       body_of(report, result));
+    skipped += !result.is_compared() && !result.fails ? 1 : 0;
+  }
+  // Without this case a run that compared too little would look green.
+  cases += test_case("run", "coverage",
+                     incomplete ? concat("<error message=\"", escaped(conclusion.headline), "\"/>") : "");
+
+  std::string properties;
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const Identity& identity = report.sides[side];
+    properties += concat("      <property name=\"", kSideNames[side], "\" value=\"",
+                         escaped(identity.description() + ", " + identity.path), "\"/>\n");
+  }
+  return concat(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"dnnshim diff\" tests=\"",
+      report.results.size() + 1, "\" failures=\"", conclusion.failing, "\" errors=\"", incomplete ? 1 : 0,
+      "\" skipped=\"", skipped, "\" time=\"", fixed_text(report.seconds, 3), "\">\n    <properties>\n",
+      properties, "    </properties>\n", cases, "  </testsuite>\n</testsuites>\n");
+}
+
+}  // namespace dnnshim::harness

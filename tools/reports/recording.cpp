@@ -1,0 +1,137 @@
+#include "reports/recording.h"
+
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "comparison/assessor.h"
+#include "problems/parse.h"
+#include "reports/json.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr std::string_view kFormat = "dnnshim-recording";
+constexpr int kVersion = 1;
+
+int hex_digits(const Problem& problem, Place place) {
+  return 2 * size_of(problem.tensors.at(place.tensor).type);
+}
+
+Bits from_hex(std::string_view text) {
+  Bits bits = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bits, 16);
+  if (error != std::errc{} || end != text.data() + text.size())
+    throw Error("'", text, "' is not hexadecimal");
+  return bits;
+}
+
+// Fields that hold their usual value are left out.
+Json observation_json(const Problem& problem, const Observation& seen) {
+  Json line = {{"problem", problem.text}};
+  if (seen.ending != Ending::returned) line["ending"] = kEndingNames[static_cast<int>(seen.ending)];
+  if (seen.status != 0) line["status"] = seen.status;
+  if (!seen.message.empty()) line["message"] = seen.message;
+  if (!seen.succeeded()) return line;
+
+  line["digest"] = hex_text(seen.digest, 16);
+  if (seen.wrong_elements != 0) line["wrong"] = seen.wrong_elements;
+  if (seen.stray_writes != 0) line["stray"] = {seen.stray_writes, seen.first_stray_write};
+  if (!seen.repeatable) line["repeatable"] = false;
+  if (seen.workspace_bytes != 0) line["workspace"] = seen.workspace_bytes;
+  std::map<Place, Bits> rest = seen.samples;
+  std::string sample;
+  for (const Place& place : fixed_sample(problem)) {
+    sample += hex_text(rest.at(place), hex_digits(problem, place));
+    rest.erase(place);
+  }
+  line["sample"] = sample;
+  for (const auto& [place, bits] : rest) {
+    line["telling"].push_back({place.tensor, place.index, hex_text(bits, hex_digits(problem, place))});
+  }
+  return line;
+}
+
+Observation observation_from(const Problem& problem, const Json& line) {
+  Observation seen;
+  const auto* ending =
+      std::find(std::begin(kEndingNames), std::end(kEndingNames), line.value("ending", "returned"));
+  if (ending == std::end(kEndingNames)) throw Error("its ending is unknown");
+  seen.ending = static_cast<Ending>(ending - kEndingNames);
+  seen.status = line.value("status", 0);
+  seen.message = line.value("message", "");
+  if (!seen.succeeded()) return seen;
+
+  seen.digest = from_hex(line.at("digest").get<std::string>());
+  seen.wrong_elements = line.value("wrong", std::int64_t{0});
+  if (line.contains("stray")) {
+    line.at("stray").at(0).get_to(seen.stray_writes);
+    line.at("stray").at(1).get_to(seen.first_stray_write);
+  }
+  seen.repeatable = line.value("repeatable", true);
+  seen.workspace_bytes = line.value("workspace", std::int64_t{0});
+  const std::string sample = line.at("sample");
+  std::size_t at = 0;
+  for (const Place& place : fixed_sample(problem)) {
+    seen.samples[place] = from_hex(sample.substr(std::min(at, sample.size()), hex_digits(problem, place)));
+    at += hex_digits(problem, place);
+  }
+  if (at != sample.size()) throw Error("its sample has the wrong length");
+  for (const Json& element : line.value("telling", Json::array())) {
+    const Place place{element.at(0), element.at(1)};
+    const Tensor& tensor = problem.tensors.at(place.tensor);
+    if (!tensor.is_output || place.index < 0 || place.index >= tensor.elements())
+      throw Error("an element is out of range");
+    seen.samples[place] = from_hex(element.at(2).get<std::string>());
+  }
+  return seen;
+}
+
+}  // namespace
+
+std::string recording_text(const Recording& recording) {
+  Json header = start_document(kFormat, kVersion);
+  header["problems"] = recording.observations.size();
+  header["library"] = identity_json(recording.identity);
+  std::string text = json_text(header) + "\n";
+  for (const auto& [problem, seen] : recording.observations) {
+    text += json_text(observation_json(*parse_problem(problem), seen)) + "\n";
+  }
+  return text;
+}
+
+Recording parse_recording(std::string_view text, const std::string& name) {
+  const Words lines = split(text, "\r\n");
+  const Json header = parse_document(lines.empty() ? "" : lines.front(), kFormat, kVersion, name);
+  Recording recording;
+  std::size_t number = 0;
+  try {
+    if (const std::size_t promised = header.at("problems"); promised != lines.size() - 1) {
+      throw Error("it should hold ", promised, " problems, and has ", lines.size() - 1);
+    }
+    recording.identity = identity_from(header.at("library"));
+    recording.identity.is_recording = true;
+    for (number = 1; number < lines.size(); ++number) {
+      const Json line = Json::parse(lines[number], nullptr, false);
+      if (line.is_discarded()) throw Error("the line is not whole JSON");
+      const ProblemPointer problem = parse_problem(line.at("problem").get<std::string>());
+      recording.observations[problem->text] = observation_from(*problem, line);
+    }
+  } catch (const std::exception& error) {
+    throw Error(name, ":", number + 1, ": the recording is truncated or damaged: ", error.what());
+  }
+  return recording;
+}
+
+Observation recorded_observation(const Recording& recording, const Problem& problem) {
+  if (const auto found = recording.observations.find(problem.text); found != recording.observations.end()) {
+    return found->second;
+  }
+  Observation absent;
+  absent.ending = Ending::skipped;
+  absent.message = "not in the recording";
+  return absent;
+}
+
+}  // namespace dnnshim::harness

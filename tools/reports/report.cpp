@@ -1,0 +1,178 @@
+#include "reports/report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "comparison/deliberate.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+std::string explain(const std::string& cause) {
+  Words faults;
+  for (const Deliberate& row : deliberate_differences()) {
+    if (is_among(row.name, split(cause, ", "))) faults.emplace_back(row.fault);
+  }
+  return faults.empty() ? "" : "in cuDNN, " + join(faults, "; ");
+}
+
+std::string commonest_skip(const Report& report) {
+  std::map<std::string, int> causes;
+  for (const Result& result : report.results) {
+    if (!result.is_compared()) ++causes[result.cause.empty() ? name_of(result.verdict) : result.cause];
+  }
+  const auto most =
+      std::max_element(causes.begin(), causes.end(), [](auto& a, auto& b) { return a.second < b.second; });
+  return most == causes.end() ? "" : " (" + most->first + ")";
+}
+
+std::string command_for(const Report& report, const Result& result, const std::string& problem) {
+  return concat("dnnshim diff --baseline ", shell_word(report.sides[kBaseline].given), " --candidate ",
+                shell_word(report.sides[kCandidate].given), report.strict ? " --strict" : "",
+                result.timing ? " --timing " : " ", shell_word(problem));
+}
+
+}  // namespace
+
+Conclusion conclude(const Report& report) {
+  Conclusion end;
+  for (const Result& result : report.results) {
+    ++end.counts[result.verdict];
+    end.compared += result.is_compared() ? 1 : 0;
+    end.failing += result.fails ? 1 : 0;
+    end.accepted += result.accepted ? 1 : 0;
+  }
+  end.coverage = 100.0 * static_cast<double>(end.compared) /
+                 static_cast<double>(std::max<std::int64_t>(report.planned, 1));
+  const std::string compared = concat("compared ", end.compared, " of ", report.planned, " problems (",
+                                      rounded_text(std::floor(end.coverage * 10) / 10, 4), "%)");
+  const std::string failing =
+      concat(report.strict ? "the candidate differs on " : "the candidate is worse on ", end.failing);
+  const std::int64_t missing = report.planned - std::ssize(report.results);
+
+  end.status = kCouldNotRun;
+  if (report.interrupted || missing > 0) {
+    end.headline = concat("INCOMPLETE: ", report.interrupted ? "interrupted" : "shards are missing", "; ",
+                          compared, "; so far ", failing);
+  } else if (end.compared == 0) {
+    end.headline = "INCOMPLETE: nothing was compared" + commonest_skip(report);
+  } else if (end.coverage < report.min_coverage) {
+    end.headline = concat("INCOMPLETE: ", compared, ", less than --min-coverage ",
+                          exact_text(report.min_coverage), commonest_skip(report), "; ", failing);
+  } else if (end.failing > 0) {
+    end.status = kDifferent;
+    end.headline = concat("FAIL: ", failing, "; ", compared);
+  } else {
+    end.status = kSame;
+    end.headline =
+        concat(report.strict ? "PASS: no bit changed" : "PASS: the candidate makes nothing worse",
+               end.accepted > 0 ? concat(", apart from ", end.accepted, " accepted") : "", "; ", compared);
+  }
+  return end;
+}
+
+std::string verdict_text(const Result& result) {
+  std::string text = name_of(result.verdict);
+  if (!result.blame.empty() && !text.starts_with(result.blame)) {
+    text += concat(" (", result.blame, result.verdict == Verdict::deliberate_difference ? " wrong)" : ")");
+  }
+  if (result.is_slower()) text += ", slower";
+  if (result.has_grown_workspace()) text += ", more workspace";
+  return text;
+}
+
+std::vector<Group> group_findings(const Report& report) {
+  std::map<std::tuple<bool, bool, std::string>, Group> groups;
+  for (const Result& result : report.results) {
+    if (!result.is_finding()) continue;
+    const std::string title = concat(result.accepted ? "accepted: " : "", verdict_text(result),
+                                     result.cause.empty() ? "" : ": ", result.cause);
+    Group& group = groups[{!result.fails, result.verdict == Verdict::deliberate_difference, title}];
+    if (group.results.empty()) group = {title, explain(result.cause), {}};
+    group.results.push_back(&result);
+  }
+  std::vector<Group> ordered;
+  for (auto& entry : groups) {
+    std::stable_sort(entry.second.results.begin(), entry.second.results.end(),
+                     [](const Result* a, const Result* b) { return a->elements < b->elements; });
+    ordered.push_back(entry.second);
+  }
+  return ordered;
+}
+
+Words finding_lines(const Report& report, const Result& result) {
+  Words lines;
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    if (!result.sides[side].fault.empty())
+      lines.push_back(concat(kSideNames[side], ": ", result.sides[side].fault));
+  }
+  if (!result.evidence.empty()) {
+    const Evidence& first = result.evidence.front();
+    lines.push_back(concat(first.element, ": input ", first.input, ", baseline ", first.baseline,
+                           ", candidate ", first.candidate, ", referee ", first.referee));
+  }
+  if (result.is_slower()) {
+    lines.push_back(concat("time: ", rounded_text(result.timing->baseline.microseconds(), 4), " us became ",
+                           rounded_text(result.timing->candidate.microseconds(), 4), " us"));
+  }
+  if (result.has_grown_workspace()) {
+    lines.push_back(concat("workspace: ", result.sides[kBaseline].workspace_bytes, " bytes became ",
+                           result.sides[kCandidate].workspace_bytes));
+  }
+  lines.push_back(command_for(report, result, result.problem));
+  if (!result.shrunk.empty()) lines.push_back("shrunk: " + command_for(report, result, result.shrunk));
+  return lines;
+}
+
+Words exports_only_in(const Report& report, std::size_t side) {
+  Words names = report.sides[side].exports;
+  std::erase_if(names,
+                [&](const std::string& name) { return is_among(name, report.sides[1 - side].exports); });
+  return names;
+}
+
+bool same_library(const Identity& a, const Identity& b) {
+  return a.path == b.path && a.version == b.version && a.gpu == b.gpu && a.is_recording == b.is_recording;
+}
+
+Report merge_reports(const std::vector<Report>& parts) {
+  Report whole = parts.front();
+  whole.planned = whole.suite_size;
+  whole.seconds = 0;
+  std::map<std::int64_t, const Result*> results;
+  for (const Report& part : parts) {
+    if (part.suite_digest != whole.suite_digest) throw Error("the reports are of different problems");
+    if (part.strict != whole.strict) throw Error("only some of the reports were made with --strict");
+    for (const std::size_t side : {kBaseline, kCandidate}) {
+      const Identity& first = whole.sides[side];
+      if (part.sides[side].name() != first.name()) {
+        throw Error("the reports have different ", kSideNames[side], "s: ", first.name(), " and ",
+                    part.sides[side].name());
+      }
+    }
+    Words warnings = part.warnings;
+    if (part.sides[kCandidate].gpu != whole.sides[kCandidate].gpu) {
+      warnings.push_back("some shards ran " + part.sides[kCandidate].description());
+    }
+    for (const std::string& warning : warnings) {
+      if (!is_among(warning, whole.warnings)) whole.warnings.push_back(warning);
+    }
+    whole.min_coverage = std::max(whole.min_coverage, part.min_coverage);
+    whole.seconds += part.seconds;
+    // A shard that was run again may overlap its first try. A failure in either stands.
+    for (const Result& result : part.results) {
+      if (!results.contains(result.number) || !results[result.number]->fails)
+        results[result.number] = &result;
+    }
+  }
+  whole.results.clear();
+  for (const auto& entry : results) whole.results.push_back(*entry.second);
+  whole.interrupted =
+      std::ssize(whole.results) < whole.planned &&
+      std::any_of(parts.begin(), parts.end(), [](const Report& part) { return part.interrupted; });
+  return whole;
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,238 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "reports/benchmark.h"
+#include "reports/formats.h"
+#include "reports/json.h"
+#include "reports/statistics.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr std::string_view kFormat = "dnnshim-report";
+constexpr int kVersion = 1;
+
+// Each record lists its fields once, for both directions.
+struct Writer {
+  template <class T>
+  void operator()(const char* key, const T& value) {
+    json[key] = value;
+  }
+  Json json = Json::object();
+};
+
+struct Reader {
+  template <class T>
+  void operator()(const char* key, T& value) const {
+    json.at(key).get_to(value);
+  }
+  const Json& json;
+};
+
+constexpr auto kEvidenceFields = [](auto& field, auto& evidence) {
+  field("element", evidence.element);
+  field("input", evidence.input);
+  field("baseline", evidence.baseline);
+  field("candidate", evidence.candidate);
+  field("referee", evidence.referee);
+  field("tolerance", evidence.tolerance);
+};
+
+constexpr auto kSideFields = [](auto& field, auto& side) {
+  field("status", side.status);
+  field("fault", side.fault);
+  field("judged", side.judged);
+  field("wrong", side.wrong);
+  field("workspace_bytes", side.workspace_bytes);
+  field("worst_share_of_tolerance", side.worst_share_of_tolerance);
+  field("values", side.values);
+};
+
+constexpr auto kLapFields = [](auto& field, auto& lap) {
+  field("us", lap.median);
+  field("spread_us", lap.spread);
+  field("host_us", lap.host);
+};
+
+constexpr auto kResultFields = [](auto& field, auto& result) {
+  field("number", result.number);
+  field("problem", result.problem);
+  field("type", result.type);
+  field("plan", result.plan);
+  field("elements", result.elements);
+  field("blame", result.blame);
+  field("cause", result.cause);
+  field("worse", result.worse);
+  field("changed", result.changed);
+  field("fails", result.fails);
+  field("accepted", result.accepted);
+  field("shrunk", result.shrunk);
+};
+
+constexpr auto kReportFields = [](auto& field, auto& report) {
+  field("suite_digest", report.suite_digest);
+  field("suite_size", report.suite_size);
+  field("planned", report.planned);
+  field("strict", report.strict);
+  field("random", report.is_random);
+  field("interrupted", report.interrupted);
+  field("min_coverage", report.min_coverage);
+  field("seconds", report.seconds);
+  field("warnings", report.warnings);
+};
+
+Json write(const auto& record, const auto& fields) {
+  Writer writer;
+  fields(writer, record);
+  return writer.json;
+}
+
+template <class Record>
+Record read(const Json& json, const auto& fields) {
+  Record record;
+  const Reader reader{json};
+  fields(reader, record);
+  return record;
+}
+
+constexpr std::pair<const char*, Laps Timing::*> kContestants[] = {
+    {"baseline", &Timing::baseline}, {"candidate", &Timing::candidate}, {"copy", &Timing::copy}};
+
+Json timing_json(const Timing& timing) {
+  Json json = {{"bytes", timing.bytes}, {"loss", timing.is_loss()}, {"slowdown", timing.is_slowdown()}};
+  for (const auto& [name, member] : kContestants) {
+    const Laps& laps = timing.*member;
+    json[name] = {{"us", laps.microseconds()}, {"host_us", laps.host_microseconds()}};
+    for (const protocol::Lap& lap : laps.rounds) json[name]["rounds"].push_back(write(lap, kLapFields));
+  }
+  return json;
+}
+
+Timing timing_from(const Json& json) {
+  Timing timing;
+  timing.bytes = json.at("bytes");
+  for (const auto& [name, member] : kContestants) {
+    auto& rounds = (timing.*member).rounds;
+    for (const Json& lap : json.at(name).at("rounds")) rounds.push_back(read<protocol::Lap>(lap, kLapFields));
+    if (rounds.empty() || rounds.size() != timing.baseline.rounds.size())
+      throw Error("a timing lacks rounds");
+  }
+  return timing;
+}
+
+Json result_json(const Result& result) {
+  Json json = write(result, kResultFields);
+  json["verdict"] = name_of(result.verdict);
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const SideResult& one = result.sides[side];
+    json[kSideNames[side]] = write(one, kSideFields);
+    json[kSideNames[side]]["worst_error"] = one.worst_error ? Json(*one.worst_error) : Json();
+  }
+  json["evidence"] = Json::array();
+  for (const Evidence& evidence : result.evidence)
+    json["evidence"].push_back(write(evidence, kEvidenceFields));
+  if (result.timing) json["timing"] = timing_json(*result.timing);
+  return json;
+}
+
+Result result_from(const Json& json) {
+  auto result = read<Result>(json, kResultFields);
+  const std::string verdict = json.at("verdict");
+  if (!is_among(verdict, kVerdictNames)) throw Error(unknown_word("verdict", verdict, kVerdictNames));
+  result.verdict = static_cast<Verdict>(std::find(kVerdictNames.begin(), kVerdictNames.end(), verdict) -
+                                        kVerdictNames.begin());
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const Json& one = json.at(kSideNames[side]);
+    result.sides[side] = read<SideResult>(one, kSideFields);
+    if (!one.at("worst_error").is_null())
+      result.sides[side].worst_error = one.at("worst_error").get<double>();
+  }
+  for (const Json& evidence : json.at("evidence"))
+    result.evidence.push_back(read<Evidence>(evidence, kEvidenceFields));
+  if (json.contains("timing")) result.timing = timing_from(json.at("timing"));
+  return result;
+}
+
+// Made from the results, for readers. parse_report does not need it.
+Json summary_json(const Report& report) {
+  const Conclusion conclusion = conclude(report);
+  Json json = {{"exit_status", conclusion.status},
+               {"headline", conclusion.headline},
+               {"compared", conclusion.compared},
+               {"coverage", conclusion.coverage},
+               {"failing", conclusion.failing},
+               {"accepted", conclusion.accepted},
+               {"exports_added", exports_only_in(report, kCandidate)},
+               {"exports_removed", exports_only_in(report, kBaseline)}};
+  json["verdicts"] = json["accuracy"] = Json::object();
+  for (const auto& [verdict, count] : conclusion.counts) json["verdicts"][name_of(verdict)] = count;
+  for (const auto& [type, accuracy] : accuracy_by_type(report)) {
+    json["accuracy"][type] = {{"baseline", accuracy.worst_error[kBaseline]},
+                              {"candidate", accuracy.worst_error[kCandidate]},
+                              {"problems", accuracy.problems},
+                              {"candidate_above", accuracy.candidate_above}};
+  }
+  if (report.is_random) {
+    const Spread spread = spread_of(report);
+    json["spread"] = {{"counts", spread.gaps.empty()}, {"gaps", spread.gaps},
+                      {"smallest", spread.smallest},   {"largest", spread.largest},
+                      {"decades", spread.decades},     {"plans", spread.plans}};
+  }
+  return json;
+}
+
+// One row a line, so that grep and diff work on the file.
+std::string with_rows(Json document, const std::vector<Identity>& sides, const char* key, const Words& rows) {
+  for (const std::size_t side : {kBaseline, kCandidate})
+    document[kSideNames[side]] = identity_json(sides[side]);
+  std::string text = json_text(document);
+  text.pop_back();
+  return concat(text, ",\n\"", key, "\":[\n", join(rows, ",\n"), "\n]}\n");
+}
+
+}  // namespace
+
+std::string report_json(const Report& report) {
+  Json document = start_document(kFormat, kVersion);
+  document["summary"] = summary_json(report);
+  document.update(write(report, kReportFields));
+  Words rows;
+  for (const Result& result : report.results) rows.push_back(json_text(result_json(result)));
+  return with_rows(document, report.sides, "results", rows);
+}
+
+Report parse_report(std::string_view text, const std::string& name) {
+  const Json document = parse_document(text, kFormat, kVersion, name);
+  try {
+    auto report = read<Report>(document, kReportFields);
+    for (const char* side : kSideNames) report.sides.push_back(identity_from(document.at(side)));
+    for (const Json& result : document.at("results")) report.results.push_back(result_from(result));
+    return report;
+  } catch (const std::exception& error) {
+    throw Error(name, " is damaged: ", error.what());
+  }
+}
+
+std::string benchmark_json(const Benchmark& benchmark) {
+  Json document = start_document("dnnshim-benchmark", 1);
+  const BenchmarkSummary summary = summarise(benchmark);
+  document["summary"] = {{"large_cases", summary.large_cases},
+                         {"candidate_over_copy", summary.candidate_over_copy},
+                         {"baseline_over_copy", summary.baseline_over_copy},
+                         {"worst_over_copy", summary.worst_over_copy},
+                         {"worst_problem", summary.worst_problem},
+                         {"losses", summary.losses},
+                         {"baseline_host_us", summary.baseline_host},
+                         {"candidate_host_us", summary.candidate_host}};
+  document["not_timed"] = benchmark.not_timed;
+  Words rows;
+  for (const BenchmarkCase& one : benchmark.cases) {
+    Json row = {{"problem", one.problem->text}, {"plan", one.problem->plan()}, {"large", one.is_large()}};
+    row.update(timing_json(one.timing));
+    rows.push_back(json_text(row));
+  }
+  return with_rows(document, benchmark.sides, "cases", rows);
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "reports/formats.h"
+#include "reports/statistics.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr std::size_t kGroupsInFull = 3;
+constexpr std::size_t kGroupsListed = 10;
+constexpr std::size_t kNamesListed = 4;
+
+std::string some_of(Words names) {
+  if (names.size() <= kNamesListed) return join(names, ", ");
+  const std::size_t more = names.size() - kNamesListed;
+  names.resize(kNamesListed);
+  return concat(join(names, ", "), " and ", more, " more");
+}
+
+// A recording's paths are another machine's, so they are left to the other formats.
+void add_sides(const Report& report, Words& lines) {
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const Identity& identity = report.sides[side];
+    lines.push_back(concat(padded(kSideNames[side], 11), identity.description(),
+                           identity.is_recording ? "" : ", " + identity.path));
+    std::map<std::string, Words> folders;
+    for (const std::string& file : identity.files) {
+      if (file != identity.path && !identity.is_recording) folders[folder_of(file)].push_back(name_of(file));
+    }
+    for (const auto& [folder, names] : folders)
+      lines.push_back(concat("  loaded   ", folder, ": ", join(names, " ")));
+  }
+  if (const Words added = exports_only_in(report, kCandidate); !added.empty())
+    lines.push_back("exports added: " + some_of(added));
+  if (const Words gone = exports_only_in(report, kBaseline); !gone.empty())
+    lines.push_back("exports removed: " + some_of(gone));
+}
+
+void add_findings(const Report& report, bool every_finding, Words& lines) {
+  const std::vector<Group> groups = group_findings(report);
+  if (!groups.empty()) lines.emplace_back();
+  for (std::size_t number = 0; number < groups.size(); ++number) {
+    const Group& group = groups[number];
+    if (number == kGroupsListed && !every_finding) {
+      return lines.push_back(
+          concat("and ", groups.size() - number, " more kinds of finding: see --verbose or --html"));
+    }
+    const Result& first = *group.results.front();
+    lines.push_back(concat(first.fails ? "FAILS " : "", group.results.size(), " x ", group.title));
+    const bool is_routine =
+        first.verdict == Verdict::deliberate_difference && !first.fails && groups.size() > 2;
+    if (!every_finding && (number >= kGroupsInFull || is_routine)) continue;
+    if (!group.explanation.empty()) lines.push_back("    " + group.explanation);
+    for (const Result* result : group.results) {
+      for (const std::string& line : finding_lines(report, *result)) lines.push_back("    " + line);
+      if (!every_finding) break;
+      lines.emplace_back();
+    }
+  }
+}
+
+void add_accuracy(const Report& report, Words& lines) {
+  const std::map<std::string, Accuracy> types = accuracy_by_type(report);
+  if (types.empty()) return;
+  constexpr std::size_t kLabel = 25;
+  Words rows = {padded("worst error in epsilons", kLabel), padded("  baseline", kLabel),
+                padded("  candidate", kLabel)};
+  for (const auto& [type, accuracy] : types) {
+    rows[0] += padded(type, 10);
+    for (const std::size_t side : {kBaseline, kCandidate})
+      rows[1 + side] += padded(rounded_text(accuracy.worst_error[side], 4), 10);
+  }
+  lines.emplace_back();
+  for (const std::string& row : rows) lines.push_back(row.substr(0, row.find_last_not_of(' ') + 1));
+  if (types.contains("f32")) {
+    lines.push_back(concat("  f32: the candidate's is more than 1 above the baseline's on ",
+                           types.at("f32").candidate_above, " of ", types.at("f32").problems, " problems"));
+  }
+}
+
+void add_spread(const Report& report, Words& lines) {
+  const Spread spread = spread_of(report);
+  Words sizes;
+  for (const std::int64_t count : spread.decades) sizes.push_back(concat("1e", sizes.size(), ": ", count));
+  Words plans;
+  for (const auto& [plan, count] : spread.plans) plans.push_back(concat(plan, " ", count));
+  lines.insert(
+      lines.end(),
+      {"", concat("sizes from ", spread.smallest, " to ", spread.largest, " elements; ", join(sizes, ", ")),
+       "plans: " + join(plans, ", "),
+       spread.gaps.empty() ? "The random run counts: it reached every plan and every size."
+                           : "The random run does not count as a full one: " + some_of(spread.gaps)});
+}
+
+void add_ten_logits(const Report& report, Words& lines) {
+  bool has_title = false;
+  for (const std::string algo : {"fast", "accurate"}) {
+    const std::string problem = "softmax_forward algo=" + algo +
+                                " mode=instance type=f32 dims=1x10x1x1 layout=nchw inplace=yes data=overflow";
+    const auto result = std::find_if(report.results.begin(), report.results.end(),
+                                     [&](const Result& r) { return r.problem == problem; });
+    if (result == report.results.end()) continue;
+    if (!std::exchange(has_title, true))
+      lines.insert(
+          lines.end(),
+          {"", "softmax of the ten logits 95.09 -600.29 85.62 72.22 70.10 43.73 69.54 69.71 20.75 81.02"});
+    for (const std::size_t side : {kBaseline, kCandidate}) {
+      lines.push_back(concat(algo == "fast" ? "  FAST     " : "  ACCURATE ",
+                             padded(report.sides[side].name(), 14), join(result->sides[side].values, " ")));
+    }
+  }
+}
+
+}  // namespace
+
+std::string summary_text(const Report& report, bool every_finding) {
+  const Conclusion conclusion = conclude(report);
+  Words lines;
+  add_sides(report, lines);
+  add_findings(report, every_finding, lines);
+  add_accuracy(report, lines);
+  if (report.is_random) add_spread(report, lines);
+  add_ten_logits(report, lines);
+
+  lines.emplace_back();
+  for (const std::string& warning : report.warnings) lines.push_back("warning: " + warning);
+  Words counts;
+  for (const auto& [verdict, count] : conclusion.counts)
+    counts.push_back(concat(count, " ", name_of(verdict)));
+  if (!counts.empty()) lines.push_back(concat(join(counts, ", "), "; ", fixed_text(report.seconds, 1), " s"));
+  lines.push_back(conclusion.headline);
+  return join(lines, "\n") + "\n";
+}
+
+}  // namespace dnnshim::harness

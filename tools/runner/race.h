@@ -1,0 +1,40 @@
+#pragma once
+
+#include "comparison/timing.h"
+#include "runner/runner.h"
+#include "support/threads.h"
+
+namespace dnnshim::harness {
+
+// Throws unless both sides are libraries on the same device.
+inline void check_can_race(Runner& runner) {
+  const Identity& baseline = runner.side(0).identity();
+  const Identity& candidate = runner.side(1).identity();
+  if (baseline.is_recording || candidate.is_recording || baseline.gpu != candidate.gpu) {
+    throw Error("timing needs two libraries on one device, not ", baseline.description(), " and ",
+                candidate.description());
+  }
+}
+
+// Times the two sides and a plain copy in turn, three times over, so that a drifting clock or a
+// neighbour on the machine touches all alike. Throws WorkerFailure or Interrupted.
+inline Timing race(Runner& runner, const Problem& problem) {
+  using protocol::Subject;
+  constexpr int kRounds = 3;
+  const auto lap = [&](std::size_t side, Subject subject) {
+    if (interrupted()) throw Interrupted{};
+    const Words reply =
+        runner.side(side).ask({protocol::kTime, problem.text, protocol::pack<Subject>({subject})});
+    return protocol::unpack<protocol::Lap>(reply.at(0)).at(0);
+  };
+  Timing timing;
+  timing.bytes = bytes_moved(problem);
+  for (int round = 0; round < kRounds; ++round) {
+    timing.baseline.rounds.push_back(lap(0, Subject::library));
+    timing.candidate.rounds.push_back(lap(1, Subject::library));
+    timing.copy.rounds.push_back(lap(1, Subject::plain_copy));
+  }
+  return timing;
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,72 @@
+#include "runner/runner.h"
+
+#include <algorithm>
+
+#include "runner/attempt.h"
+#include "support/threads.h"
+
+namespace dnnshim::harness {
+
+Runner::Runner(const Words& sides, const RunnerOptions& options)
+    : threads_(options.threads > 0 ? options.threads : usable_cores()),
+      memory_(options.memory_mib << 20),
+      sides_(sides.size()) {
+  // Side by side, since each takes a second to open a GPU.
+  parallel_for(sides.size(), static_cast<int>(sides.size()), [&](std::size_t number) {
+    sides_[number] = std::make_unique<Side>(sides[number], memory_, options.timeout_seconds);
+  });
+}
+
+std::vector<Identity> Runner::identities() {
+  std::vector<Identity> identities;
+  for (const auto& side : sides_) {
+    try {
+      side->note_loaded_files();
+    } catch (const Interrupted&) {
+      // The files that were noted when the worker started will do.
+    }
+    identities.push_back(side->identity());
+  }
+  return identities;
+}
+
+std::string Runner::why_too_big(const Problem& problem) const {
+  for (const auto& side : sides_) {
+    const auto sharers = std::count_if(sides_.begin(), sides_.end(), [&](const auto& other) {
+      return !other->recording() && other->identity().gpu == side->identity().gpu;
+    });
+    if (side->recording() || problem.total_bytes() <= side->free_bytes() / sharers) continue;
+    return concat("too big for memory: it needs ", bytes_text(static_cast<double>(problem.total_bytes())),
+                  ", and ", side->identity().description(), " may use ",
+                  bytes_text(static_cast<double>(side->free_bytes()) / static_cast<double>(sharers)));
+  }
+  return {};
+}
+
+bool Runner::fits_whole(const Problem& problem) const {
+  return problem.total_bytes() * (std::ssize(sides_) + 1) <= memory_.size();
+}
+
+Trial Runner::run(const Problem& problem) {
+  if (interrupted()) throw Interrupted{};
+  Attempt attempt(problem, sides_, memory_);
+  if (const std::string cause = why_too_big(problem); !cause.empty()) return attempt.skip(cause);
+  return fits_whole(problem) ? attempt.run_whole() : attempt.run_in_pieces(threads_);
+}
+
+void Runner::run_all(const Problems& problems,
+                     const std::function<void(std::size_t, const Trial&)>& finished) {
+  try {
+    // Each thread makes one problem's data and judges its results while the workers serve the others.
+    parallel_for(problems.size(), threads_, [&](std::size_t number) {
+      if (fits_whole(*problems[number])) finished(number, run(*problems[number]));
+    });
+    for (std::size_t number = 0; number < problems.size(); ++number) {
+      if (!fits_whole(*problems[number])) finished(number, run(*problems[number]));
+    }
+  } catch (const Interrupted&) {
+    return;
+  }
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,158 @@
+#include "runner/side.h"
+
+#include <algorithm>
+
+#include "libraries/elf.h"
+#include "libraries/locate.h"
+#include "support/embedded.h"
+#include "worker/device.h"
+#include "worker/protocol.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr double kStartSeconds = 120;
+constexpr std::string_view kShippedRecording = "softmax.jsonl";
+
+// Forwarding is off, and nothing is preloaded in the library's place: a side must answer for itself.
+Words settings_for(const std::string& library, const std::string& backend) {
+  Words preloads = split(environment_value("LD_PRELOAD"), ": ");
+  std::erase_if(preloads, [](const std::string& path) { return name_of(path).starts_with("libcudnn"); });
+  return {"LD_LIBRARY_PATH=" + search_path_for(library), "LD_PRELOAD=" + join(preloads, ":"),
+          "DNNSHIM_FORWARD=off", "DNNSHIM_CUDNN=", "DNNSHIM_BACKEND=" + backend};
+}
+
+Error older_cudnn(const std::string& library, const std::string& major) {
+  return Error(library, " is cuDNN ", major, ", and only cuDNN 9 can be compared for now");
+}
+
+Identity identity_on_disk(const std::string& library) {
+  const LibraryFile file = read_library_file(library);
+  constexpr std::string_view kStem = "libcudnn.so.";
+  if (file.soname.starts_with(kStem) && file.soname.substr(kStem.size()) != "9") {
+    throw older_cudnn(library, file.soname.substr(kStem.size()));
+  }
+  if (file.soname.starts_with("libcudnn_")) {
+    throw Error(library, " is a sub-library of cuDNN; name the libcudnn.so.9 beside it, or the folder");
+  }
+  if (file.exports.empty()) throw Error(library, " is not a cuDNN: it exports no cudnn function");
+  Identity identity;
+  identity.path = library;
+  identity.is_shim = file.is_shim;
+  identity.exports = file.exports;
+  return identity;
+}
+
+void load(WorkerProcess& worker, Identity& identity) {
+  identity.version =
+      to_integer(worker.ask({protocol::kLoad, identity.path}, kStartSeconds).at(0)).value_or(0);
+  // Before 9, versions were numbered in thousands.
+  if (identity.version < 10000) throw older_cudnn(identity.path, std::to_string(identity.version / 1000));
+}
+
+void add_loaded_files(WorkerProcess& worker, Identity& identity) {
+  for (const std::string& file : split(worker.ask({protocol::kFiles}, kStartSeconds).at(0), "\n")) {
+    if (!is_among(file, identity.files)) identity.files.push_back(file);
+  }
+}
+
+// Empty if `given` is a file but not a library.
+std::string library_of(const std::string& given) {
+  if (given == kShimSide || given == kShimCpuSide) return shim_library();
+  if (given == kNewestCudnnSide) {
+    std::string library = newest_cudnn();
+    if (library.empty()) throw Error("no cuDNN 9 was found; give its path, or set DNNSHIM_CUDNN");
+    return library;
+  }
+  if (is_folder(given)) return library_in_folder(given);
+  if (!is_file(given)) {
+    if (contains(given, "/") || contains(given, ".")) throw Error("there is no file or folder ", given);
+    throw Error(
+        unknown_word("side", given, {kShimSide, kShimCpuSide, kNewestCudnnSide, kShippedRecordingSide}),
+        ", or a path");
+  }
+  if (name_of(given).starts_with("python") && name_of(folder_of(given)) == "bin") {
+    return library_in_folder(folder_of(given) + "/..");
+  }
+  return starts_like_elf(given) ? real_path(given) : "";
+}
+
+}  // namespace
+
+Identity identify(const std::string& library) {
+  Identity identity = identity_on_disk(library);
+  WorkerProcess worker(settings_for(library, "cpu"), -1);
+  load(worker, identity);
+  add_loaded_files(worker, identity);
+  return identity;
+}
+
+std::string newest_cudnn() {
+  if (const std::string chosen = environment_value("DNNSHIM_CUDNN"); !chosen.empty()) {
+    return is_folder(chosen) ? library_in_folder(chosen) : real_path(chosen);
+  }
+  Identity newest;
+  for (const std::string& library : installed_libraries()) {
+    try {
+      const Identity identity = identify(library);
+      if (!identity.is_shim && identity.version > newest.version) newest = identity;
+    } catch (const Error&) {
+      continue;  // `dnnshim info` says what is wrong with it
+    }
+  }
+  return newest.path;
+}
+
+Side::Side(const std::string& given, const SharedMemory& memory, double timeout_seconds)
+    : backend_(environment_value("DNNSHIM_BACKEND")),
+      shared_memory_(memory.descriptor()),
+      timeout_seconds_(timeout_seconds) {
+  if (given == kShippedRecordingSide) {
+    recording_ = parse_recording(embedded_file(kShippedRecording), "the built-in recording");
+  } else if (const std::string library = library_of(given); library.empty()) {
+    recording_ = parse_recording(read_file(given), given);
+  } else {
+    identity_ = identity_on_disk(library);
+    if (given == kShimCpuSide || (backend_.empty() && list_gpus().descriptions.empty())) backend_ = "cpu";
+    start_worker();
+    note_loaded_files();
+  }
+  if (recording_) identity_ = recording_->identity;
+  identity_.given = given;
+}
+
+void Side::start_worker() {
+  try {
+    worker_.emplace(settings_for(identity_.path, backend_), shared_memory_);
+    Identity loaded = identity_;
+    load(*worker_, loaded);
+    const Words device = worker_->ask({protocol::kOpen}, kStartSeconds);
+    if (identity_.version != 0) return;  // a replacement: other threads are reading the identity
+    identity_.version = loaded.version;
+    identity_.gpu = device.at(0);
+    free_bytes_ = to_integer(device.at(1)).value_or(0);
+  } catch (const WorkerFailure& failure) {
+    worker_.reset();
+    const std::string no_gpu = list_gpus().why_none;
+    throw Error(identity_.path, " did not start: ", failure.what(),
+                no_gpu.empty()
+                    ? ""
+                    : concat("\nThere is no GPU here (", no_gpu, "). A recording can stand in for cuDNN."));
+  }
+}
+
+Words Side::ask(const Words& request) {
+  const std::lock_guard lock(turn_);
+  if (!worker_ || !worker_->is_running()) start_worker();
+  return worker_->ask(request, timeout_seconds_);
+}
+
+void Side::note_loaded_files() {
+  if (worker_ && worker_->is_running()) add_loaded_files(*worker_, identity_);
+  if (const Words foreign = identity_.foreign_files(); !recording_ && !foreign.empty()) {
+    throw Error(identity_.path,
+                " loaded sub-libraries from elsewhere, so versions may be mixed: ", join(foreign, ", "));
+  }
+}
+
+}  // namespace dnnshim::harness

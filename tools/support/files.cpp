@@ -1,0 +1,114 @@
+#include "support/files.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "support/descriptor.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+bool write_all(int file, std::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t written = write(file, contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) contents.remove_prefix(written);
+  }
+  return true;
+}
+
+// A pipe or a terminal, which must be written to and not replaced.
+bool is_stream(const std::string& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode) && !S_ISDIR(facts.st_mode);
+}
+
+Error cannot_write(const std::string& path, int cause) {
+  return Error("cannot write ", path, ": ", std::strerror(cause));
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string contents;
+  std::array<char, 1 << 16> block{};
+  while (file.is_open()) {
+    const ssize_t count = read(file.number(), block.data(), block.size());
+    if (count == 0) return contents;
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) contents.append(block.data(), count);
+  }
+  throw Error("cannot read ", path, ": ", std::strerror(errno));
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  if (is_stream(path)) {
+    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!stream.is_open() || !write_all(stream.number(), contents)) throw cannot_write(path, errno);
+    return;
+  }
+  const std::string target = real_path(path);
+  const std::string draft = concat(target, ".", getpid(), ".part");
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.is_open() && write_all(file.number(), contents) && fsync(file.number()) == 0 &&
+      std::rename(draft.c_str(), target.c_str()) == 0) {
+    return;
+  }
+  const int cause = errno;
+  unlink(draft.c_str());
+  throw cannot_write(path, cause);
+}
+
+void check_writable(const std::string& path) {
+  if (is_stream(path)) return;
+  if (is_folder(path)) throw cannot_write(path, EISDIR);
+  if (access((folder_of(real_path(path)) + "/").c_str(), W_OK) != 0) throw cannot_write(path, errno);
+}
+
+bool is_file(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored);
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
+Words paths_matching(const std::string& folder, std::string_view pattern) {
+  std::string literal = folder;
+  for (const std::string special : {"\\", "*", "?", "["})
+    literal = replace_all(literal, special, "\\" + special);
+  glob_t found{};
+  glob(concat(literal, "/", pattern).c_str(), 0, nullptr, &found);
+  Words paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const auto resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  return error ? path : resolved.string();
+}
+
+std::string folder_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }
+std::string name_of(const std::string& path) { return std::filesystem::path(path).filename(); }
+
+std::string environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace dnnshim::harness

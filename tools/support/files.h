@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "support/words.h"
+
+namespace dnnshim::harness {
+
+std::string read_file(const std::string& path);
+
+// The file holds its old contents or all the new ones, whatever happens in between.
+void write_file(const std::string& path, std::string_view contents);
+
+// Fails now if write_file would fail after a long run.
+void check_writable(const std::string& path);
+
+bool is_file(const std::string& path);
+bool is_folder(const std::string& path);
+Words paths_matching(const std::string& folder, std::string_view pattern);
+
+// Absolute and with links resolved, as far as the path exists.
+std::string real_path(const std::string& path);
+std::string folder_of(const std::string& path);
+std::string name_of(const std::string& path);
+
+// Empty if the variable is unset.
+std::string environment_value(const char* name);
+
+}  // namespace dnnshim::harness

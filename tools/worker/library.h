@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include <string>
+#include <vector>
+
+#include "problems/tensor.h"
+
+// Looks a function up by the name and type that cudnn.h gives it.
+#define DNNSHIM_FUNCTION(library, name) reinterpret_cast<decltype(&(name))>((library).symbol(#name))
+
+namespace dnnshim::harness {
+
+// A cuDNN loaded into this process, for the rest of its life.
+class Library {
+ public:
+  explicit Library(const std::string& path);
+
+  // Throws if there is no such export.
+  void* symbol(const char* name) const;
+
+  void create_handle();
+  cudnnHandle_t handle() const { return handle_; }
+  std::string last_error() const;
+
+ private:
+  void* library_;
+  cudnnHandle_t handle_ = nullptr;
+};
+
+cudnnDataType_t cudnn_type(ElementType type);
+
+// The arguments of cudnnSetTensorNdDescriptor, which a misuse may spoil first.
+struct TensorArguments {
+  explicit TensorArguments(const Tensor& tensor);
+
+  // Applies one of tensor_misuses(), and ignores any other word.
+  void spoil(const std::string& misuse, bool is_output);
+
+  cudnnDataType_t type;
+  std::vector<int> dims;
+  std::vector<int> strides;
+  bool is_set = true;
+};
+
+Words tensor_misuses();
+
+// The tensor descriptors of one call.
+class Descriptors {
+ public:
+  explicit Descriptors(Library& library) : library_(library) {}
+  Descriptors(const Descriptors&) = delete;
+  Descriptors& operator=(const Descriptors&) = delete;
+  ~Descriptors();
+
+  cudnnTensorDescriptor_t add(const TensorArguments& arguments);
+
+  // The first failure to make one.
+  cudnnStatus_t status() const { return status_; }
+
+ private:
+  Library& library_;
+  std::vector<cudnnTensorDescriptor_t> made_;
+  cudnnStatus_t status_ = CUDNN_STATUS_SUCCESS;
+};
+
+// An alpha or beta: a double for f64 tensors, and a float for all others.
+class Scalar {
+ public:
+  Scalar(ElementType type, double value)
+      : wide_(value), narrow_(static_cast<float>(value)), is_wide_(type == ElementType::f64) {}
+
+  const void* address() const { return is_wide_ ? static_cast<const void*>(&wide_) : &narrow_; }
+  double value() const { return is_wide_ ? wide_ : narrow_; }
+
+ private:
+  double wide_;
+  float narrow_;
+  bool is_wide_;
+};
+
+}  // namespace dnnshim::harness
