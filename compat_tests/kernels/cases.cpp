@@ -32,6 +32,8 @@ void add_cases(std::vector<Case>& cases, ElementType type, Direction direction) 
 
   for (const int length : {2, 3, 8, 13, 21, 32}) add(Mode::channel, {2, length, 136});
   add(Mode::channel, {3, 5, 211});
+  add(Mode::channel, {2, 3, 1301}, 1);
+  add(Mode::channel, {31, 10, 7}, 2);
   add(Mode::channel, {2, 81, 132});
   add(Mode::channel, {2, 75, 101}, 3);
   add(Mode::channel, {2, 250, 7, 7});

@@ -102,7 +102,8 @@ std::vector<Plan> plans_for(const Case& problem, const DeviceFacts& card) {
 
 // Tells apart compiled kernels, and the ways in which one of them synchronises.
 std::string code_path(const Case& problem, const Plan& plan) {
-  const bool compiled_items = plan.shared_bytes == 0 || plan.kernel == softmax::Kernel::packed_rows;
+  const bool compiled_items = plan.shared_bytes == 0 || plan.kernel == softmax::Kernel::packed_rows ||
+                              plan.kernel == softmax::Kernel::packed_columns;
   return concat(softmax::plan_name(plan), ' ', problem.problem.type, ' ', problem.problem.direction, ' ',
                 compiled_items ? plan.items : 0, ' ', plan.vector, ' ', int{plan.ragged}, int{plan.streams},
                 int{plan.team_blocks.value() > 1}, int{plan.depth > 1}, int{plan.depth > 16});

@@ -82,7 +82,7 @@ TEST_CASE("every candidate plan covers each element once") {
       for (const Plan& plan : softmax::candidate_plans(geometry, facts)) {
         INFO(problem.name() << ": " << softmax::describe(plan));
         REQUIRE(can_launch(plan, facts));
-        REQUIRE(find_fault(problem, plan).empty());
+        REQUIRE_THAT(find_fault(problem, plan), Catch::Matchers::Equals(""));
         reached.insert(softmax::plan_name(plan));
       }
     }
@@ -96,7 +96,7 @@ TEST_CASE("the plan for a random problem covers each element once on every card"
     const Case problem = random_case(random, trial % 50 == 0 ? 21 : 16);
     const Plan plan = plan_for(problem, kCards.at(trial % kCards.size()));
     INFO(problem.name() << ": " << softmax::describe(plan));
-    REQUIRE(find_fault(problem, plan).empty());
+    REQUIRE_THAT(find_fault(problem, plan), Catch::Matchers::Equals(""));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/plan_walk.h"
 
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "ops/softmax/plan/limits.h"
@@ -30,11 +32,9 @@ class Walk {
 
   std::string run() {
     for (int block = 0; block < plan_.blocks; ++block) {
-      seats_.assign(std::size_t(plan_.width.value()) * plan_.depth, 0);
+      reduction_of_slot_.assign(std::size_t(plan_.pitch) * plan_.depth, kEmpty);
       for (int thread = 0; thread < plan_.threads; ++thread) walk_thread({block, thread});
-      const bool has_table = plan_.kernel == Kernel::staged_columns ||
-                             plan_.kernel == Kernel::folded_columns || plan_.kernel == Kernel::strided;
-      expect(!has_table || std::ranges::count(seats_, 1) == std::ssize(seats_), "a seat is empty or shared");
+      if (has_table()) check_table();
     }
     for (const Element& element : elements_)
       expect(element.row < 0 || element.owned, "an element has no owner");
@@ -77,10 +77,12 @@ class Walk {
   void walk_thread(ThreadId id) {
     switch (plan_.kernel) {
       case Kernel::register_rows: return walk_register_row(id);
-      case Kernel::packed_rows: return walk_packed_rows(id);
+      case Kernel::packed_rows:
+      case Kernel::packed_columns: return walk_packed(id);
       case Kernel::register_columns: return walk_register_columns(id);
       case Kernel::staged_rows:
-      case Kernel::folded_columns: return walk_strand(id, run_strand(plan_, id, plan_.vector));
+      case Kernel::folded_columns:
+        return walk_strand(id, run_strand(plan_, id, plan_.vector, size_of(case_.problem.type)));
       case Kernel::staged_columns: return walk_strand(id, band_strand(plan_, id, plan_.vector));
       case Kernel::strided: return walk_strand(id, loose_strand(plan_, id));
     }
@@ -101,18 +103,35 @@ class Walk {
       own(shifted(share.row, share.head + share.vectors * plan_.vector + share.lane), team);
   }
 
-  void walk_packed_rows(ThreadId id) {
-    const PackedRun run = packed_run(plan_, id.block, plan_.vector);
-    const int length = static_cast<int>(plan_.axis.count);
-    const int room = packed_run_vectors(plan_.rows_per_block * length, plan_.vector) * plan_.vector;
-    expect(run.lead + run.rows * length <= room, "a run overflows shared memory");
+  void walk_packed(ThreadId id) {
+    const bool columns = plan_.kernel == Kernel::packed_columns;
+    const Tile tile = packed_tile(plan_, id.block, plan_.vector, columns);
+    if (id.thread == 0) copy_tile(tile);
     const auto [first_row, lane] = plan_.lanes.split(id.thread);
     const Piece piece = packed_piece(plan_, lane);
-    for (int row = first_row; row < run.rows; row += plan_.threads / plan_.lanes.value()) {
+    for (int row = first_row; row < tile.rows; row += plan_.threads / plan_.lanes.value()) {
+      const int start = columns ? packed_column_start(plan_, row) : row * static_cast<int>(plan_.axis.count);
       for (int item = 0; item < std::min(piece.count, plan_.items); ++item) {
-        const int in_run = row * length + piece.first + item;
-        own(shifted({}, run.start + in_run), std::int64_t{id.block} * plan_.rows_per_block + row);
+        const std::optional<Offsets>& at = tile_.at(tile.lead + start + (piece.first + item) * plan_.pitch);
+        expect(at.has_value(), "a result is not copied out");
+        if (at) own(*at, std::int64_t{id.block} * plan_.rows_per_block + row);
       }
+    }
+  }
+
+  void copy_tile(const Tile& tile) {
+    tile_.assign(packed_copy_elements(plan_, plan_.vector), std::nullopt);
+    int filled = 0;
+    for (int run = 0; run < plan_.depth; ++run) {
+      const int begin = tile.lead + run * plan_.pitch;
+      const Offsets origin = shifted(sum(tile.start, times(axis_steps(plan_, 1), run)), -begin);
+      const Span read = packed_read_span(plan_, tile, run, begin, plan_.vector);
+      expect(read.begin >= filled && read.end <= std::ssize(tile_), "runs overlap in shared memory");
+      filled = read.end;
+      for (auto at = round_up(read.begin, plan_.vector); at + plan_.vector <= read.end; at += plan_.vector) {
+        access_vector(shifted(origin, at));
+      }
+      for (int at = begin; at < begin + tile.run_elements; ++at) tile_.at(at) = shifted(origin, at);
     }
   }
 
@@ -129,39 +148,64 @@ class Walk {
     }
   }
 
-  template <class StrandType>
-  void walk_strand(ThreadId id, const StrandType& strand) {
-    const bool one_row = plan_.kernel == Kernel::staged_rows;
-    const int width = plan_.width.value();
-    for (int k = 0; k < plan_.vector && !one_row; ++k) {
-      if ((strand.seat.seated >> k & 1) != 0) ++seats_.at(strand.seat.slot_of(k));
-    }
-    expect(plan_.streams || strand.count <= plan_.items, "a strand overflows its slots");
-    const std::int64_t team = id.block / plan_.team_blocks.value();
-    for (int index = 0; index < strand.count; ++index) {
-      const bool last = index == strand.count - 1;
-      Mask mask = index == 0 ? strand.first : strand.middle;
-      if (last) mask = strand.last;
-      const Offsets at = sum(strand.start, strand.from_start(plan_, index));
-      if (mask == whole_mask(plan_.vector) || (index > 0 && !last)) access_vector(at);
-      for (int k = 0; k < plan_.vector; ++k) {
-        if ((mask >> k & 1) != 0)
-          own(shifted(at, k), team * width + (one_row ? 0 : strand.seat.slot_of(k) % width));
+  bool has_table() const {
+    return plan_.kernel == Kernel::staged_columns || plan_.kernel == Kernel::folded_columns ||
+           plan_.kernel == Kernel::strided;
+  }
+
+  // The total that a thread reads for element k; negative where it reads padding.
+  int column_of(const Seat& seat, int k) const {
+    const int column = seat.column + k;
+    if (plan_.kernel == Kernel::folded_columns) return column % plan_.width.value();
+    return column < plan_.width.value() ? column : -1;
+  }
+
+  void check_table() {
+    for (int level = 0; level < plan_.depth; ++level) {
+      for (int column = 0; column < plan_.width.value(); ++column) {
+        expect(reduction_of_slot_.at(seat_.slot_of(plan_, level, column, plan_.vector)) == column,
+               "a column's total takes in another's partial result");
       }
     }
   }
 
-  static Offsets sum(Offsets at, const Offsets& further) {
-    for (int t = 0; t < kMaxTensors; ++t) at[t] += further[t];
-    return at;
+  template <class StrandType>
+  void walk_strand(ThreadId id, const StrandType& strand) {
+    for (int k = 0; k < plan_.vector && has_table() && strand.seat.slot >= 0; ++k) {
+      expect(std::exchange(reduction_of_slot_.at(strand.seat.slot + k), column_of(strand.seat, k)) == kEmpty,
+             "a seat is shared");
+    }
+    // Any thread may fold the table, so take turns at whose view of it is checked.
+    if (id.thread == (id.block * 7 + plan_.threads - 1) % plan_.threads) seat_ = strand.seat;
+    expect(plan_.streams || strand.count <= plan_.items, "a strand overflows its slots");
+    const std::int64_t team = id.block / plan_.team_blocks.value();
+    for (int index = 0; index < strand.count; ++index) {
+      const bool last = index == strand.count - 1;
+      const Mask read = index == 0 ? strand.read.first : pick(last, strand.read);
+      const Mask owned = index == 0 && !last ? strand.owned.first : pick(last, strand.owned);
+      const Offsets at = sum(strand.start, strand.from_start(plan_, index));
+      if (read == whole_mask(plan_.vector)) access_vector(at);
+      expect(read == owned || (read == whole_mask(plan_.vector) && plan_.kernel == Kernel::staged_columns),
+             "a strand reads other elements than its own");
+      for (int k = 0; k < plan_.vector; ++k) {
+        if ((owned >> k & 1) == 0) continue;
+        own(shifted(at, k), has_table() ? team * plan_.width.value() + column_of(strand.seat, k) : team);
+      }
+    }
   }
+
+  static Mask pick(bool last, const Masks& masks) { return last ? masks.last : masks.middle; }
+
+  static constexpr int kEmpty = -100;
 
   const Case& case_;
   const Plan& plan_;
   Offsets spans_{};
   std::vector<Element> elements_;
   std::vector<std::int64_t> team_of_row_;
-  std::vector<int> seats_;
+  std::vector<int> reduction_of_slot_;
+  Seat seat_;
+  std::vector<std::optional<Offsets>> tile_;
   std::string fault_;
 };
 

@@ -164,6 +164,7 @@ __device__ __forceinline__ Pack<T, N> load_masked(const T* address, unsigned mas
 template <class T, int N>
 __device__ __forceinline__ void store_masked(T* address, unsigned mask, const Pack<T, N>& pack) {
   if (mask == (1U << N) - 1) return store(address, pack);
+  if (mask == 0) return;
 #pragma unroll
   for (int k = 0; k < N; ++k) {
     if ((mask >> k & 1) != 0) address[k] = pack.get(k);

@@ -1,6 +1,7 @@
 // Times every candidate plan of each problem on standard input, one a line:
 //   forward|backward f16|bf16|f32|f64 OUTER LENGTH INNER
-// It prints a row for a plain copy, one for the plan in use, then one for each other candidate.
+// With --once it only launches the plan in use, for a profiler. Otherwise
+// it prints a row for a plain copy, one for the plan in use, then one for each other candidate.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -57,7 +58,7 @@ class Tuner {
     must(cudaEventCreate(&stop_));
   }
 
-  void tune(const std::string& name, const Problem& problem) {
+  void tune(const std::string& name, const Problem& problem, bool once) {
     const std::size_t bytes = problem.shape.elements() * size_of(problem.type);
     const std::size_t pitch = round_up(bytes, 512);
     if (2 * pitch > kPoolBytes) throw std::runtime_error(name + " is too large");
@@ -68,6 +69,12 @@ class Tuner {
       return Operands{pools_[0] + at, {pools_[1] + at, problem.inputs() == 2 ? pools_[2] + at : nullptr}};
     };
     fill_inputs(problem.type);
+
+    if (once) {
+      const Plan plan = make_plan(make_geometry(problem, {}), device_.facts);
+      must(launch_plan(plan, problem, operands(0), device_, stream_));
+      return must(cudaStreamSynchronize(stream_));
+    }
 
     const std::size_t vectors = ceil_div(bytes, kVectorBytes);
     const double copy_us = microseconds(
@@ -137,7 +144,7 @@ class Tuner {
   cudaEvent_t stop_ = nullptr;
 };
 
-void tune_all(std::istream& lines) {
+void tune_all(std::istream& lines, bool once) {
   const std::map<std::string, ElementType> types{{"f16", ElementType::f16},
                                                  {"bf16", ElementType::bf16},
                                                  {"f32", ElementType::f32},
@@ -159,7 +166,7 @@ void tune_all(std::istream& lines) {
                     .type = types.at(type),
                     .shape = {3, {outer, length, inner}}};
     problem.strides.fill({length * inner, inner, 1});
-    tuner.tune(name, problem);
+    tuner.tune(name, problem, once);
   }
   if (!lines.eof()) throw std::runtime_error("expected a direction, a type and three sizes on each line");
 }
@@ -167,11 +174,13 @@ void tune_all(std::istream& lines) {
 }  // namespace
 }  // namespace dnnshim::softmax
 
-int main() {
+int main(int argc, char** argv) {
   // Lazy loading would count against a kernel's first call.
   setenv("CUDA_MODULE_LOADING", "EAGER", 1);
   try {
-    dnnshim::softmax::tune_all(std::cin);
+    const bool once = argc == 2 && std::string(argv[1]) == "--once";
+    if (argc > 1 && !once) throw std::runtime_error("the only option is --once");
+    dnnshim::softmax::tune_all(std::cin, once);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "tune_softmax: " << error.what() << '\n';

@@ -45,7 +45,7 @@ struct Backward {
       if (Stage::kStreams) sum[c] += static_cast<Real>(streamed[c]);
     }
     team.sum(sum);
-    stage.emit([&](Real(&values)[2][kVector], bool /*held*/) { finish(call, values, sum); });
+    stage.emit([&]<int kCount>(Real(&values)[2][kCount], bool /*held*/) { finish(call, values, sum); });
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "ops/softmax/kernels/backward.cuh"
 #include "ops/softmax/kernels/forward.cuh"
+#include "ops/softmax/kernels/packed_kernel.cuh"
 #include "ops/softmax/kernels/register_kernels.cuh"
 #include "ops/softmax/kernels/staged_kernels.cuh"
 
@@ -43,9 +44,10 @@ cuda::KernelEntry* register_rows_entry(const Plan& plan) {
 }
 
 template <class Op, int kItems>
-cuda::KernelEntry* packed_rows_entry() {
+cuda::KernelEntry* packed_entry(const Plan& plan) {
   if constexpr (holds<Op>(kItems)) {
-    return entry<packed_rows<Op, kItems>>();
+    return plan.kernel == Kernel::packed_columns ? entry<packed<Op, kItems, true>>()
+                                                 : entry<packed<Op, kItems, false>>();
   } else {
     return nullptr;
   }
@@ -61,14 +63,25 @@ cuda::KernelEntry* register_columns_entry() {
 }
 
 template <class Op>
+cuda::KernelEntry* staged_columns_entry(const Plan& plan) {
+  constexpr int kVector = cuda::kElementsPerVector<typename Op::Element>;
+  if constexpr (kVector > 2) {
+    if (plan.vector < kVector) return entry<staged_columns<Op, kVector / 2, false>>();
+  }
+  return plan.streams ? entry<staged_columns<Op, kVector, true>>()
+                      : entry<staged_columns<Op, kVector, false>>();
+}
+
+template <class Op>
 cuda::KernelEntry* find_kernel_for(const Plan& plan) {
   switch (plan.kernel) {
     case Kernel::register_rows:
       return with_items<kRegisterRowItems>(
           plan.items, [&](auto items) { return register_rows_entry<Op, items.value>(plan); });
     case Kernel::packed_rows:
-      return with_items<kPackedRowItems>(plan.items,
-                                         [](auto items) { return packed_rows_entry<Op, items.value>(); });
+    case Kernel::packed_columns:
+      return with_items<kPackedItems>(plan.items,
+                                      [&](auto items) { return packed_entry<Op, items.value>(plan); });
     case Kernel::register_columns:
       return with_items<kRegisterColumnItems>(plan.items, [&](auto items) {
         constexpr int kWide = register_column_vector(items.value, sizeof(typename Op::Element));
@@ -78,8 +91,7 @@ cuda::KernelEntry* find_kernel_for(const Plan& plan) {
     case Kernel::staged_rows:
       return plan.streams ? entry<staged_rows<Op, true>>() : entry<staged_rows<Op, false>>();
     case Kernel::staged_columns:
-    case Kernel::folded_columns:
-      return plan.streams ? entry<staged_columns<Op, true>>() : entry<staged_columns<Op, false>>();
+    case Kernel::folded_columns: return staged_columns_entry<Op>(plan);
     case Kernel::strided: return entry<strided<Op>>();
   }
   return nullptr;

@@ -191,14 +191,14 @@ struct Forward {
     Normaliser<T> normaliser[kColumns];
     agree_on_sum(call, team, shift, sum, normaliser);
 
-    stage.emit([&](Real(&values)[1][kVector], bool held) {
-      Real(&y)[kVector] = values[0];
+    stage.emit([&]<int kCount>(Real(&values)[1][kCount], bool held) {
+      Real(&y)[kCount] = values[0];
       if (call.log) {
 #pragma unroll
-        for (int k = 0; k < kVector; ++k) y[k] = normaliser[k % kColumns].of_input(y[k]);
+        for (int k = 0; k < kCount; ++k) y[k] = normaliser[k % kColumns].of_input(y[k]);
       } else {
 #pragma unroll
-        for (int k = 0; k < kVector; ++k) {
+        for (int k = 0; k < kCount; ++k) {
           y[k] = normaliser[k % kColumns].of_exp(kKeepsExp && held ? y[k] : exp[k % kColumns](y[k]));
         }
       }

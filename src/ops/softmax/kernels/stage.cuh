@@ -28,12 +28,12 @@ class Stage {
         input_step_(plan.items * slot_step_),
         held_(kStreams ? min(strand.count, plan.items) : strand.count) {
     if (held_ == 0) return;
-    if (strand.first == kWhole) copy(0, 0);
+    if (strand.read.first == kWhole) copy(0, 0);
 #pragma unroll 4
     for (int slot = 1; slot < held_ - 1; ++slot) copy(slot, slot);
-    if (held_ > 1 && strand.last == kWhole) copy(held_ - 1, strand.count - 1);
-    if (strand.first != kWhole) copy_partial(0, 0, strand.first);
-    if (held_ > 1 && strand.last != kWhole) copy_partial(held_ - 1, strand.count - 1, strand.last);
+    if (held_ > 1 && strand.read.last == kWhole) copy(held_ - 1, strand.count - 1);
+    if (strand.read.first != kWhole) copy_partial(0, 0, strand.read.first);
+    if (held_ > 1 && strand.read.last != kWhole) copy_partial(held_ - 1, strand.count - 1, strand.read.last);
   }
 
   // The shared memory after the block's slots.
@@ -61,19 +61,9 @@ class Stage {
   __device__ __forceinline__ void for_streamed(Visit visit) const {
     if (kStreams && strand_.count > held_) {
 #pragma unroll 1
-      for (int first = held_ - 1; first < strand_.count - 1; first += kBatch) {
-        Pack<T, kVector> packs[kBatch][kInputs];
-        load_batch(first, packs);
-        Real values[kInputs][kBatch * kVector];
-#pragma unroll
-        for (int b = 0; b < kBatch; ++b) {
-#pragma unroll
-          for (int input = 0; input < kInputs; ++input) {
-            cuda::widen(packs[b][input], values[input] + b * kVector);
-            // int8 has no -inf to pad a pack with.
-            if (sizeof(T) == 1 && first + b >= strand_.count - 1) values[input][b] = Op::kPadding;
-          }
-        }
+      for (int first = held_ - 1; first < strand_.count - 1; first += kStreamBatch) {
+        Real values[kInputs][kStreamBatch * kVector];
+        read_streamed(first, values);
         visit(values);
       }
     }
@@ -85,30 +75,47 @@ class Stage {
     if (kStreams && strand_.count > held_) {
       // Last read first, since that part is the likeliest to be in the L2 cache still.
 #pragma unroll 1
-      for (int first = held_ - 1 + (strand_.count - held_ - 1) / kBatch * kBatch; first >= held_ - 1;
-           first -= kBatch) {
-        Pack<T, kVector> packs[kBatch][kInputs];
-        load_batch(first, packs);
-#pragma unroll
-        for (int b = 0; b < kBatch; ++b) {
-          if (first + b < strand_.count - 1) emit_vector(finish, packs[b], false, first + b, strand_.middle);
-        }
+      for (int first = held_ - 1 + (strand_.count - held_ - 1) / kStreamBatch * kStreamBatch;
+           first >= held_ - 1; first -= kStreamBatch) {
+        Real values[kInputs][kStreamBatch * kVector];
+        read_streamed(first, values);
+        finish(values, false);
+        write<kStreamBatch>(values[0], [&](int b) {
+          return Target{first + b, first + b < strand_.count - 1 ? strand_.owned.middle : 0};
+        });
       }
     }
 #pragma unroll 1
-    for (int slot = 0; slot < held_; ++slot) {
-      Pack<T, kVector> packs[kInputs];
+    for (int first = 0; first < held_; first += kHeldBatch) {
+      Real values[kInputs][kHeldBatch * kVector];
 #pragma unroll
-      for (int input = 0; input < kInputs; ++input) packs[input] = held(input, slot);
-      const bool last = slot == held_ - 1;
-      const Mask mask = last ? strand_.last : slot == 0 ? strand_.first : strand_.middle;
-      emit_vector(finish, packs, true, kStreams && last ? strand_.count - 1 : slot, mask);
+      for (int b = 0; b < kHeldBatch; ++b) {
+#pragma unroll
+        for (int input = 0; input < kInputs; ++input) {
+          cuda::widen(held(input, b == 0 ? first : min(first + b, held_ - 1)), values[input] + b * kVector);
+        }
+      }
+      finish(values, true);
+      write<kHeldBatch>(values[0], [&](int b) { return held_target(first + b); });
     }
   }
 
  private:
+  struct Target {
+    int index;
+    Mask mask;
+  };
+
   static constexpr Mask kWhole = whole_mask(kVector);
-  static constexpr int kBatch = kVector == 1 ? 4 : 4 / kInputs;
+  // Vectors taken at once, for independent work and fewer branches.
+  static constexpr int kStreamBatch = kVector == 1 ? 4 : 4 / kInputs;
+  static constexpr int kHeldBatch =
+      kVector == 1 ? 1 : std::clamp<int>(64 / (kVector * kInputs * sizeof(Real)), 1, 2);
+
+  __device__ __forceinline__ Target held_target(int slot) const {
+    if (slot >= held_ - 1) return {strand_.count - 1, slot == held_ - 1 ? strand_.owned.last : 0};
+    return {slot, slot == 0 ? strand_.owned.first : strand_.owned.middle};
+  }
 
   __device__ Pointers<Op> vector_at(int index) const { return start_ + strand_.from_start(plan_, index); }
   __device__ T* address(int input, int slot) const {
@@ -134,28 +141,41 @@ class Stage {
     for (int input = 0; input < kInputs; ++input) cuda::store(address(input, slot), packs[input]);
   }
 
-  __device__ __forceinline__ void load_batch(int first, Pack<T, kVector> (&packs)[kBatch][kInputs]) const {
+  __device__ __forceinline__ void read_streamed(int first,
+                                                Real (&values)[kInputs][kStreamBatch * kVector]) const {
 #pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
+    for (int b = 0; b < kStreamBatch; ++b) {
+      const bool present = first + b < strand_.count - 1;
       const Pointers<Op> at = vector_at(first + b);
 #pragma unroll
       for (int input = 0; input < kInputs; ++input) {
-        packs[b][input] = cuda::filled<T, kVector>(Op::kPadding);
-        if (first + b < strand_.count - 1) packs[b][input] = cuda::load<kVector>(at.input[input]);
+        auto pack = cuda::filled<T, kVector>(Op::kPadding);
+        if (present) pack = cuda::load<kVector>(at.input[input]);
+        cuda::widen(pack, values[input] + b * kVector);
+        // int8 has no -inf to pad a pack with.
+        if (sizeof(T) == 1 && !present) values[input][b] = Op::kPadding;
       }
     }
   }
 
-  template <class Finish>
-  __device__ __forceinline__ void emit_vector(Finish& finish, const Pack<T, kVector> (&packs)[kInputs],
-                                              bool was_held, int index, Mask mask) const {
-    Real values[kInputs][kVector];
+  template <int kBatch, class TargetOf>
+  __device__ __forceinline__ void write(Real* results, TargetOf target_of) const {
+    T* output[kBatch];
+    Mask mask[kBatch];
 #pragma unroll
-    for (int input = 0; input < kInputs; ++input) cuda::widen(packs[input], values[input]);
-    finish(values, was_held);
-    T* output = vector_at(index).output;
-    if (call_.blends) blend<kVector>(call_, output, mask, values[0]);
-    cuda::store_masked(output, mask, cuda::narrow<T, kVector>(values[0]));
+    for (int b = 0; b < kBatch; ++b) {
+      const Target target = target_of(b);
+      output[b] = vector_at(target.index).output;
+      mask[b] = target.mask;
+    }
+    if (call_.blends) {
+#pragma unroll
+      for (int b = 0; b < kBatch; ++b) blend<kVector>(call_, output[b], mask[b], results + b * kVector);
+    }
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      cuda::store_masked(output[b], mask[b], cuda::narrow<T, kVector>(results + b * kVector));
+    }
   }
 
   const Call<Real>& call_;

@@ -11,7 +11,7 @@ __global__ void __launch_bounds__(max_threads(Kernel::staged_rows))
     staged_rows(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
   using T = typename Op::Element;
   constexpr int kVector = cuda::kElementsPerVector<T>;
-  const Strand strand = run_strand(plan, this_thread(), kVector);
+  const Strand strand = run_strand(plan, this_thread(), kVector, sizeof(T));
   Stage<Op, kVector, kStreams, Strand> stage(call, plan, strand);
   RowBlocks<T> team(plan, stage.first_output());
   Op::template staged<1>(call, stage, team);
@@ -21,19 +21,19 @@ template <class Op, int kVector, bool kStreams, class StrandType>
 __device__ __forceinline__ void run_columns(const Call<typename Op::Real>& call, const Plan& plan,
                                             const StrandType& strand) {
   Stage<Op, kVector, kStreams, StrandType> stage(call, plan, strand);
-  ColumnBlocks<typename Op::Real> team(plan, strand.seat, stage.scratch());
+  ColumnBlocks<typename Op::Real, kVector> team(plan, strand.seat, stage.scratch());
   Op::template staged<kVector>(call, stage, team);
 }
 
 // Serves folded_columns too.
-template <class Op, bool kStreams>
+template <class Op, int kVector, bool kStreams>
 __global__ void __launch_bounds__(max_threads(Kernel::staged_columns), kStreams ? 1 : 2)
     staged_columns(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
-  constexpr int kVector = cuda::kElementsPerVector<typename Op::Element>;
-  run_columns<Op, kVector, kStreams>(call, plan,
-                                     plan.kernel == Kernel::folded_columns
-                                         ? run_strand(plan, this_thread(), kVector)
-                                         : band_strand(plan, this_thread(), kVector));
+  run_columns<Op, kVector, kStreams>(
+      call, plan,
+      plan.kernel == Kernel::folded_columns
+          ? run_strand(plan, this_thread(), kVector, sizeof(typename Op::Element))
+          : band_strand(plan, this_thread(), kVector));
 }
 
 template <class Op>

@@ -149,86 +149,94 @@ class RowBlocks : public Team<RowBlocks<T>> {
   bool first_round_ = true;
 };
 
-// A block or cluster on many columns at once, through a table in shared memory of depth by width.
-template <class Real>
-class ColumnBlocks : public Team<ColumnBlocks<Real>> {
+// A block or cluster on many columns at once, through a table in shared memory.
+template <class Real, int kVector>
+class ColumnBlocks : public Team<ColumnBlocks<Real, kVector>> {
  public:
   __device__ ColumnBlocks(const Plan& plan, const Seat& seat, Real* scratch)
       : plan_(plan),
         peers_(plan, plan.width.value()),
         seat_(seat),
         table_(scratch),
-        totals_(scratch + skewed(seat.capacity)) {}
+        totals_(scratch + plan.depth * plan.pitch + kVector) {}
 
-  template <int kRound, int kColumns, class Op>
-  __device__ __forceinline__ void reduce(Real (&values)[kColumns], Op op) {
+  template <int kRound, class Op>
+  __device__ __forceinline__ void reduce(Real (&values)[kVector], Op op) {
     if (plan_.depth == 1 && peers_.count() == 1) return;
+    if (seat_.slot >= 0) {
+      constexpr int kAtOnce = std::min(kVector, cuda::kElementsPerVector<Real>);
 #pragma unroll
-    for (int k = 0; k < kColumns; ++k) {
-      if ((seat_.seated >> k & 1) != 0) table_[skewed(seat_.slot_of(k))] = values[k];
+      for (int k = 0; k < kVector; k += kAtOnce) {
+        cuda::store(table_ + seat_.slot + k, cuda::narrow<Real, kAtOnce>(values + k));
+      }
     }
     __syncthreads();
     reduce_table<kRound>(op);
     __syncthreads();
-    const int width = plan_.width.value();
-    // A band's seat may start up to a vector before its level does.
-    int column = plan_.width.split(seat_.slot + kColumns * width).remainder;
 #pragma unroll
-    for (int k = 0; k < kColumns; ++k) {
-      values[k] = totals_[skewed(column)];
-      column = column + 1 == width ? 0 : column + 1;
-    }
+    for (int k = 0; k < kVector; ++k) values[k] = totals_[seat_.column + k];
   }
 
  private:
   static constexpr int kLevelsForOneThread = 16;
 
   template <class Op>
-  __device__ __forceinline__ Real fold(int first, int step, int end, Op op) const {
+  __device__ __forceinline__ Real fold(int column, int first_level, int level_step, int levels, Op op) const {
     Real total = Op::template kIdentity<Real>;
 #pragma unroll 4
-    for (int slot = first; slot < end; slot += step) total = op(total, table_[skewed(slot)]);
+    for (int level = first_level; level < levels; level += level_step) {
+      total = op(total, table_[seat_.slot_of(plan_, level, column, kVector)]);
+    }
     return total;
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_own_columns(Visit visit) const {
+#pragma unroll 1
+    for (int column = static_cast<int>(threadIdx.x); column < plan_.width.value(); column += plan_.threads) {
+      visit(column);
+    }
+  }
+
+  // Repeated past the end, where a folded slab's vectors wrap round.
+  __device__ __forceinline__ void publish(int column, Real total) const {
+#pragma unroll 1
+    for (; column < plan_.width.value() + kVector - 1; column += plan_.width.value()) totals_[column] = total;
   }
 
   template <int kRound, class Op>
   __device__ __forceinline__ void reduce_table(Op op) {
-    const int thread = static_cast<int>(threadIdx.x);
     const int width = plan_.width.value();
-    int end = seat_.capacity;
-    if (plan_.depth > kLevelsForOneThread && plan_.threads >= 2 * width) {
-      end = min(plan_.width.split(plan_.threads).quotient, kLevelsForOneThread) * width;
-      if (thread < end) table_[skewed(thread)] = fold(thread, end, seat_.capacity, op);
+    int levels = plan_.depth;
+    if (levels > kLevelsForOneThread && plan_.threads >= 2 * width) {
+      const auto [level, column] = plan_.width.split(static_cast<int>(threadIdx.x));
+      levels = min(plan_.width.split(plan_.threads).quotient, kLevelsForOneThread);
+      if (level < levels) {
+        table_[seat_.slot_of(plan_, level, column, kVector)] = fold(column, level, levels, plan_.depth, op);
+      }
       __syncthreads();
     }
-#pragma unroll 1
-    for (int column = thread; column < width; column += plan_.threads) {
-      totals_[skewed(column)] = fold(column, width, end, op);
+    if (peers_.count() == 1) {
+      for_own_columns([&](int column) { publish(column, fold(column, 0, 1, levels, op)); });
+      return;
     }
-    if (peers_.count() > 1) across_cluster<kRound>(op);
-  }
 
-  template <int kRound, class Op>
-  __device__ __forceinline__ void across_cluster(Op op) {
-    const int width = plan_.width.value();
-    Real* inbox = totals_ + skewed(width) + kRound * peers_.count() * width;
+    Real* inbox = totals_ - kVector + padded_totals(width, kVector) + kRound * peers_.count() * width;
     peers_.begin_round();
+    for_own_columns([&](int column) {
+      const Real of_block = fold(column, 0, 1, levels, op);
 #pragma unroll 1
-    for (int column = static_cast<int>(threadIdx.x); column < width; column += plan_.threads) {
-      const Real of_block = totals_[skewed(column)];
-#pragma unroll 2
       for (int peer = 0; peer < peers_.count(); ++peer) {
         cuda::ClusterMail::send(kRound, peer, inbox + peers_.rank() * width + column, of_block);
       }
-    }
-    cuda::ClusterMail::receive_all(kRound);
-#pragma unroll 1
-    for (int column = static_cast<int>(threadIdx.x); column < width; column += plan_.threads) {
+    });
+    for_own_columns([&](int column) {
+      cuda::ClusterMail::receive_all(kRound);
       Real total = Op::template kIdentity<Real>;
 #pragma unroll 2
       for (int peer = 0; peer < peers_.count(); ++peer) total = op(total, inbox[peer * width + column]);
-      totals_[skewed(column)] = total;
-    }
+      publish(column, total);
+    });
   }
 
   const Plan& plan_;

@@ -64,29 +64,34 @@ bool all_resident(const Plan& plan, const DeviceFacts& facts, std::int64_t block
   return blocks <= std::int64_t{std::min(by_registers, by_memory)} * facts.multiprocessors;
 }
 
-// Sizes shared memory for threads that own up to `owned` vectors each, in `teams` teams.
+// For `teams` teams, each of which takes `step_per_block` for each of its blocks at a time from a row or
+// run of `length`, starting up to `lead` before it.
 std::optional<Plan> with_staging(Plan& plan, const Geometry& geometry, const DeviceFacts& facts,
-                                 Staging staging, std::int64_t teams, std::int64_t owned) {
-  const int scratch_bytes = plan.kernel == Kernel::staged_rows
-                                ? 0
-                                : column_scratch(plan.width.value(), plan.depth, staging.team_blocks) *
-                                      real_bytes(geometry.element_bytes());
+                                 Staging staging, std::int64_t teams, int step_per_block, std::int64_t length,
+                                 int lead = 0) {
+  plan.team_blocks = Count(staging.team_blocks);
+  plan.cooperative = staging.cooperative;
+  plan.step = step_per_block * staging.team_blocks;
+  plan.rounds = {static_cast<int>(length / plan.step), static_cast<int>(length % plan.step)};
+
+  const std::int64_t owned = ceil_div(lead + length, plan.step);
+  const int scratch_bytes =
+      plan.kernel == Kernel::staged_rows ? 0 : column_scratch(plan) * real_bytes(geometry.element_bytes());
   const auto item_bytes = static_cast<int>(geometry.input_bytes(std::int64_t{plan.threads} * plan.vector));
   const int room = (std::min(staging.shared_bytes, dynamic_shared_limit(facts)) - scratch_bytes) / item_bytes;
   // A thread's first and last vectors may be partial, and only those kept on chip can be.
-  if (room < std::min<std::int64_t>(owned, 2) || owned > kIntMax || teams > kIntMax) return std::nullopt;
+  if (room < std::min<std::int64_t>(owned, 2) || owned > kIntMax / 2 || teams > kIntMax) return std::nullopt;
 
   plan.items = static_cast<int>(std::min<std::int64_t>(owned, room));
   plan.streams = owned > room;
   plan.shared_bytes = plan.items * item_bytes + scratch_bytes;
-  plan.team_blocks = Count(staging.team_blocks);
-  plan.cooperative = staging.cooperative;
+  const bool compiled = !plan.streams || plan.vector == geometry.vector() || plan.kernel == Kernel::strided;
   const std::int64_t blocks = teams * staging.team_blocks;
   const bool can_meet = staging.cooperative
                             ? facts.cooperative_launch && plan.kernel == Kernel::staged_rows &&
                                   all_resident(plan, facts, blocks)
                             : staging.team_blocks <= facts.max_cluster_blocks;
-  return can_meet ? with_blocks(plan, blocks) : std::nullopt;
+  return compiled && can_meet ? with_blocks(plan, blocks) : std::nullopt;
 }
 
 // For kernels that read `length` contiguous elements from the cache line that they start in.
@@ -95,9 +100,42 @@ std::optional<Plan> with_run_staging(Plan& plan, const Geometry& geometry, const
   const int line = kCacheLineBytes / geometry.element_bytes();
   std::int64_t starts = plan.phase;
   for (int d = 0; d < plan.rows.rank; ++d) starts |= plan.rows.dims[d].stride[kOutput];
-  const int lead = starts % line == 0 ? 0 : line - 1;
-  const std::int64_t span = std::int64_t{plan.lanes.value()} * plan.vector * staging.team_blocks;
-  return with_staging(plan, geometry, facts, staging, plan.rows.count, ceil_div(lead + length, span));
+  return with_staging(plan, geometry, facts, staging, plan.rows.count, plan.lanes.value() * plan.vector,
+                      length, starts % line == 0 ? 0 : line - 1);
+}
+
+// The staged column kernels are also compiled for half vectors, in types that leave several elements in one.
+int staged_vector(const Geometry& geometry, bool half) {
+  return half && geometry.element_bytes() < 8 ? geometry.vector() / 2 : geometry.vector();
+}
+
+// Whether a vector that hangs over the side of a slab at one position lies between its neighbours.
+bool has_room_to_overhang(const Geometry& geometry) {
+  const Offsets& strides = geometry.axis.dims[0].stride;
+  return std::all_of(strides.begin(), strides.begin() + geometry.inputs + 1,
+                     [&](std::int64_t stride) { return stride >= geometry.vector(); });
+}
+
+void take_slabs(Plan& plan, const Geometry& geometry) {
+  plan.rows = geometry.rows.without_innermost();
+  plan.slab_columns = geometry.rows.dims[0].size;
+}
+
+// Whether each step of `map` lands where the one before ended.
+bool is_dense(const Geometry& geometry, const IndexMap& map, std::int64_t step) {
+  return map.count == 1 || (map.rank == 1 && geometry.has_stride(map.dims[0], step));
+}
+
+std::optional<Plan> with_packing(Plan& plan, const Geometry& geometry, const DeviceFacts& facts, int lanes,
+                                 std::int64_t blocks) {
+  plan.lanes = Count(lanes);
+  plan.items = compiled_items(kPackedItems, ceil_div(geometry.length(), lanes));
+  if (plan.items == 0 || !fits_registers(plan.items, geometry.inputs, geometry.element_bytes())) {
+    return std::nullopt;
+  }
+  const int copies = geometry.inputs + (geometry.reads_output ? 1 : 0);
+  plan.shared_bytes = copies * packed_copy_elements(plan, plan.vector) * geometry.element_bytes();
+  return plan.shared_bytes <= dynamic_shared_limit(facts) ? with_blocks(plan, blocks) : std::nullopt;
 }
 
 }  // namespace
@@ -122,23 +160,11 @@ std::optional<Plan> plan_register_rows(const Geometry& geometry, int lanes, int 
 
 std::optional<Plan> plan_packed_rows(const Geometry& geometry, const DeviceFacts& facts, int lanes,
                                      int threads, int passes) {
-  const bool dense =
-      geometry.rows.count == 1 ||
-      (geometry.rows.rank == 1 && geometry.has_stride(geometry.rows.dims[0], geometry.length()));
-  if (row_alignment(geometry) == 0 || !dense) return std::nullopt;
-
-  Plan plan = start_plan(geometry, Kernel::packed_rows, threads, geometry.vector());
-  plan.items = compiled_items(kPackedRowItems, ceil_div(geometry.length(), lanes));
-  if (plan.items == 0 || !fits_registers(plan.items, geometry.inputs, geometry.element_bytes())) {
+  if (row_alignment(geometry) == 0 || !is_dense(geometry, geometry.rows, geometry.length()))
     return std::nullopt;
-  }
-  plan.lanes = Count(lanes);
+  Plan plan = start_plan(geometry, Kernel::packed_rows, threads, geometry.vector());
   plan.rows_per_block = plan.threads / lanes * passes;
-  const int runs = geometry.inputs + (geometry.reads_output ? 1 : 0);
-  const int run_elements = plan.rows_per_block * static_cast<int>(geometry.length());
-  plan.shared_bytes = runs * packed_run_vectors(run_elements, plan.vector) * kVectorBytes;
-  if (plan.shared_bytes > dynamic_shared_limit(facts)) return std::nullopt;
-  return with_blocks(plan, ceil_div(geometry.rows.count, plan.rows_per_block));
+  return with_packing(plan, geometry, facts, lanes, ceil_div(geometry.rows.count, plan.rows_per_block));
 }
 
 std::optional<Plan> plan_staged_rows(const Geometry& geometry, const DeviceFacts& facts, int threads,
@@ -171,51 +197,82 @@ std::optional<Plan> plan_register_columns(const Geometry& geometry, bool wide, i
   return with_blocks(plan, ceil_div(geometry.rows.count, std::int64_t{plan.threads} * columns));
 }
 
-std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFacts& facts, int lanes,
-                                        int depth, Staging staging) {
-  const int alignment = column_alignment(geometry);
-  const int vector = geometry.vector();
+std::optional<Plan> plan_packed_columns(const Geometry& geometry, const DeviceFacts& facts, int lanes,
+                                        int threads, int passes) {
+  if (column_alignment(geometry) == 0 || geometry.length() == 1 || !steps_fit_int(geometry, 1) ||
+      geometry.length() > std::int64_t{lanes} * kPackedItems.back()) {
+    return std::nullopt;
+  }
+  Plan plan = start_plan(geometry, Kernel::packed_columns, threads, geometry.vector());
+  const int most = plan.threads / lanes * passes;
   const std::int64_t columns = geometry.rows.dims[0].size;
-  const std::int64_t axis_stride = geometry.axis.dims[0].stride[kOutput];
-  if (alignment == 0 || geometry.length() == 1 || axis_stride < columns) return std::nullopt;
+  const IndexMap slabs = geometry.rows.without_innermost();
+  if (columns <= most && is_dense(geometry, geometry.axis, columns) &&
+      is_dense(geometry, slabs, columns * geometry.length())) {
+    plan.pitch = static_cast<int>(columns);
+    plan.width = Count(plan.pitch);
+    plan.rows_per_block = most / plan.pitch * plan.pitch;
+    return with_packing(plan, geometry, facts, lanes, ceil_div(geometry.rows.count, plan.rows_per_block));
+  }
+
+  const std::int64_t bands = ceil_div(columns, most);
+  if (bands > kIntMax || !has_room_to_overhang(geometry)) return std::nullopt;
+  take_slabs(plan, geometry);
+  plan.bands = Count(static_cast<int>(bands));
+  plan.rows_per_block = static_cast<int>(round_up(ceil_div(columns, bands), plan.threads / lanes));
+  plan.width = Count(plan.rows_per_block);
+  plan.depth = static_cast<int>(geometry.length());
+  // Runs start as far into a vector in shared memory as they do in the tensors, and share no vector there.
+  const std::int64_t stride = geometry.axis.dims[0].stride[kOutput];
+  const int least = plan.rows_per_block + plan.vector - 1;
+  plan.pitch = least + static_cast<int>((stride - least) & (plan.vector - 1));
+  return with_packing(plan, geometry, facts, lanes, slabs.count * bands);
+}
+
+std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFacts& facts, bool half_vectors,
+                                        int lanes, int depth, Staging staging) {
+  const int vector = staged_vector(geometry, half_vectors);
+  const int alignment = std::min(column_alignment(geometry), vector);
+  const std::int64_t columns = geometry.rows.dims[0].size;
+  const std::int64_t stride = geometry.axis.dims[0].stride[kOutput];
+  if (alignment == 0 || !has_room_to_overhang(geometry)) return std::nullopt;
 
   const int overhang = vector - alignment;
   const std::int64_t bands = ceil_div(columns, lanes * vector - overhang);
   const auto width = static_cast<int>(bands == 1 ? columns : lanes * vector - overhang);
   lanes = static_cast<int>(ceil_div(width + overhang, vector));
   // A thread's step must be whole vectors.
-  const auto period =
-      static_cast<int>(vector / std::gcd(axis_stride * staging.team_blocks, std::int64_t{vector}));
-  depth = static_cast<int>(round_up(depth, period));
-  if (bands > kIntMax || !steps_fit_int(geometry, depth * staging.team_blocks)) return std::nullopt;
+  depth = static_cast<int>(
+      round_up(depth, vector / std::gcd(stride * staging.team_blocks, std::int64_t{vector})));
+  if (bands > kIntMax || !steps_fit_int(geometry, (depth + kWarpThreads) * staging.team_blocks))
+    return std::nullopt;
 
   Plan plan = start_plan(geometry, Kernel::staged_columns, std::int64_t{lanes} * depth, vector);
-  plan.rows = geometry.rows.without_innermost();
-  plan.slab_columns = columns;
+  take_slabs(plan, geometry);
   plan.lanes = Count(lanes);
   plan.bands = Count(static_cast<int>(bands));
   plan.width = Count(width);
   plan.depth = depth;
-  return with_staging(plan, geometry, facts, staging, plan.rows.count * bands,
-                      ceil_div(geometry.length(), std::int64_t{depth} * staging.team_blocks));
+  plan.pitch = lanes * vector;
+  return with_staging(plan, geometry, facts, staging, plan.rows.count * bands, depth, geometry.length());
 }
 
-std::optional<Plan> plan_folded_columns(const Geometry& geometry, const DeviceFacts& facts, int threads,
-                                        Staging staging) {
-  const int vector = geometry.vector();
+std::optional<Plan> plan_folded_columns(const Geometry& geometry, const DeviceFacts& facts, bool half_vectors,
+                                        int threads, Staging staging) {
+  const int vector = staged_vector(geometry, half_vectors);
   const std::int64_t columns = geometry.rows.dims[0].size;
   const std::int64_t period = columns / std::gcd(columns, std::int64_t{vector});
-  if (column_alignment(geometry) == 0 || !geometry.has_stride(geometry.axis.dims[0], columns) ||
+  if (column_alignment(geometry) == 0 || !is_dense(geometry, geometry.axis, columns) ||
       period > max_threads(Kernel::folded_columns)) {
     return std::nullopt;
   }
   const auto lanes = static_cast<int>(std::max<std::int64_t>(threads / period, 1) * period);
   Plan plan = start_plan(geometry, Kernel::folded_columns, lanes, vector);
-  plan.rows = geometry.rows.without_innermost();
-  plan.slab_columns = columns;
+  take_slabs(plan, geometry);
   plan.lanes = Count(lanes);
-  plan.width = Count(static_cast<int>(columns));
-  plan.depth = static_cast<int>(std::int64_t{lanes} * vector / columns);
+  plan.pitch = static_cast<int>(columns);
+  plan.width = Count(plan.pitch);
+  plan.depth = lanes * vector / plan.pitch;
   return with_run_staging(plan, geometry, facts, staging, geometry.length() * columns);
 }
 
@@ -226,8 +283,10 @@ std::optional<Plan> plan_strided(const Geometry& geometry, const DeviceFacts& fa
   plan.lanes = Count(plan.along_first ? depth : width);
   plan.width = Count(width);
   plan.depth = depth;
-  return with_staging(plan, geometry, facts, staging, ceil_div(geometry.rows.count, width),
-                      ceil_div(geometry.length(), std::int64_t{depth} * staging.team_blocks));
+  // An odd pitch spreads the levels of a column over the banks.
+  plan.pitch = plan.along_first ? width | 1 : width;
+  return with_staging(plan, geometry, facts, staging, ceil_div(geometry.rows.count, width), depth,
+                      geometry.length());
 }
 
 bool runs_along_rows(const Geometry& geometry) {

@@ -27,13 +27,16 @@ std::optional<Plan> plan_staged_rows(const Geometry& geometry, const DeviceFacts
 
 std::optional<Plan> plan_register_columns(const Geometry& geometry, bool wide, int threads);
 
+std::optional<Plan> plan_packed_columns(const Geometry& geometry, const DeviceFacts& facts, int lanes,
+                                        int threads, int passes);
+
 // A band is at most `lanes` vectors wide, and about `depth` threads of a block share each column.
-std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFacts& facts, int lanes,
-                                        int depth, Staging staging);
+std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFacts& facts, bool half_vectors,
+                                        int lanes, int depth, Staging staging);
 
 // The block has as near `threads` threads as the slab's width allows.
-std::optional<Plan> plan_folded_columns(const Geometry& geometry, const DeviceFacts& facts, int threads,
-                                        Staging staging);
+std::optional<Plan> plan_folded_columns(const Geometry& geometry, const DeviceFacts& facts, bool half_vectors,
+                                        int threads, Staging staging);
 
 // A block takes `width` rows, with `depth` threads on each.
 std::optional<Plan> plan_strided(const Geometry& geometry, const DeviceFacts& facts, int width, int depth,

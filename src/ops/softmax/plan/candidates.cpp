@@ -30,7 +30,7 @@ class Search {
 
   // Leaves out threads with almost nothing to do, or very much.
   void add_if_balanced(const std::optional<Plan>& plan) {
-    if (!plan || plan->streams || plan->items > 48) return;
+    if (!plan || plan->streams || plan->items > 56) return;
     const bool fills_device = plan->blocks > 4 * facts_.multiprocessors;
     if (plan->items >= (fills_device ? 4 : 2)) add(plan);
   }
@@ -43,8 +43,11 @@ class Search {
           add(plan_register_rows(geometry_, lanes, threads));
         }
         if (lanes > 16 || lanes * 4 > std::max<std::int64_t>(geometry_.length(), 4)) continue;
-        for (const int passes : {1, 2, 4, 8})
+        for (const int passes : {1, 2, 4, 8, 16}) {
+          if (passes * geometry_.length() > 128 * std::int64_t{lanes}) break;
           add(plan_packed_rows(geometry_, facts_, lanes, threads, passes));
+          add(plan_packed_columns(geometry_, facts_, lanes, threads, passes));
+        }
       }
       for (const bool wide : {true, false}) add(plan_register_columns(geometry_, wide, threads));
     }
@@ -59,11 +62,11 @@ class Search {
   void add_staged_kernels(Staging staging) {
     for (const int threads : {32, 64, 128, 256, 512, 1024}) {
       add_if_balanced(plan_staged_rows(geometry_, facts_, threads, staging));
-      add_if_balanced(plan_folded_columns(geometry_, facts_, threads, staging));
-      if (threads < 64) continue;
-      for (const int lanes : {4, 8, 16, 32, 64, 128}) {
-        if (lanes > threads) continue;
-        add_if_balanced(plan_staged_columns(geometry_, facts_, lanes, threads / lanes, staging));
+      for (const bool half : {false, true}) {
+        add_if_balanced(plan_folded_columns(geometry_, facts_, half, threads, staging));
+        for (int lanes = half ? 8 : 4; lanes <= std::min(threads, 128) && threads >= 64; lanes *= 2) {
+          add_if_balanced(plan_staged_columns(geometry_, facts_, half, lanes, threads / lanes, staging));
+        }
       }
     }
     if (plans_.front().kernel != Kernel::strided && staging.team_blocks > 1) return;
@@ -85,9 +88,9 @@ class Search {
           add_if_streaming(plan_staged_rows(geometry_, facts_, threads, staging));
         }
         if (resident != 2) continue;
-        add_if_streaming(plan_folded_columns(geometry_, facts_, 256, staging));
+        add_if_streaming(plan_folded_columns(geometry_, facts_, false, 256, staging));
         for (const int lanes : {4, 16}) {
-          add_if_streaming(plan_staged_columns(geometry_, facts_, lanes, 256 / lanes, staging));
+          add_if_streaming(plan_staged_columns(geometry_, facts_, false, lanes, 256 / lanes, staging));
         }
         add_if_streaming(plan_strided(geometry_, facts_, runs_along_rows(geometry_) ? 1 : 32,
                                       runs_along_rows(geometry_) ? 512 : 8, staging));

@@ -15,14 +15,15 @@ enum Name : std::uint8_t {
   cluster_rows,
   grid_rows,
   register_columns,
+  packed_columns,
   staged_columns,
   folded_columns,
   strided,
 };
 
 constexpr std::array<std::string_view, strided + 1> kNames{
-    "warp_rows", "block_rows",       "packed_rows",    "staged_rows",    "cluster_rows",
-    "grid_rows", "register_columns", "staged_columns", "folded_columns", "strided"};
+    "warp_rows",        "block_rows",     "packed_rows",    "staged_rows",    "cluster_rows", "grid_rows",
+    "register_columns", "packed_columns", "staged_columns", "folded_columns", "strided"};
 
 Name name_of(const Plan& plan) {
   switch (plan.kernel) {
@@ -32,6 +33,7 @@ Name name_of(const Plan& plan) {
       if (plan.cooperative) return grid_rows;
       return plan.team_blocks.value() > 1 ? cluster_rows : staged_rows;
     case Kernel::register_columns: return register_columns;
+    case Kernel::packed_columns: return packed_columns;
     case Kernel::staged_columns: return staged_columns;
     case Kernel::folded_columns: return folded_columns;
     case Kernel::strided: break;

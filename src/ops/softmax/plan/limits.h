@@ -8,7 +8,7 @@
 namespace dnnshim::softmax {
 
 inline constexpr std::array kRegisterRowItems{1, 2, 3, 4, 6, 8};
-inline constexpr std::array kPackedRowItems{4, 8, 12, 16, 24};
+inline constexpr std::array kPackedItems{4, 8, 12, 16, 24};
 inline constexpr std::array kRegisterColumnItems{2, 4, 8, 16, 24, 32};
 
 // The most shared memory that any kernel declares statically.
@@ -34,15 +34,21 @@ constexpr int register_column_repeats(int items, int vector) {
   return vector == 1 ? std::clamp(16 / items, 1, 4) : 1;
 }
 
-// One spare value in 32 keeps threads that each write a vector's worth on different banks.
-constexpr int skewed(int index) { return index + (index >> 5); }
+// The totals of a reduction over columns are padded for vectors that hang over either end.
+constexpr int padded_totals(int width, int vector) { return width + 3 * vector; }
 
 // Values of scratch for reducing columns: the partials, the totals, and two rounds of mail from a cluster.
-constexpr int column_scratch(int width, int depth, int team_blocks) {
-  return skewed(width * depth) + skewed(width) + (team_blocks > 1 ? 2 * team_blocks * width : 0);
+constexpr int column_scratch(const Plan& plan) {
+  const int width = plan.width.value();
+  const int peers = plan.team_blocks.value();
+  return plan.depth * plan.pitch + padded_totals(width, plan.vector) + (peers > 1 ? 2 * peers * width : 0);
 }
 
-// Vectors of shared memory that a run of packed rows needs, wherever it starts.
-constexpr int packed_run_vectors(int elements, int vector) { return (elements + 2 * vector - 2) / vector; }
+// Elements of shared memory for a packed kernel's copy of one tensor, wherever in a vector it starts.
+constexpr int packed_copy_elements(const Plan& plan, int vector) {
+  const int length = static_cast<int>(plan.axis.count);
+  const int elements = plan.depth == 1 ? plan.rows_per_block * length : plan.depth * plan.pitch;
+  return (elements + 2 * vector - 2) / vector * vector;
+}
 
 }  // namespace dnnshim::softmax

@@ -53,10 +53,10 @@ std::optional<Plan> choose_for_columns(const Geometry& geometry, const DeviceFac
   if (columns <= 128) {
     const Staging staging =
         staging_for(facts, geometry.rows.count / columns, geometry.input_bytes(geometry.length() * columns));
-    if (auto plan = plan_folded_columns(geometry, facts, 256, staging)) return plan;
+    if (auto plan = plan_folded_columns(geometry, facts, false, 256, staging)) return plan;
   }
   const int width = 16 * geometry.vector();
-  return plan_staged_columns(geometry, facts, 16, power_of_two_for(geometry.length() / 12, 2, 16),
+  return plan_staged_columns(geometry, facts, false, 16, power_of_two_for(geometry.length() / 12, 2, 16),
                              staging_for(facts, ceil_div(geometry.rows.count, width),
                                          geometry.input_bytes(geometry.length() * width)));
 }

@@ -13,12 +13,19 @@ inline constexpr int kWarpThreads = 32;
 // side by side in memory like the columns of a matrix.
 enum class Kernel : std::uint8_t {
   register_rows,     // some lanes of a warp, or a block, hold a row in registers
-  packed_rows,       // short rows that straddle vectors go through shared memory as one run
+  packed_rows,       // short rows that straddle vectors pass through shared memory on their way to registers
   staged_rows,       // a row waits in the shared memory of a block, a cluster or the whole grid
   register_columns,  // a thread holds whole columns in registers
+  packed_columns,    // short columns that cannot be read in vectors, treated as packed rows are
   staged_columns,    // a band of columns waits in the shared memory of a block or cluster
   folded_columns,    // the same for a dense slab of few columns, read as one run
   strided,           // any strides and type, an element at a time
+};
+
+// A quotient and remainder worked out on the host.
+struct Rounds {
+  int whole = 0;
+  int left_over = 0;
 };
 
 // A kernel, its launch shape, and all that it needs to find its elements. It is the kernel's argument.
@@ -34,18 +41,22 @@ struct Plan {
   int shared_bytes = 0;
 
   int vector = 1;          // elements in one access
-  int items = 0;           // vectors that a thread keeps on chip from each input
-  int rows_per_block = 1;  // register_rows, packed_rows
+  int items = 0;           // accesses that a thread keeps on chip from each input
+  int rows_per_block = 1;  // register_rows and the packed kernels
   int phase = 0;           // the output's, as in Geometry
-  Count lanes;             // threads of a block that stand side by side in memory
-  Count team_blocks;       // blocks that share a row
-  Count bands;             // staged_columns: teams across one slab
-  Count width;             // columns that a block reduces at once
-  int depth = 1;           // partial results that a block has for each of those columns
-
-  std::int64_t slab_columns = 1;  // staged_columns, folded_columns; `rows` then counts slabs
-  IndexMap rows;
+  Count lanes;             // threads that stand side by side in memory, or in a packed kernel share a row
+  IndexMap rows;           // counts slabs instead where a block or team stays within one
   IndexMap axis;
+
+  // A slab is the columns that lie side by side, and a band is a block's or team's part of them.
+  std::int64_t slab_columns = 1;
+  Count bands;
+  Count width;        // columns of a band, or of a slab that is taken whole
+  Count team_blocks;  // blocks that share a row
+  int depth = 1;      // staged: partial results that a block has for a column; packed: runs that it copies
+  int pitch = 1;      // the distance between those in shared memory
+  int step = 1;       // staged: from one of a thread's accesses to its next, along the row or run
+  Rounds rounds;      // staged: the row's or run's length in those steps
 };
 
 Plan make_plan(const Geometry& geometry, const DeviceFacts& facts);

@@ -18,6 +18,11 @@ constexpr Offsets shifted(Offsets at, std::int64_t elements) {
   return at;
 }
 
+constexpr Offsets sum(Offsets at, const Offsets& further) {
+  for (int t = 0; t < kMaxTensors; ++t) at[t] += further[t];
+  return at;
+}
+
 // Strides that the plan has checked to fit 32 bits, so that an address takes one instruction.
 using Steps = std::array<int, kMaxTensors>;
 
@@ -44,11 +49,8 @@ using Mask = unsigned;
 constexpr Mask whole_mask(int vector) { return (1U << vector) - 1; }
 
 // For a vector that starts at `position` in a run of `length`, possibly before it.
-template <class Index>
-constexpr Mask mask_at(Index position, Index length, int vector) {
-  const int before = static_cast<int>(std::clamp<Index>(-position, 0, vector));
-  const int through = static_cast<int>(std::clamp<Index>(length - position, 0, vector));
-  return whole_mask(through) & ~whole_mask(before);
+constexpr Mask mask_at(int position, int length, int vector) {
+  return whole_mask(std::clamp(length - position, 0, vector)) & ~whole_mask(std::clamp(-position, 0, vector));
 }
 
 // register_rows. A lane takes vectors lane, lane + lanes, ... of the row's aligned body, and element `lane`
@@ -75,18 +77,44 @@ constexpr RowShare row_share(const Plan& plan, ThreadId id, int vector, bool rag
   return share;
 }
 
-// packed_rows. A block copies its rows as one run that starts `lead` elements into a vector.
-struct PackedRun {
-  std::int64_t start;
-  int lead;
-  int rows;
+// Packed kernels. A block copies whole rows or slabs as one run, or a band as one run for each position.
+// In shared memory the first starts `lead` elements in, so that vectors are aligned on both sides.
+struct Tile {
+  Offsets start{};
+  int lead = 0;
+  int rows = 0;
+  int run_elements = 0;
 };
 
-constexpr PackedRun packed_run(const Plan& plan, int block, int vector) {
-  const std::int64_t first_row = std::int64_t{block} * plan.rows_per_block;
-  const std::int64_t start = first_row * plan.axis.count;
-  return {start, past_boundary(plan, start, vector),
-          static_cast<int>(std::min<std::int64_t>(plan.rows_per_block, plan.rows.count - first_row))};
+constexpr Tile packed_tile(const Plan& plan, int block, int vector, bool columns) {
+  const bool banded = columns && plan.depth > 1;
+  const auto [slab, band] = banded ? plan.bands.split(block) : Count::Split{0, block};
+  const std::int64_t first_row = std::int64_t{band} * plan.rows_per_block;
+  const std::int64_t rows_left = (banded ? plan.slab_columns : plan.rows.count) - first_row;
+  Tile tile{.start = banded ? shifted(plan.rows.offsets(slab), first_row)
+                            : shifted({}, first_row * plan.axis.count),
+            .rows = static_cast<int>(std::min<std::int64_t>(plan.rows_per_block, rows_left))};
+  tile.lead = past_boundary(plan, tile.start[kOutput], vector);
+  tile.run_elements = banded ? tile.rows : tile.rows * static_cast<int>(plan.axis.count);
+  return tile;
+}
+
+struct Span {
+  int begin;
+  int end;
+};
+
+// What to read for a run that starts at `begin` in shared memory. A single 16-bit element cannot be copied
+// asynchronously, so a run takes whole vectors wherever another run vouches for the memory beside it.
+constexpr Span packed_read_span(const Plan& plan, const Tile& tile, int run, int begin, int vector) {
+  const int end = begin + tile.run_elements;
+  return {run > 0 ? begin & -vector : begin, run < plan.depth - 1 ? (end + vector - 1) & -vector : end};
+}
+
+// packed_columns. Where a column starts in the tile; its positions are plan.pitch apart.
+constexpr int packed_column_start(const Plan& plan, int column) {
+  const int slab = plan.width.split(column).quotient;
+  return column + slab * plan.width.value() * (static_cast<int>(plan.axis.count) - 1);
 }
 
 // The consecutive positions of a packed row that one of its lanes computes.
@@ -106,15 +134,24 @@ constexpr std::int64_t first_column(const Plan& plan, ThreadId id, int vector, i
   return ((std::int64_t{id.block} * repeats + repeat) * plan.threads + id.thread) * vector;
 }
 
-// Staged kernels. Where a thread's partial results go in its block's table of depth by width.
+// Staged kernels over columns. Threads put a vector of partial results each in a table of plan.depth levels.
 struct Seat {
-  int slot = 0;      // of element 0
-  Mask seated = 0;   // which elements have a slot
-  int capacity = 0;  // slots wrap here
+  int slot = -1;   // in the table; idle threads have none
+  int column = 0;  // of element 0, counted from the band's first; later elements may wrap round
+  // How far into its level the band's first column stands: lead + level * lead_step, modulo a vector.
+  int lead = 0;
+  int lead_step = 0;
 
-  constexpr int slot_of(int element) const {
-    return slot + element >= capacity ? slot + element - capacity : slot + element;
+  constexpr int slot_of(const Plan& plan, int level, int of_column, int vector) const {
+    return level * plan.pitch + of_column + ((lead + level * lead_step) & (vector - 1));
   }
+};
+
+// Which elements of a thread's first, middle and last vectors are meant.
+struct Masks {
+  Mask first = 0;
+  Mask middle = 0;
+  Mask last = 0;
 };
 
 // Staged kernels. A thread owns `count` evenly spaced vectors, and element k of each lies in one column.
@@ -122,48 +159,48 @@ struct Strand {
   Offsets start{};
   Steps step{};
   int count = 0;
-  Mask first = 0;
-  Mask middle = 0;
-  Mask last = 0;
-  Seat seat;
+  Masks owned{};
+  Masks read{};  // the middle is always whole
+  Seat seat{};
 
   constexpr Offsets from_start(const Plan& /*plan*/, int index) const { return times(step, index); }
 };
 
-// How many of first, first + step, ... lie below `end`.
-constexpr int steps_below(std::int64_t first, int step, std::int64_t end) {
-  if (first >= end) return 0;
-  const std::int64_t distance = end - first - 1;
-  return 1 + static_cast<int>(distance < Divisor::kDividendLimit ? static_cast<unsigned>(distance) / step
-                                                                 : distance / step);
+// How many steps from `first`, which is within a step of 0 either way, stay inside the row or run.
+constexpr int steps_inside(const Plan& plan, int first) {
+  return plan.rounds.whole + (first < plan.rounds.left_over ? 1 : 0) +
+         (first + plan.step < plan.rounds.left_over ? 1 : 0);
+}
+
+// From the last of `count` such steps to the end of the row or run.
+constexpr int left_after(const Plan& plan, int first, int count) {
+  return plan.rounds.left_over - first + (plan.rounds.whole - (count - 1)) * plan.step;
 }
 
 // staged_rows and folded_columns. A team reads one run from the cache line that it starts in. Its step is
 // a multiple of the slab's columns, which is what keeps each element of a thread's vectors in one column.
-constexpr Strand run_strand(const Plan& plan, ThreadId id, int vector) {
+constexpr Strand run_strand(const Plan& plan, ThreadId id, int vector, int element_bytes) {
   const auto [team, rank] = plan.team_blocks.split(id.block);
   const Offsets run = plan.rows.offsets(team);
-  const std::int64_t length = plan.axis.count * plan.slab_columns;
-  const int lead = past_boundary(plan, run[kOutput], vector * (kCacheLineBytes / kVectorBytes));
-  const int block_span = plan.lanes.value() * vector;
-  const int step = block_span * plan.team_blocks.value();
-  const int in_block = id.thread * vector - lead;
-  const std::int64_t position = rank * block_span + in_block;
+  const int lead = past_boundary(plan, run[kOutput], kCacheLineBytes / element_bytes);
+  const int position = (rank * plan.lanes.value() + id.thread) * vector - lead;
 
-  Strand strand{
-      .start = shifted(run, position), .step = {step, step, step}, .seat = {.capacity = block_span}};
+  Strand strand{.start = shifted(run, position), .step = {plan.step, plan.step, plan.step}};
   if (id.thread >= plan.lanes.value()) return strand;
-  strand.count = steps_below(position, step, length);
-  strand.first = mask_at(position, length, vector);
-  strand.middle = whole_mask(vector);
-  strand.last = mask_at(position + std::int64_t{strand.count - 1} * step, length, vector);
-  strand.seat.slot = in_block < 0 ? in_block + block_span : in_block;
-  strand.seat.seated = whole_mask(vector);
+  strand.count = steps_inside(plan, position);
+  const Mask inside_start = mask_at(position, position + vector, vector);
+  const Mask inside_end = mask_at(0, left_after(plan, position, strand.count), vector);
+  const Mask only = inside_start & inside_end;
+  strand.owned = {strand.count == 1 ? only : inside_start, whole_mask(vector),
+                  strand.count == 1 ? only : inside_end};
+  strand.read = strand.owned;
+  // The lead turns the columns' numbering round, alike for the whole team.
+  strand.seat = {.slot = id.thread * vector, .column = plan.width.split(id.thread * vector).remainder};
   return strand;
 }
 
-// staged_columns. A thread takes every so-manieth position, chosen so that all start equally far into a
-// vector. Its vectors are aligned in memory, so those at the band's sides hang over into other columns.
+// staged_columns. A thread's step is chosen so that all its positions start equally far into a vector.
+// Its vectors are aligned in memory, so those at the band's sides hang over into other columns.
 constexpr Strand band_strand(const Plan& plan, ThreadId id, int vector) {
   const auto [team, rank] = plan.team_blocks.split(id.block);
   const auto [slab, band] = plan.bands.split(team);
@@ -171,36 +208,42 @@ constexpr Strand band_strand(const Plan& plan, ThreadId id, int vector) {
   const int width = plan.width.value();
   const std::int64_t band_start = std::int64_t{band} * width;
   const int position = rank * plan.depth + level;
-  const int step = plan.depth * plan.team_blocks.value();
-  const Dimension& axis = plan.axis.dims[0];
-  const Offsets line = shifted(IndexMap::advanced(plan.rows.offsets(slab), axis, position), band_start);
-  const int column = lane * vector - past_boundary(plan, line[kOutput], vector);
+  const Steps stride = axis_steps(plan, 1);
+  const Offsets line = shifted(sum(plan.rows.offsets(slab), times(stride, position)), band_start);
+  const int lead = past_boundary(plan, line[kOutput], vector);
+  const int column = lane * vector - lead;
 
-  Strand strand{.start = shifted(line, column),
-                .step = axis_steps(plan, step),
-                .seat = {.slot = level * width + column, .capacity = plan.depth * width}};
+  Strand strand{
+      .start = shifted(line, column),
+      .step = axis_steps(plan, plan.step),
+      .seat = {.lead = lead - level * stride[kOutput], .lead_step = stride[kOutput] & (vector - 1)}};
   if (level >= plan.depth) return strand;
   const int columns = static_cast<int>(std::min<std::int64_t>(width, plan.slab_columns - band_start));
-  strand.first = strand.middle = strand.last = mask_at(column, columns, vector);
-  strand.count = strand.middle == 0 ? 0 : steps_below(position, step, plan.axis.count);
-  strand.seat.seated = mask_at(column, width, vector);
+  const Mask owned = mask_at(column, columns, vector);
+  strand.count = owned == 0 ? 0 : steps_inside(plan, position);
+  strand.owned = {owned, owned, owned};
+  // Only at a column's two ends could the overhang lie outside the tensor.
+  const bool at_start = position == 0;
+  const bool at_end = left_after(plan, position, strand.count) == 1;
+  const Mask whole = whole_mask(vector);
+  strand.read = {at_start || (at_end && strand.count == 1) ? owned : whole, whole, at_end ? owned : whole};
+  strand.seat.slot = id.thread * vector;
+  strand.seat.column = column;
   return strand;
 }
 
 // strided. Like a Strand of single elements, but a row may span several dimensions.
 struct LooseStrand {
-  static constexpr Mask first = 1;
-  static constexpr Mask middle = 1;
-  static constexpr Mask last = 1;
+  static constexpr Masks owned{1, 1, 1};
+  static constexpr Masks read{1, 1, 1};
 
   Offsets start{};
   int position = 0;
-  int step = 0;
   int count = 0;
-  Seat seat;
+  Seat seat{};
 
   constexpr Offsets from_start(const Plan& plan, int index) const {
-    return plan.axis.offsets(position + std::int64_t{index} * step);
+    return plan.axis.offsets(position + std::int64_t{index} * plan.step);
   }
 };
 
@@ -212,13 +255,10 @@ constexpr LooseStrand loose_strand(const Plan& plan, ThreadId id) {
   const int width = plan.width.value();
   const std::int64_t row = std::int64_t{team} * width + column;
 
-  LooseStrand strand{.start = plan.rows.offsets(row),
-                     .position = rank * plan.depth + level,
-                     .step = plan.depth * plan.team_blocks.value(),
-                     .seat = {.slot = level * width + column, .capacity = plan.depth * width}};
+  LooseStrand strand{.start = plan.rows.offsets(row), .position = rank * plan.depth + level};
   if (level >= plan.depth || column >= width) return strand;
-  strand.count = row < plan.rows.count ? steps_below(strand.position, strand.step, plan.axis.count) : 0;
-  strand.seat.seated = 1;
+  strand.count = row < plan.rows.count ? steps_inside(plan, strand.position) : 0;
+  strand.seat = {.slot = level * plan.pitch + column, .column = column};
   return strand;
 }
 
