@@ -149,6 +149,22 @@ __device__ __forceinline__ void store(T* address, const Pack<T, N>& pack) {
   *reinterpret_cast<Word*>(address) = detail::same_bits<Word>(pack);
 }
 
+// A single element may be in shared memory too. Vectors are spelled out, because the compiler splits some
+// vector stores into elements, at up to three times the cost.
+template <class T, int N>
+__device__ __forceinline__ void store_whole(T* address, const Pack<T, N>& pack) {
+  const auto word = detail::same_bits<detail::Word<sizeof(T) * N>>(pack);
+  if constexpr (N == 1 || sizeof word < 8) {
+    store(address, pack);
+  } else if constexpr (sizeof word == 16) {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(word.x), "r"(word.y),
+                 "r"(word.z), "r"(word.w)
+                 : "memory");
+  } else {
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(word.x), "r"(word.y) : "memory");
+  }
+}
+
 // Touches only the elements whose bit is set; the others come from `padding`.
 template <class T, int N>
 __device__ __forceinline__ Pack<T, N> load_masked(const T* address, unsigned mask, Pack<T, N> padding) {
@@ -163,7 +179,7 @@ __device__ __forceinline__ Pack<T, N> load_masked(const T* address, unsigned mas
 
 template <class T, int N>
 __device__ __forceinline__ void store_masked(T* address, unsigned mask, const Pack<T, N>& pack) {
-  if (mask == (1U << N) - 1) return store(address, pack);
+  if (mask == (1U << N) - 1) return store_whole(address, pack);
   if (mask == 0) return;
 #pragma unroll
   for (int k = 0; k < N; ++k) {

@@ -36,8 +36,10 @@ constexpr bool holds(int elements) {
 
 template <class Op, int kItems>
 cuda::KernelEntry* register_rows_entry(const Plan& plan) {
-  if constexpr (holds<Op>(kItems * cuda::kElementsPerVector<typename Op::Element>)) {
-    return plan.ragged ? entry<register_rows<Op, kItems, true>>() : entry<register_rows<Op, kItems, false>>();
+  constexpr int kVector = cuda::kElementsPerVector<typename Op::Element>;
+  if constexpr (holds<Op>(kItems * kVector)) {
+    return plan.ragged ? entry<register_rows<Op, kItems, kVector, true>>()
+                       : entry<register_rows<Op, kItems, kVector, false>>();
   } else {
     return nullptr;
   }
@@ -76,6 +78,10 @@ template <class Op>
 cuda::KernelEntry* find_kernel_for(const Plan& plan) {
   switch (plan.kernel) {
     case Kernel::register_rows:
+      if (plan.vector == 1) {
+        return with_items<kScalarRowItems>(
+            plan.items, [](auto items) { return entry<register_rows<Op, items.value, 1, false>>(); });
+      }
       return with_items<kRegisterRowItems>(
           plan.items, [&](auto items) { return register_rows_entry<Op, items.value>(plan); });
     case Kernel::packed_rows:

@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(max_threads(Kernel::packed_rows))
       plan, tile, start, [&](const Pointers<Op>& origin, int /*run*/, int begin, int lane, int lanes) {
         for_run<kVector>(
             begin, begin + tile.run_elements, lane, lanes,
-            [&](int at) { cuda::store(origin.output + at, cuda::load<kVector>(on_chip.output + at)); },
+            [&](int at) { cuda::store_whole(origin.output + at, cuda::load<kVector>(on_chip.output + at)); },
             [&](int at) { origin.output[at] = on_chip.output[at]; });
       });
 }

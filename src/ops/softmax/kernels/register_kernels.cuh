@@ -30,14 +30,13 @@ __device__ __forceinline__ void compute_pieces(const Call<typename Op::Real>& ca
     });
   }
   visit_pieces([&]<int kWidth>(Width<kWidth>, int first, bool present, const Pointers<Op>& at) {
-    if (present) cuda::store(at.output, cuda::narrow<T, kWidth>(values[0] + first));
+    if (present) cuda::store_whole(at.output, cuda::narrow<T, kWidth>(values[0] + first));
   });
 }
 
-template <class Op, int kItems, bool kRagged>
+template <class Op, int kItems, int kVector, bool kRagged>
 __global__ void __launch_bounds__(max_threads(Kernel::register_rows))
     register_rows(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
-  constexpr int kVector = cuda::kElementsPerVector<typename Op::Element>;
   constexpr int kBody = kItems * kVector;
   const RowShare share = row_share(plan, this_thread(), kVector, kRagged);
   const int lanes = plan.lanes.value();

@@ -85,6 +85,11 @@ class Stage {
         });
       }
     }
+    // The slots that hold whole vectors at their own index, and need only be stored.
+    const int plain_begin = strand_.owned.first == kWhole ? 0 : 1;
+    const bool last_is_plain = strand_.owned.last == kWhole && held_ == strand_.count;
+    const int plain_end =
+        call_.blends || strand_.owned.middle != kWhole ? 0 : held_ - (last_is_plain ? 0 : 1);
 #pragma unroll 1
     for (int first = 0; first < held_; first += kHeldBatch) {
       Real values[kInputs][kHeldBatch * kVector];
@@ -96,7 +101,14 @@ class Stage {
         }
       }
       finish(values, true);
-      write<kHeldBatch>(values[0], [&](int b) { return held_target(first + b); });
+      if (kVector > 1 && first >= plain_begin && first + kHeldBatch <= plain_end) {
+#pragma unroll
+        for (int b = 0; b < kHeldBatch; ++b) {
+          cuda::store_whole(vector_at(first + b).output, cuda::narrow<T, kVector>(values[0] + b * kVector));
+        }
+      } else {
+        write<kHeldBatch>(values[0], [&](int b) { return held_target(first + b); });
+      }
     }
   }
 

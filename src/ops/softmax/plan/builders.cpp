@@ -14,8 +14,10 @@ namespace {
 
 constexpr std::int64_t kIntMax = std::numeric_limits<int>::max();
 
-// The driver keeps this much of a multiprocessor's shared memory for each block.
-constexpr int kReservedSharedBytes = 1024;
+constexpr int kSectorBytes = 32;
+
+// The driver keeps a kilobyte of a multiprocessor's shared memory for each block.
+constexpr int kSharedOverheadBytes = kStaticSharedBytes + 1024;
 
 Plan start_plan(const Geometry& geometry, Kernel kernel, std::int64_t threads, int vector) {
   Plan plan;
@@ -40,14 +42,6 @@ int compiled_items(std::span<const int> compiled, std::int64_t needed) {
   return found == compiled.end() ? 0 : *found;
 }
 
-int row_alignment(const Geometry& geometry) {
-  return geometry.axis.rank == 1 ? common_alignment(geometry, geometry.axis.dims[0]) : 0;
-}
-
-int column_alignment(const Geometry& geometry) {
-  return geometry.axis.rank == 1 ? common_alignment(geometry, geometry.rows.dims[0]) : 0;
-}
-
 bool steps_fit_int(const Geometry& geometry, int positions) {
   return std::ranges::all_of(geometry.axis.dims[0].stride,
                              [=](std::int64_t stride) { return std::abs(stride) <= kIntMax / positions; });
@@ -59,8 +53,7 @@ int dynamic_shared_limit(const DeviceFacts& facts) {
 
 bool all_resident(const Plan& plan, const DeviceFacts& facts, std::int64_t blocks) {
   const int by_registers = max_threads(plan.kernel) / plan.threads;
-  const int by_memory =
-      facts.shared_bytes_per_multiprocessor / (plan.shared_bytes + kStaticSharedBytes + kReservedSharedBytes);
+  const int by_memory = facts.shared_bytes_per_multiprocessor / (plan.shared_bytes + kSharedOverheadBytes);
   return blocks <= std::int64_t{std::min(by_registers, by_memory)} * facts.multiprocessors;
 }
 
@@ -140,15 +133,17 @@ std::optional<Plan> with_packing(Plan& plan, const Geometry& geometry, const Dev
 
 }  // namespace
 
-std::optional<Plan> plan_register_rows(const Geometry& geometry, int lanes, int threads) {
-  const int alignment = row_alignment(geometry);
-  const int vector = geometry.vector();
+std::optional<Plan> plan_register_rows(const Geometry& geometry, bool wide, int lanes, int threads) {
+  if (!geometry.has_contiguous_rows() || geometry.type == ElementType::int8) return std::nullopt;
+  const int vector = wide ? geometry.vector() : 1;
   const bool valid_team = lanes > kWarpThreads ? lanes == threads : std::has_single_bit(unsigned(lanes));
-  if (alignment == 0 || !valid_team || threads % kWarpThreads != 0) return std::nullopt;
+  if ((wide && geometry.row_alignment == 0) || !valid_team || threads % kWarpThreads != 0)
+    return std::nullopt;
 
   Plan plan = start_plan(geometry, Kernel::register_rows, threads, vector);
-  plan.ragged = alignment < vector || geometry.length() % vector != 0;
-  plan.items = compiled_items(kRegisterRowItems, ceil_div(geometry.length() / vector, lanes));
+  plan.ragged = wide && geometry.has_ragged_rows();
+  plan.items = compiled_items(wide ? std::span<const int>(kRegisterRowItems) : kScalarRowItems,
+                              ceil_div(geometry.length() / vector, lanes));
   if (plan.items == 0 || !fits_registers(plan.items * vector, geometry.inputs, geometry.element_bytes()) ||
       (plan.ragged && lanes < vector)) {
     return std::nullopt;
@@ -160,7 +155,7 @@ std::optional<Plan> plan_register_rows(const Geometry& geometry, int lanes, int 
 
 std::optional<Plan> plan_packed_rows(const Geometry& geometry, const DeviceFacts& facts, int lanes,
                                      int threads, int passes) {
-  if (row_alignment(geometry) == 0 || !is_dense(geometry, geometry.rows, geometry.length()))
+  if (geometry.row_alignment == 0 || !is_dense(geometry, geometry.rows, geometry.length()))
     return std::nullopt;
   Plan plan = start_plan(geometry, Kernel::packed_rows, threads, geometry.vector());
   plan.rows_per_block = plan.threads / lanes * passes;
@@ -169,7 +164,7 @@ std::optional<Plan> plan_packed_rows(const Geometry& geometry, const DeviceFacts
 
 std::optional<Plan> plan_staged_rows(const Geometry& geometry, const DeviceFacts& facts, int threads,
                                      Staging staging) {
-  if (row_alignment(geometry) == 0) return std::nullopt;
+  if (geometry.row_alignment == 0) return std::nullopt;
   Plan plan = start_plan(geometry, Kernel::staged_rows, threads, geometry.vector());
   plan.lanes = Count(plan.threads);
   // Each cooperating block borrows a whole vector of the output from the first round of its threads.
@@ -186,7 +181,7 @@ std::optional<Plan> plan_register_columns(const Geometry& geometry, bool wide, i
   if (!steps_fit_int(geometry, 1)) return std::nullopt;
   const int vector = wide ? register_column_vector(items, geometry.element_bytes()) : 1;
   if (wide &&
-      (vector == 1 || column_alignment(geometry) < vector || geometry.rows.dims[0].size % vector != 0)) {
+      (vector == 1 || geometry.column_alignment < vector || geometry.rows.dims[0].size % vector != 0)) {
     return std::nullopt;
   }
   const int columns = vector * register_column_repeats(items, vector);
@@ -199,7 +194,7 @@ std::optional<Plan> plan_register_columns(const Geometry& geometry, bool wide, i
 
 std::optional<Plan> plan_packed_columns(const Geometry& geometry, const DeviceFacts& facts, int lanes,
                                         int threads, int passes) {
-  if (column_alignment(geometry) == 0 || geometry.length() == 1 || !steps_fit_int(geometry, 1) ||
+  if (geometry.column_alignment == 0 || geometry.length() == 1 || !steps_fit_int(geometry, 1) ||
       geometry.length() > std::int64_t{lanes} * kPackedItems.back()) {
     return std::nullopt;
   }
@@ -232,14 +227,17 @@ std::optional<Plan> plan_packed_columns(const Geometry& geometry, const DeviceFa
 std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFacts& facts, bool half_vectors,
                                         int lanes, int depth, Staging staging) {
   const int vector = staged_vector(geometry, half_vectors);
-  const int alignment = std::min(column_alignment(geometry), vector);
+  const int alignment = std::min(geometry.column_alignment, vector);
   const std::int64_t columns = geometry.rows.dims[0].size;
   const std::int64_t stride = geometry.axis.dims[0].stride[kOutput];
   if (alignment == 0 || !has_room_to_overhang(geometry)) return std::nullopt;
 
   const int overhang = vector - alignment;
   const std::int64_t bands = ceil_div(columns, lanes * vector - overhang);
-  const auto width = static_cast<int>(bands == 1 ? columns : lanes * vector - overhang);
+  // Even bands, since a thin last one would take as long as the others.
+  const std::int64_t even_width = round_up(ceil_div(columns, bands), kSectorBytes / geometry.element_bytes());
+  const auto width =
+      static_cast<int>(std::min({columns, even_width, std::int64_t{lanes} * vector - overhang}));
   lanes = static_cast<int>(ceil_div(width + overhang, vector));
   // A thread's step must be whole vectors.
   depth = static_cast<int>(
@@ -262,7 +260,7 @@ std::optional<Plan> plan_folded_columns(const Geometry& geometry, const DeviceFa
   const int vector = staged_vector(geometry, half_vectors);
   const std::int64_t columns = geometry.rows.dims[0].size;
   const std::int64_t period = columns / std::gcd(columns, std::int64_t{vector});
-  if (column_alignment(geometry) == 0 || !is_dense(geometry, geometry.axis, columns) ||
+  if (geometry.column_alignment == 0 || !is_dense(geometry, geometry.axis, columns) ||
       period > max_threads(Kernel::folded_columns)) {
     return std::nullopt;
   }
@@ -287,6 +285,10 @@ std::optional<Plan> plan_strided(const Geometry& geometry, const DeviceFacts& fa
   plan.pitch = plan.along_first ? width | 1 : width;
   return with_staging(plan, geometry, facts, staging, ceil_div(geometry.rows.count, width), depth,
                       geometry.length());
+}
+
+int shared_allowance(const DeviceFacts& facts, int resident_blocks) {
+  return facts.shared_bytes_per_multiprocessor / resident_blocks - kSharedOverheadBytes;
 }
 
 bool runs_along_rows(const Geometry& geometry) {

@@ -15,8 +15,9 @@ struct Staging {
   bool cooperative = false;
 };
 
-// `lanes` threads to a row: a power of two up to a warp, or the whole block.
-std::optional<Plan> plan_register_rows(const Geometry& geometry, int lanes, int threads);
+// `lanes` threads to a row: a power of two up to a warp, or the whole block. Unless `wide` they take
+// single elements, which needs no common alignment and makes the shortest code.
+std::optional<Plan> plan_register_rows(const Geometry& geometry, bool wide, int lanes, int threads);
 
 // Each group of `lanes` threads computes `passes` rows.
 std::optional<Plan> plan_packed_rows(const Geometry& geometry, const DeviceFacts& facts, int lanes,
@@ -41,6 +42,9 @@ std::optional<Plan> plan_folded_columns(const Geometry& geometry, const DeviceFa
 // A block takes `width` rows, with `depth` threads on each.
 std::optional<Plan> plan_strided(const Geometry& geometry, const DeviceFacts& facts, int width, int depth,
                                  Staging staging);
+
+// What each block may take if a multiprocessor is to hold this many.
+int shared_allowance(const DeviceFacts& facts, int resident_blocks);
 
 // Whether a row's own elements lie closer together than neighbouring rows do.
 bool runs_along_rows(const Geometry& geometry);

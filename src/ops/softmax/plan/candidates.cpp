@@ -1,5 +1,6 @@
 #include "ops/softmax/plan/candidates.h"
 
+#include <bit>
 #include <set>
 #include <string>
 
@@ -40,7 +41,7 @@ class Search {
     for (const int threads : {64, 128, 256}) {
       for (int lanes = 1; lanes <= kWarpThreads; lanes *= 2) {
         if (lanes <= std::max<std::int64_t>(2 * vectors, geometry_.vector())) {
-          add(plan_register_rows(geometry_, lanes, threads));
+          add(plan_register_rows(geometry_, true, lanes, threads));
         }
         if (lanes > 16 || lanes * 4 > std::max<std::int64_t>(geometry_.length(), 4)) continue;
         for (const int passes : {1, 2, 4, 8, 16}) {
@@ -51,10 +52,18 @@ class Search {
       }
       for (const bool wide : {true, false}) add(plan_register_columns(geometry_, wide, threads));
     }
+    for (const int items : kScalarRowItems) {
+      const std::int64_t needed = ceil_div(geometry_.length(), items);
+      if (needed > max_threads(Kernel::register_rows)) continue;
+      const auto lanes = static_cast<int>(needed > kWarpThreads ? round_up(needed, kWarpThreads)
+                                                                : std::bit_ceil(std::uint64_t(needed)));
+      for (const int threads : {32, 128})
+        add(plan_register_rows(geometry_, false, lanes, lanes > kWarpThreads ? lanes : threads));
+    }
     for (const int items : kRegisterRowItems) {
       const std::int64_t threads = round_up(ceil_div(vectors, items), kWarpThreads);
       if (threads > kWarpThreads && threads <= max_threads(Kernel::register_rows)) {
-        add(plan_register_rows(geometry_, static_cast<int>(threads), static_cast<int>(threads)));
+        add(plan_register_rows(geometry_, true, static_cast<int>(threads), static_cast<int>(threads)));
       }
     }
   }
@@ -80,7 +89,7 @@ class Search {
       if (plan && plan->streams) add(plan);
     };
     for (const int resident : {1, 2, 3, 4}) {
-      const int allowance = facts_.shared_bytes_per_multiprocessor / resident - kStaticSharedBytes - 1024;
+      const int allowance = shared_allowance(facts_, resident);
       for (int team_blocks = 1; team_blocks <= facts_.max_cluster_blocks; team_blocks *= 2) {
         const Staging staging{team_blocks, allowance};
         for (const int threads : {256, 512, 1024}) {

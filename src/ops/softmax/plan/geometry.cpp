@@ -43,6 +43,23 @@ IndexMap merged_dimensions(const Problem& problem, bool along_row) {
   return map;
 }
 
+int common_alignment(const Geometry& geometry, const Dimension& contiguous) {
+  if (geometry.type == ElementType::int8 || !geometry.has_stride(contiguous, 1)) return 0;
+  std::int64_t starts = geometry.vector() | geometry.phase[kOutput];
+  std::int64_t disagreement = 0;
+  for (int t = 1; t <= geometry.inputs; ++t) disagreement |= geometry.phase[t] ^ geometry.phase[kOutput];
+  for (const IndexMap* map : {&geometry.axis, &geometry.rows}) {
+    for (int d = 0; d < map->rank; ++d) {
+      const Dimension& dimension = map->dims[d];
+      if (&dimension == &contiguous || dimension.size == 1) continue;
+      starts |= dimension.stride[kOutput];
+      for (int t = 1; t <= geometry.inputs; ++t)
+        disagreement |= dimension.stride[t] ^ dimension.stride[kOutput];
+    }
+  }
+  return (disagreement & (geometry.vector() - 1)) != 0 ? 0 : static_cast<int>(starts & -starts);
+}
+
 }  // namespace
 
 IndexMap IndexMap::without_innermost() const {
@@ -67,24 +84,11 @@ Geometry make_geometry(const Problem& problem, const Addresses& addresses) {
   for (int t = 0; t < problem.tensors(); ++t) {
     geometry.phase[t] = static_cast<int>(addresses[t] % kCacheLineBytes) / geometry.element_bytes();
   }
-  return geometry;
-}
-
-int common_alignment(const Geometry& geometry, const Dimension& contiguous) {
-  if (geometry.type == ElementType::int8 || !geometry.has_stride(contiguous, 1)) return 0;
-  std::int64_t starts = geometry.vector() | geometry.phase[kOutput];
-  std::int64_t disagreement = 0;
-  for (int t = 1; t <= geometry.inputs; ++t) disagreement |= geometry.phase[t] ^ geometry.phase[kOutput];
-  for (const IndexMap* map : {&geometry.axis, &geometry.rows}) {
-    for (int d = 0; d < map->rank; ++d) {
-      const Dimension& dimension = map->dims[d];
-      if (&dimension == &contiguous || dimension.size == 1) continue;
-      starts |= dimension.stride[kOutput];
-      for (int t = 1; t <= geometry.inputs; ++t)
-        disagreement |= dimension.stride[t] ^ dimension.stride[kOutput];
-    }
+  if (geometry.axis.rank == 1) {
+    geometry.row_alignment = common_alignment(geometry, geometry.axis.dims[0]);
+    geometry.column_alignment = common_alignment(geometry, geometry.rows.dims[0]);
   }
-  return (disagreement & (geometry.vector() - 1)) != 0 ? 0 : static_cast<int>(starts & -starts);
+  return geometry;
 }
 
 }  // namespace dnnshim::softmax

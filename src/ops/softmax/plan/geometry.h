@@ -69,18 +69,21 @@ struct Geometry {
   bool reads_output = false;
   std::array<int, kMaxTensors> phase{};  // how many elements each tensor starts after a cache line does
 
+  // The largest power of two, up to a vector, that divides the start of every contiguous row, or of every
+  // run of adjacent columns. 0 where there are none, or where the tensors cannot share vector boundaries.
+  int row_alignment = 0;
+  int column_alignment = 0;
+
   std::int64_t length() const { return axis.count; }
   int element_bytes() const { return size_of(type); }
   int vector() const { return kVectorBytes / element_bytes(); }
   std::int64_t input_bytes(std::int64_t elements) const { return elements * element_bytes() * inputs; }
 
   bool has_stride(const Dimension& dimension, std::int64_t stride) const;
+  bool has_contiguous_rows() const { return axis.rank == 1 && has_stride(axis.dims[0], 1); }
+  bool has_ragged_rows() const { return row_alignment < vector() || (length() & (vector() - 1)) != 0; }
 };
 
 Geometry make_geometry(const Problem& problem, const Addresses& addresses);
-
-// The largest power of two, up to a vector, that divides the start of every run along `contiguous`.
-// 0 where there are no such runs, or where the tensors cannot share vector boundaries.
-int common_alignment(const Geometry& geometry, const Dimension& contiguous);
 
 }  // namespace dnnshim::softmax

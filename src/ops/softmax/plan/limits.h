@@ -8,6 +8,7 @@
 namespace dnnshim::softmax {
 
 inline constexpr std::array kRegisterRowItems{1, 2, 3, 4, 6, 8};
+inline constexpr std::array kScalarRowItems{1, 4, 16};
 inline constexpr std::array kPackedItems{4, 8, 12, 16, 24};
 inline constexpr std::array kRegisterColumnItems{2, 4, 8, 16, 24, 32};
 

@@ -5,76 +5,201 @@
 
 #include "ops/softmax/plan/builders.h"
 #include "ops/softmax/plan/limits.h"
+#include "ops/softmax/plan/tuning.h"
 
 namespace dnnshim::softmax {
 namespace {
 
-int power_of_two_for(std::int64_t value, int least, int most) {
+// The first power of two from `value` up, kept within bounds that are powers of two.
+int power_of_two(std::int64_t value, int least, int most) {
   return static_cast<int>(
       std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, least, most))));
 }
 
-int shared_allowance(const DeviceFacts& facts, int blocks_per_multiprocessor) {
-  return facts.shared_bytes_per_multiprocessor / blocks_per_multiprocessor - kStaticSharedBytes - 1024;
-}
+class Chooser {
+ public:
+  Chooser(const Geometry& geometry, const DeviceFacts& facts)
+      : geometry_(geometry),
+        facts_(facts),
+        tuning_(tuning_for(geometry.inputs, geometry.element_bytes())),
+        length_(geometry.length()),
+        small_(geometry.input_bytes(length_ * geometry.rows.count) <
+               std::int64_t{kLatencyBoundBytes} * facts.multiprocessors) {}
 
-Staging staging_for(const DeviceFacts& facts, std::int64_t teams, std::int64_t team_bytes) {
-  const std::int64_t to_fit = ceil_div(team_bytes, 64 * 1024);
-  const std::int64_t to_fill = std::min(ceil_div(facts.multiprocessors, teams), team_bytes / 8192);
-  return {power_of_two_for(std::max(to_fit, to_fill), 1, facts.max_cluster_blocks),
-          shared_allowance(facts, 2)};
-}
+  std::optional<Plan> choose() const {
+    using Choice = std::optional<Plan> (Chooser::*)() const;
+    for (const Choice choice :
+         {&Chooser::tiny_rows, &Chooser::packed_rows, &Chooser::register_rows, &Chooser::staged_rows,
+          &Chooser::scalar_rows, &Chooser::short_columns, &Chooser::folded_columns, &Chooser::staged_columns,
+          &Chooser::scalar_columns}) {
+      if (std::optional<Plan> plan = (this->*choice)()) return plan;
+    }
+    return strided();
+  }
 
-std::optional<Plan> choose_for_rows(const Geometry& geometry, const DeviceFacts& facts) {
-  const std::int64_t length = geometry.length();
-  const std::int64_t vectors = ceil_div(length, geometry.vector());
-  if (length <= 96 && length % geometry.vector() != 0) {
-    if (auto plan = plan_packed_rows(geometry, facts, power_of_two_for(ceil_div(length, 24), 1, 8), 128, 2))
+ private:
+  static constexpr int kBlockThreads = 128;
+  static constexpr int kMostRegisterThreads = max_threads(Kernel::register_rows);
+
+  std::optional<Plan> in_registers(bool wide, std::int64_t lanes) const {
+    if (lanes > kMostRegisterThreads) return std::nullopt;
+    if (lanes > kWarpThreads) {
+      const auto threads = static_cast<int>(round_up(lanes, kWarpThreads));
+      return plan_register_rows(geometry_, wide, threads, threads);
+    }
+    const int group = power_of_two(lanes, 1, kWarpThreads);
+    return plan_register_rows(geometry_, wide, group,
+                              power_of_two(group * geometry_.rows.count, kWarpThreads, kBlockThreads));
+  }
+
+  std::optional<Plan> tiny_rows() const {
+    const bool few = length_ * geometry_.rows.count <= std::int64_t{facts_.multiprocessors} * kBlockThreads;
+    return few && length_ <= kWarpThreads ? in_registers(false, length_) : std::nullopt;
+  }
+
+  std::optional<Plan> packed_rows() const {
+    if (geometry_.row_alignment == 0 || !geometry_.has_ragged_rows() ||
+        length_ > tuning_.longest_packed_row || (small_ && length_ >= geometry_.vector())) {
+      return std::nullopt;
+    }
+    const auto [lanes, passes] = packing();
+    return plan_packed_rows(geometry_, facts_, lanes, tuning_.packed_threads, passes);
+  }
+
+  std::pair<int, int> packing() const {
+    const int most = geometry_.element_bytes() == 8 ? 16 : kPackedItems.back();
+    const int lanes = power_of_two(ceil_div(length_, most), 1, kWarpThreads);
+    return {lanes, small_ ? 1
+                          : static_cast<int>(std::clamp<std::int64_t>(
+                                tuning_.packed_elements * std::int64_t{lanes} / length_, 1, 16))};
+  }
+
+  std::optional<Plan> register_rows() const {
+    const std::int64_t vectors = length_ / geometry_.vector();
+    if (geometry_.row_alignment == 0 || vectors > tuning_.most_register_vectors) return std::nullopt;
+    const bool ragged = geometry_.has_ragged_rows();
+    // Fewer lanes than this would use only part of each sector that one of their loads touches.
+    const int least =
+        std::max(ragged ? geometry_.vector() : 1,
+                 power_of_two(vectors * geometry_.inputs / 2, vectors > 1 ? 2 : 1, 4 * geometry_.inputs));
+    if (small_) return in_registers(true, std::clamp<std::int64_t>(vectors, least, kMostRegisterThreads));
+
+    const int forward_bonus = geometry_.inputs == 1 && (ragged || vectors > 3 * kWarpThreads) ? 1 : 0;
+    const std::int64_t lanes = ceil_div(vectors, tuning_.warp_items + forward_bonus);
+    if (lanes <= kWarpThreads) return in_registers(true, std::max<std::int64_t>(lanes, least));
+    return in_registers(true, ceil_div(vectors, tuning_.block_items));
+  }
+
+  // Enough blocks for each to hold a good amount of the team's input, or for the teams to fill the GPU.
+  int cluster_blocks(std::int64_t teams, std::int64_t team_bytes) const {
+    const std::int64_t to_fill = std::min(ceil_div(2 * std::int64_t{facts_.multiprocessors}, teams),
+                                          team_bytes / kLeastClusterBlockBytes);
+    return power_of_two(std::max(ceil_div(team_bytes, kStagedBlockBytes), to_fill), 1,
+                        facts_.max_cluster_blocks);
+  }
+
+  std::optional<Plan> staged_rows() const {
+    if (geometry_.row_alignment == 0) return std::nullopt;
+    const std::int64_t bytes = geometry_.input_bytes(length_);
+    const std::int64_t rows = geometry_.rows.count;
+    const int blocks = cluster_blocks(rows, bytes);
+    const std::int64_t block_bytes = bytes / blocks;
+    // A grid barrier costs a few microseconds, so it pays only when clusters would leave much of the GPU
+    // idle.
+    if (block_bytes > shared_allowance(facts_, 2) && 2 * rows * blocks <= facts_.multiprocessors) {
+      const Staging grid{static_cast<int>(facts_.multiprocessors / rows), shared_allowance(facts_, 1), true};
+      if (std::optional<Plan> plan =
+              plan_staged_rows(geometry_, facts_, max_threads(Kernel::staged_rows), grid))
+        return plan;
+    }
+    const int threads = block_bytes > 3 * kStagedBlockBytes / 2
+                            ? 2 * kStagedThreads
+                            : power_of_two(block_bytes / 64, 128, kStagedThreads);
+    return plan_staged_rows(geometry_, facts_, threads, {blocks, shared_allowance(facts_, 2)});
+  }
+
+  // Contiguous rows of tensors that are not aligned alike.
+  std::optional<Plan> scalar_rows() const {
+    const int items = length_ > std::int64_t{4} * kWarpThreads ? 16 : 4;
+    return in_registers(false, ceil_div(length_, items));
+  }
+
+  std::optional<Plan> short_columns() const {
+    if (std::optional<Plan> plan = plan_register_columns(geometry_, true, kBlockThreads)) return plan;
+    const bool narrow = geometry_.rows.dims[0].size * geometry_.element_bytes() < 64;
+    if (length_ <= (narrow ? 4 * kPackedItems.back() : tuning_.longest_packed_column)) {
+      const auto [lanes, passes] = packing();
+      if (std::optional<Plan> plan = plan_packed_columns(geometry_, facts_, lanes, kBlockThreads, passes))
+        return plan;
+    }
+    const bool vectors_fit = geometry_.column_alignment >= geometry_.vector() / 2;
+    const bool scalar = length_ <= (vectors_fit ? tuning_.longest_scalar_column
+                                                : std::max(tuning_.longest_scalar_column, 24));
+    return scalar || small_ ? scalar_columns() : std::nullopt;
+  }
+
+  std::optional<Plan> scalar_columns() const {
+    return plan_register_columns(geometry_, false, small_ ? 64 : 256);
+  }
+
+  int column_items() const { return small_ ? 4 : tuning_.column_items; }
+  int half_vector() const { return std::max(geometry_.vector() / 2, 2); }
+
+  std::optional<Plan> folded_columns() const {
+    const std::int64_t columns = geometry_.rows.dims[0].size;
+    const std::int64_t slabs = geometry_.rows.count / columns;
+    const std::int64_t bytes = geometry_.input_bytes(length_ * columns);
+    const std::int64_t width_bytes = columns * geometry_.element_bytes();
+    // Wider slabs split into bands, which need less of a cluster.
+    if (geometry_.column_alignment == 0 ||
+        width_bytes > (bytes > 2 * kStagedBlockBytes || small_ ? 256 : 1024))
+      return std::nullopt;
+    const int blocks = cluster_blocks(slabs, bytes);
+    const std::int64_t half_vectors = length_ * columns / half_vector() / blocks;
+    const int threads = power_of_two(half_vectors / column_items(), 64, kStagedThreads);
+    const Staging staging{blocks, shared_allowance(facts_, 2)};
+    if (std::optional<Plan> plan = plan_folded_columns(geometry_, facts_, true, threads, staging))
       return plan;
+    return plan_folded_columns(geometry_, facts_, false, threads, staging);
   }
-  const int lanes =
-      power_of_two_for(ceil_div(vectors, 4), length % geometry.vector() ? geometry.vector() : 1, 256);
-  if (auto plan = plan_register_rows(geometry, lanes, lanes > 32 ? lanes : 128)) return plan;
 
-  const std::int64_t bytes = geometry.input_bytes(length);
-  if (bytes > 2 << 20 && geometry.rows.count * 16 < facts.multiprocessors) {
-    const Staging grid{static_cast<int>(facts.multiprocessors / geometry.rows.count),
-                       shared_allowance(facts, 1), true};
-    if (auto plan = plan_staged_rows(geometry, facts, 1024, grid)) return plan;
+  std::optional<Plan> staged_columns() const {
+    if (geometry_.column_alignment == 0) return std::nullopt;
+    const std::int64_t levels = ceil_div(length_, column_items());
+    // A wide band wastes less on its overhang, and a narrow one needs less of a cluster.
+    int lanes = geometry_.column_alignment < half_vector() ? 32 : 16;
+    if (small_ || levels * lanes > std::int64_t{kStagedThreads} * facts_.max_cluster_blocks) lanes /= 2;
+    const int blocks = power_of_two(ceil_div(levels * lanes, kStagedThreads), 1, facts_.max_cluster_blocks);
+    const auto depth =
+        static_cast<int>(std::min<std::int64_t>(ceil_div(levels, blocks), kStagedThreads / lanes));
+    if (!small_) lanes = std::min(static_cast<int>(std::bit_floor(unsigned(kStagedThreads / depth))), 64);
+    const Staging staging{blocks, shared_allowance(facts_, 2)};
+    if (std::optional<Plan> plan = plan_staged_columns(geometry_, facts_, true, lanes, depth, staging))
+      return plan;
+    return plan_staged_columns(geometry_, facts_, false, 8, kStagedThreads / 8, staging);
   }
-  return plan_staged_rows(geometry, facts, 256, staging_for(facts, geometry.rows.count, bytes));
-}
 
-std::optional<Plan> choose_for_columns(const Geometry& geometry, const DeviceFacts& facts) {
-  for (const bool wide : {true, false}) {
-    if (auto plan = plan_register_columns(geometry, wide, 128)) return plan;
+  std::optional<Plan> strided() const {
+    const int most_width = power_of_two(geometry_.rows.count, 1, kWarpThreads);
+    const int depth = power_of_two(length_ / 8, 1,
+                                   runs_along_rows(geometry_) ? kStagedThreads : kStagedThreads / most_width);
+    const int width = kStagedThreads / depth;
+    const int blocks =
+        cluster_blocks(ceil_div(geometry_.rows.count, width), geometry_.input_bytes(length_ * width));
+    return plan_strided(geometry_, facts_, width, depth, {blocks, shared_allowance(facts_, 3)});
   }
-  const std::int64_t columns = geometry.rows.dims[0].size;
-  if (columns <= 128) {
-    const Staging staging =
-        staging_for(facts, geometry.rows.count / columns, geometry.input_bytes(geometry.length() * columns));
-    if (auto plan = plan_folded_columns(geometry, facts, false, 256, staging)) return plan;
-  }
-  const int width = 16 * geometry.vector();
-  return plan_staged_columns(geometry, facts, false, 16, power_of_two_for(geometry.length() / 12, 2, 16),
-                             staging_for(facts, ceil_div(geometry.rows.count, width),
-                                         geometry.input_bytes(geometry.length() * width)));
-}
 
-std::optional<Plan> choose_strided(const Geometry& geometry, const DeviceFacts& facts) {
-  const int depth = power_of_two_for(geometry.length() / 8, 1, runs_along_rows(geometry) ? 256 : 8);
-  const int width = 256 / depth;
-  return plan_strided(geometry, facts, width, depth,
-                      staging_for(facts, ceil_div(geometry.rows.count, width),
-                                  geometry.input_bytes(geometry.length() * width)));
-}
+  const Geometry& geometry_;
+  const DeviceFacts& facts_;
+  const Tuning& tuning_;
+  std::int64_t length_;
+  bool small_;
+};
 
 }  // namespace
 
 Plan make_plan(const Geometry& geometry, const DeviceFacts& facts) {
-  if (auto plan = choose_for_rows(geometry, facts)) return *plan;
-  if (auto plan = choose_for_columns(geometry, facts)) return *plan;
-  return choose_strided(geometry, facts).value_or(Plan{});
+  return Chooser(geometry, facts).choose().value_or(Plan{});
 }
 
 }  // namespace dnnshim::softmax
