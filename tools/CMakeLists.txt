@@ -35,7 +35,6 @@ add_executable(dnnshim_program main.cpp)
 set_target_properties(dnnshim_program PROPERTIES OUTPUT_NAME dnnshim)
 target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
 
-# CLI11 and nlohmann_json take twice as long to compile at -O2, and no time is spent in them.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(reports/json.cpp reports/recording.cpp reports/report_json.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+# Optimising the code that never touches a tensor would cost a minute of build time and gain nothing.
+file(GLOB unhurried CONFIGURE_DEPENDS main.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
+set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS -O0)

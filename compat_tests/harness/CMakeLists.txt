@@ -1,0 +1,29 @@
+if(NOT TARGET dnnshim_program)
+  return()
+endif()
+
+add_library(planted MODULE planted_library.cpp)
+target_link_libraries(planted PRIVATE dnnshim_headers cudnn ${CMAKE_DL_LIBS})
+set_target_properties(planted PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_library(harness_test_support STATIC program.cpp)
+target_link_libraries(harness_test_support PUBLIC dnnshim_test_support dnnshim_harness)
+target_compile_definitions(harness_test_support PRIVATE DNNSHIM_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+add_dependencies(harness_test_support dnnshim_program planted)
+
+# Catch2's macros compile fastest unoptimised, and these tests spend their time in the product.
+add_compile_options(-O0)
+dnnshim_add_test(harness_parts_test SOURCES problems_test.cpp judging_test.cpp LIBRARIES harness_test_support)
+dnnshim_add_test(harness_program_test SOURCES faults_test.cpp commands_test.cpp LIBRARIES harness_test_support)
+dnnshim_add_test(harness_page_test SOURCES page_test.cpp LIBRARIES harness_test_support)
+
+# The CPU backend against the recording of real cuDNN. The margin is for plan boundaries that tuning has
+# moved since the recording was made: those lengths are judged by the referee alone.
+add_test(NAME harness_softmax_suite
+  COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --min-coverage 70)
+
+if(DNNSHIM_HAS_CUDA)
+  add_test(NAME harness_repro_compiles COMMAND sh -c
+    [["$0" repro softmax_backward type=bf16 dims=2x3x4x5 dx.strides=160x20x5x1 beta=1 -o repro.cu && "$1" -c repro.cu -I "$2"]]
+    $<TARGET_FILE:dnnshim_program> ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR}/include)
+endif()

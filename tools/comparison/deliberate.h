@@ -14,14 +14,15 @@ struct Deliberate {
     some_elements,  // those that `matches`
     any_elements,   // wrong values anywhere
     misplaced,      // wrong values, unwritten ones and writes into the output's padding
-    refusal,        // NOT_SUPPORTED
+    refusal,        // the status `refused_with`
   };
 
   std::string_view name;
   std::string_view fault;
   Covers covers;
   bool (*applies)(const Problem& problem);
-  bool (*matches)(const Expected& expected, double got) = nullptr;
+  bool (*matches)(const Problem& problem, const Expected& expected, double got) = nullptr;
+  int refused_with = 0;
 };
 
 std::span<const Deliberate> deliberate_differences();

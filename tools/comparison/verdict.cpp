@@ -27,13 +27,14 @@ struct Conduct {
   std::string words;
   std::string known_as;
   std::int64_t unexplained = 0;
+  double unexplained_share = 0;  // the worst error, in tolerances
 };
 
 bool is_not_supported(int status) { return status / 1000 == 3; }
 
-std::string known_fault(const Problem& problem, Deliberate::Covers covers) {
+std::string known_fault(const Problem& problem, Deliberate::Covers covers, int status = 0) {
   for (const Deliberate* row : deliberate_differences_of(problem)) {
-    if (row->covers == covers) return std::string(row->name);
+    if (row->covers == covers && row->refused_with == status) return std::string(row->name);
   }
   return {};
 }
@@ -45,9 +46,8 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   if (seen.ending == Ending::crashed) return {Fault::crashed, "crashed: " + seen.message, ""};
   if (seen.ending == Ending::timed_out) return {Fault::timed_out, "timed out: " + seen.message, ""};
   if (seen.status != 0) {
-    const bool may_be_known = !is_shim && is_not_supported(seen.status);
     return {Fault::refused, concat("status ", seen.status, seen.message.empty() ? "" : ": ", seen.message),
-            may_be_known ? known_fault(problem, Deliberate::Covers::refusal) : ""};
+            is_shim ? "" : known_fault(problem, Deliberate::Covers::refusal, seen.status)};
   }
   if (problem.is_misuse()) return {};
 
@@ -71,6 +71,7 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   }
   conduct.words = join(faults, "; ");
   conduct.unexplained = assessed.unexplained > 0 ? wrong : 0;
+  conduct.unexplained_share = assessed.worst_share_of_tolerance;
 
   std::set<std::string> causes = assessed.causes;
   if (seen.stray_writes > 0 || !seen.repeatable) {
@@ -131,7 +132,9 @@ void decide_by_faults(const std::array<Conduct, 2>& conduct, const std::vector<I
   const bool new_kind =
       candidate.fault > Fault::refused && candidate.known_as.empty() && !baseline.known_as.empty();
   if (new_kind) result.cause.clear();
-  result.worse = candidate.fault > baseline.fault || new_kind || candidate.unexplained > baseline.unexplained;
+  const bool further_off = candidate.unexplained_share > std::max(1.0, 2 * baseline.unexplained_share);
+  result.worse = candidate.fault > baseline.fault || new_kind || further_off ||
+                 candidate.unexplained > baseline.unexplained;
 }
 
 }  // namespace

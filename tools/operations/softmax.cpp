@@ -262,8 +262,9 @@ class SoftmaxReferee final : public Referee {
     const double alpha = std::abs(call_.alpha);
     const double scale =
         std::max(alpha * result.scale + std::abs(call_.beta * old), facts_of(call_.type).smallest_normal);
-    // The last term is the blend's own rounding, and that of a subnormal result.
-    const double tolerance = alpha * result.error + storage_error(call_.type, scale) +
+    // A subnormal intermediate value is rounded before alpha magnifies it. The last term is the blend's own.
+    const double rounded = std::max(scale, alpha * facts_of(call_.type).smallest_normal);
+    const double tolerance = alpha * result.error + storage_error(call_.type, rounded) +
                              2 * Limits::epsilon() * (scale + alpha * Limits::min());
     if (call_.type != ElementType::int8) return {exact, scale, tolerance};
     if (!std::isfinite(computed)) return {round_to(call_.type, computed), 1, 0};

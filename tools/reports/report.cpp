@@ -76,7 +76,7 @@ Conclusion conclude(const Report& report) {
 std::string verdict_text(const Result& result) {
   std::string text = name_of(result.verdict);
   if (!result.blame.empty() && !text.starts_with(result.blame)) {
-    text += concat(" (", result.blame, result.verdict == Verdict::deliberate_difference ? " wrong)" : ")");
+    text += concat(" (", result.blame, result.verdict == Verdict::deliberate_difference ? " at fault)" : ")");
   }
   if (result.is_slower()) text += ", slower";
   if (result.has_grown_workspace()) text += ", more workspace";

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kGroupsInFull = 3;
 constexpr std::size_t kGroupsListed = 10;
 constexpr std::size_t kNamesListed = 4;
+constexpr std::size_t kScreenWidth = 100;
 
 std::string some_of(Words names) {
   if (names.size() <= kNamesListed) return join(names, ", ");
@@ -38,20 +39,43 @@ void add_sides(const Report& report, Words& lines) {
     lines.push_back("exports removed: " + some_of(gone));
 }
 
+// A run against cuDNN meets most rows of the table, so they share one paragraph.
+void add_deliberate_counts(const std::vector<Group>& groups, Words& lines) {
+  std::map<std::string, std::size_t> counts;
+  for (const Group& group : groups) {
+    for (const std::string& cause : split(group.results.front()->cause, ", "))
+      counts[cause] += group.results.size();
+  }
+  lines.insert(lines.end(),
+               {"deliberate differences, where cuDNN is wrong or refuses (--verbose shows each):", "   "});
+  for (const auto& [cause, count] : counts) {
+    if (lines.back().size() + cause.size() > kScreenWidth) lines.emplace_back("   ");
+    lines.back() += concat(" ", count, " ", cause, cause == counts.rbegin()->first ? "" : ",");
+  }
+}
+
 void add_findings(const Report& report, bool every_finding, Words& lines) {
-  const std::vector<Group> groups = group_findings(report);
-  if (!groups.empty()) lines.emplace_back();
+  std::vector<Group> groups = group_findings(report);
+  if (groups.empty()) return;
+  lines.emplace_back();
+  std::vector<Group> routine;
+  while (!every_finding && groups.size() + routine.size() > kGroupsInFull && !groups.empty()) {
+    const Result& first = *groups.back().results.front();
+    if (first.verdict != Verdict::deliberate_difference || first.fails) break;
+    routine.push_back(groups.back());
+    groups.pop_back();
+  }
+
   for (std::size_t number = 0; number < groups.size(); ++number) {
     const Group& group = groups[number];
     if (number == kGroupsListed && !every_finding) {
-      return lines.push_back(
+      lines.push_back(
           concat("and ", groups.size() - number, " more kinds of finding: see --verbose or --html"));
+      break;
     }
-    const Result& first = *group.results.front();
-    lines.push_back(concat(first.fails ? "FAILS " : "", group.results.size(), " x ", group.title));
-    const bool is_routine =
-        first.verdict == Verdict::deliberate_difference && !first.fails && groups.size() > 2;
-    if (!every_finding && (number >= kGroupsInFull || is_routine)) continue;
+    lines.push_back(
+        concat(group.results.front()->fails ? "FAILS " : "", group.results.size(), " x ", group.title));
+    if (!every_finding && number >= kGroupsInFull) continue;
     if (!group.explanation.empty()) lines.push_back("    " + group.explanation);
     for (const Result* result : group.results) {
       for (const std::string& line : finding_lines(report, *result)) lines.push_back("    " + line);
@@ -59,6 +83,7 @@ void add_findings(const Report& report, bool every_finding, Words& lines) {
       lines.emplace_back();
     }
   }
+  if (!routine.empty()) add_deliberate_counts(routine, lines);
 }
 
 void add_accuracy(const Report& report, Words& lines) {

@@ -50,7 +50,8 @@ TensorArguments::TensorArguments(const Tensor& tensor) : type(cudnn_type(tensor.
 }
 
 Words tensor_misuses() {
-  return {"rank1", "rank2", "unset", "zero_stride", "int32", "other_shape", "other_type"};
+  return {"rank1", "rank2", "unset",       "zero_stride", "negative_stride",
+          "int32", "uint8", "other_shape", "other_type"};
 }
 
 void TensorArguments::spoil(const std::string& misuse, bool is_output) {
@@ -58,6 +59,8 @@ void TensorArguments::spoil(const std::string& misuse, bool is_output) {
   if (misuse == "rank2") dims.resize(2);
   if (misuse == "unset") is_set = false;
   if (misuse == "zero_stride") strides.front() = 0;
+  if (misuse == "negative_stride") strides.back() = -strides.back();
+  if (misuse == "uint8") type = CUDNN_DATA_UINT8;
   if (misuse == "int32") type = CUDNN_DATA_INT32;
   if (misuse == "other_shape" && is_output) dims.front() += dims.front() > 1 ? -1 : 1;
   if (misuse == "other_type" && is_output)

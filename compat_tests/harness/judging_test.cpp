@@ -1,0 +1,189 @@
+#include <cmath>
+
+#include "comparison/accepted.h"
+#include "comparison/assessor.h"
+#include "harness/program.h"
+#include "problems/parse.h"
+#include "reports/benchmark.h"
+#include "reports/statistics.h"
+
+namespace dnnshim::test {
+namespace {
+
+using namespace harness;
+
+constexpr bool kShim = true;
+constexpr bool kCudnn = false;
+
+// A side that returned these values as the first elements of the output.
+Outcome outcome_of(const Problem& problem, const std::vector<double>& values, bool is_shim) {
+  Observation seen;
+  const int output = static_cast<int>(problem.tensors.size()) - 1;
+  for (const double value : values) {
+    const Bits bits = encode(problem.tensors.back().type, value);
+    seen.samples[{output, std::ssize(seen.samples)}] = bits;
+    seen.digest = hash(seen.digest, bits);
+  }
+  return {seen, assess_samples(problem, seen, is_shim)};
+}
+
+bool is_right(const std::string& problem, const std::vector<double>& values) {
+  return outcome_of(*parse_problem(problem), values, kShim).assessed.wrong == 0;
+}
+
+std::vector<Identity> sides_of(bool baseline_is_shim, bool candidate_is_shim) {
+  std::vector<Identity> sides(2);
+  sides[kBaseline].is_shim = baseline_is_shim;
+  sides[kCandidate].is_shim = candidate_is_shim;
+  return sides;
+}
+
+Laps laps_of(std::initializer_list<double> medians, double spread = 0) {
+  Laps laps;
+  for (const double median : medians) laps.rounds.push_back({median, spread, 5});
+  return laps;
+}
+
+TEST_CASE("the compute type decides an element's class") {
+  const std::string three = "softmax_forward dims=1x3x1 ";
+  CHECK(is_right(three + "algo=fast data=row:89/1/0", {NAN, 0, 0}));
+  CHECK_FALSE(is_right(three + "algo=fast data=row:89/1/0", {1, 0, 0}));
+  CHECK(is_right(three + "algo=fast data=row:89/1/0 type=f64", {1}));
+  CHECK(is_right(three + "algo=fast data=row:88.5/88.5/0", {0, 0, 0}));
+  CHECK_FALSE(is_right(three + "algo=fast data=row:88.5/88.5/0", {0.5}));
+  CHECK(is_right(three + "algo=log data=row:max/lowest/0 type=f16", {0, -INFINITY, -65504}));
+  CHECK_FALSE(is_right(three + "algo=log data=row:-inf/1/0", {INFINITY}));
+  CHECK(is_right(three + "alpha=0 data=row:nan/1/0", {NAN}));
+}
+
+TEST_CASE("tolerances let rounding through, and little else") {
+  const std::string quarter = "softmax_forward dims=1x4x1 data=row:1 ";
+  CHECK(is_right(quarter, {0.25 * (1 + 10 * FLT_EPSILON)}));
+  CHECK_FALSE(is_right(quarter, {0.25 * (1 + 20 * FLT_EPSILON)}));
+  CHECK(is_right(quarter + "type=f16", {0.25 * (1 + 0x1p-10)}));
+  CHECK_FALSE(is_right(quarter + "type=f16", {0.25 * (1 + 0x2p-10)}));
+  CHECK_FALSE(is_right(quarter + "type=f64", {0.25 * (1 + 20 * DBL_EPSILON)}));
+  CHECK_FALSE(
+      is_right("softmax_forward dims=1x3x1 data=row:0/-95/-200", {1, 0}));  // a subnormal result is kept
+
+  // A sum that misses one term in a thousand of a long row.
+  const ProblemPointer long_row = parse_problem("softmax_forward dims=1x1000000x1");
+  CHECK_FALSE(is_right(long_row->text, {expected_at(*long_row->referee(), {1, 0}).value * 1.001}));
+
+  const Outcome off = outcome_of(*parse_problem(quarter), {0.25, 0.25 * (1 + 3 * FLT_EPSILON)}, kShim);
+  CHECK(off.assessed.worst_error == 3);
+}
+
+TEST_CASE("a deliberate difference excuses only cuDNN, only beside dnnshim, and only its own symptom") {
+  const ProblemPointer masked = parse_problem("softmax_forward dims=1x3x1 data=row:-inf");
+  const auto decide_for = [&](double baseline, bool baseline_is_shim, double candidate,
+                              bool candidate_is_shim) {
+    const Trial trial{{outcome_of(*masked, {baseline}, baseline_is_shim),
+                       outcome_of(*masked, {candidate}, candidate_is_shim)},
+                      {}};
+    return decide(*masked, trial, sides_of(baseline_is_shim, candidate_is_shim));
+  };
+  const Result known = decide_for(NAN, kCudnn, 0, kShim);
+  CHECK(known.verdict == Verdict::deliberate_difference);
+  CHECK(known.blame == "baseline");
+  CHECK(known.cause == "masked-row");
+  CHECK_FALSE(decide_for(0, kShim, NAN, kCudnn).worse);
+
+  CHECK(decide_for(1, kCudnn, 0, kShim).verdict == Verdict::baseline_wrong);
+  CHECK(decide_for(0, kCudnn, NAN, kShim).worse);
+  CHECK(decide_for(NAN, kCudnn, NAN, kShim).worse);
+  CHECK(decide_for(0, kCudnn, NAN, kCudnn).worse);
+  CHECK_FALSE(decide_for(NAN, kCudnn, NAN, kCudnn).worse);
+}
+
+TEST_CASE("statuses") {
+  const auto decide_for = [](const std::string& fields, int baseline, int candidate) {
+    Trial trial{std::vector<Outcome>(2), {}};
+    trial.sides[kBaseline].seen.status = baseline;
+    trial.sides[kCandidate].seen.status = candidate;
+    return decide(*parse_problem("softmax_forward " + fields), trial, sides_of(kCudnn, kShim));
+  };
+  CHECK(decide_for("dims=1x2x3", 3000, 3000).verdict == Verdict::unsupported_by_both);
+  CHECK(decide_for("dims=1x2x3", 3000, 0).verdict == Verdict::status_differs);
+  CHECK(decide_for("dims=1x2x3 layout=nhwc", 3000, 0).cause == "strided-rank");
+  CHECK(decide_for("dims=1x2x3 layout=nhwc", 2000, 0).verdict == Verdict::status_differs);
+  CHECK_FALSE(decide_for("dims=1x2x3", 3000, 0).worse);
+  CHECK(decide_for("dims=1x2x3", 0, 3000).worse);
+  CHECK(decide_for("dims=271392x8481x1", 3000, 0).verdict == Verdict::deliberate_difference);
+  CHECK(decide_for("dims=1x2x3 misuse=rank2", 2000, 2000).verdict == Verdict::identical);
+  CHECK(decide_for("dims=1x2x3 misuse=rank2", 2000, 2002).worse);
+  CHECK(decide_for("dims=1x2x3 misuse=rank2", 2000, 0).worse);
+}
+
+TEST_CASE("a loss is slower in every round, and a slowdown is beyond the noise too") {
+  const auto timing = [](const Laps& candidate) {
+    return Timing{0, laps_of({100, 100, 100}), candidate, {}};
+  };
+  CHECK(timing(laps_of({104, 104, 105})).is_slowdown());
+  CHECK_FALSE(timing(laps_of({110, 102, 110})).is_loss());
+  CHECK(timing(laps_of({104, 104, 104}, 5)).is_loss());
+  CHECK_FALSE(timing(laps_of({104, 104, 104}, 5)).is_slowdown());
+  CHECK_FALSE(Timing{0, laps_of({1.3}), laps_of({1.5}), {}}.is_loss());
+
+  Result result;
+  result.timing = timing(laps_of({100, 100, 100}));
+  result.sides[kCandidate].workspace_bytes = 1;
+  CHECK(reasons_to_fail(result, false) == Words{"more workspace"});
+}
+
+TEST_CASE("the benchmark's means are geometric, over the large cases") {
+  const ProblemPointer rows = parse_problem("softmax_forward dims=2x2x1");
+  const ProblemPointer one_row = parse_problem("softmax_forward dims=1x2x1");
+  Benchmark benchmark;
+  benchmark.cases = {{rows, {40'000'000, laps_of({20}), laps_of({10}), laps_of({10})}},
+                     {rows, {40'000'000, laps_of({80}), laps_of({40}), laps_of({10})}},
+                     {rows, {1000, laps_of({1}), laps_of({99}), laps_of({1})}},
+                     {one_row, {40'000'000, laps_of({9999}), laps_of({99}), laps_of({10})}}};
+  const BenchmarkSummary summary = summarise(benchmark);
+  CHECK(summary.candidate_over_copy == Approx(2));
+  CHECK(summary.baseline_over_copy == Approx(4));
+  CHECK(summary.worst_over_copy == 4);
+  CHECK(summary.losses.size() == 1);
+}
+
+TEST_CASE("a random run counts only with every plan, every size and no refusal of ours") {
+  Report report;
+  report.sides = sides_of(kCudnn, kShim);
+  for (const std::string& plan : operation_named("softmax_forward").plans) {
+    for (std::int64_t elements = 1; elements <= 10'000'000; elements *= 10) {
+      Result& result = report.results.emplace_back();
+      result.verdict = Verdict::identical;
+      result.plan = plan;
+      result.elements = elements;
+    }
+  }
+  CHECK(spread_of(report).gaps.empty());
+  report.results.back().sides[kCandidate].status = 3000;
+  report.results.erase(report.results.begin(), report.results.begin() + 8);
+  std::erase_if(report.results, [](const Result& result) { return result.elements == 100; });
+  CHECK(spread_of(report).gaps.size() == 3);
+}
+
+TEST_CASE("accepted findings are read as forgivingly as suites") {
+  Result result;
+  result.problem = parse_problem("softmax_forward type=f16 dims=1x2x3")->text;
+  result.verdict = Verdict::candidate_wrong;
+  result.worse = true;
+  CHECK(AcceptedFindings("\ufeffCandidate_Wrong : softmax_fwd type=half,float dims=1,2,3 # ticket\r\n", "a")
+            .covers(result, false));
+  CHECK_FALSE(AcceptedFindings("crashed: " + result.problem, "a").covers(result, false));
+  CHECK_THROWS_WITH(AcceptedFindings("\ncandidate rong: " + result.problem, "a"),
+                    Has("a:2: ") && Has("did you mean 'candidate wrong'?"));
+  CHECK_THROWS_WITH(AcceptedFindings(result.problem + " data=row:1", "a"), Has("write the verdict"));
+}
+
+TEST_CASE("the docs describe every deliberate difference and every verdict") {
+  const std::string differences = read_file(sample("../../../docs/differences.md"));
+  for (const Deliberate& row : deliberate_differences())
+    CHECK_THAT(differences, Has("`" + std::string(row.name) + "`"));
+  const std::string guide = read_file(sample("../../../docs/upgrade-check.md"));
+  for (const std::string& verdict : kVerdictNames) CHECK_THAT(guide, Has("| " + verdict + " |"));
+}
+
+}  // namespace
+}  // namespace dnnshim::test
