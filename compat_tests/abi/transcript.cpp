@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <sstream>
 #include <stdexcept>
 
@@ -15,6 +16,8 @@ namespace {
 [[noreturn]] void run_child(const std::filesystem::path& path, const Script& script, int output) {
   // Catch2's handlers would report a crash here as if it were the test's own.
   for (const int signal : {SIGSEGV, SIGABRT, SIGFPE}) std::signal(signal, SIG_DFL);
+  // Our answers must not come from the library that they are compared with.
+  setenv("DNNSHIM_FORWARD", "off", 1);
   void* library = dlopen(path.c_str(), RTLD_NOW);
   if (library == nullptr) {
     std::fprintf(stderr, "%s\n", dlerror());

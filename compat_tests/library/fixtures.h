@@ -35,9 +35,12 @@ class ScopedVariable {
   std::optional<std::string> old_;
 };
 
+// A real cuDNN on this machine must not answer for us.
+inline const ScopedVariable kNoForwarding("DNNSHIM_FORWARD", "off");
+
 struct CpuEnvironment {
+  ScopedVariable real_library{"DNNSHIM_CUDNN", ""};
   ScopedVariable backend{"DNNSHIM_BACKEND", "cpu"};
-  ScopedVariable forward{"DNNSHIM_FORWARD", ""};
   ScopedVariable softmax{"DNNSHIM_SOFTMAX", ""};
 };
 

@@ -8,7 +8,9 @@ namespace {
 
 void check_outcome(const std::string& name, cudnnStatus_t status, std::string_view implementation) {
   CAPTURE(name);
-  CHECK((status == CUDNN_STATUS_NOT_SUPPORTED) == (implementation == "kUnimplemented"));
+  const bool is_ours = implementation.find("kForwarded") == std::string_view::npos &&
+                       !implementation.starts_with("forward::") && implementation != "refuse_undeclared";
+  CHECK((status != CUDNN_STATUS_NOT_SUPPORTED) == is_ours);
   if (status != CUDNN_STATUS_SUCCESS) CHECK(last_error().starts_with(name + ": "));
 }
 
@@ -20,8 +22,9 @@ void check_row(const char* name, Result (*function)(Parameters...), const char* 
   }
 }
 
-TEST_CASE("Exactly the table's unimplemented functions return NOT_SUPPORTED, and name themselves") {
-#define DNNSHIM_FUNCTION(name, count, implementation) check_row(#name, name, #implementation);
+TEST_CASE(
+    "Without a real library, exactly the forwarded functions return NOT_SUPPORTED, and name themselves") {
+#define DNNSHIM_FUNCTION(name, count, implementation, ...) check_row(#name, name, #implementation);
 #include "api/table.def"
 #undef DNNSHIM_FUNCTION
 }

@@ -1,6 +1,6 @@
 add_library(cudnn SHARED
-  errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
-target_link_libraries(cudnn PRIVATE dnnshim_core dnnshim_softmax)
+  boundary.cpp errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
+target_link_libraries(cudnn PRIVATE dnnshim_core dnnshim_forward dnnshim_softmax)
 target_include_directories(cudnn INTERFACE ${PROJECT_SOURCE_DIR}/include)
 if(DNNSHIM_HAS_CUDA)
   target_link_libraries(cudnn PRIVATE dnnshim_cuda)
@@ -15,6 +15,8 @@ set_target_properties(cudnn PROPERTIES
 target_link_options(cudnn PRIVATE
   -static-libstdc++ -static-libgcc
   LINKER:--version-script=${version_script} LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--as-needed)
+# The real library keeps a pointer to our callback, so we are never unloaded.
+target_link_options(cudnn PRIVATE LINKER:-z,nodelete)
 # DT_RPATH, unlike DT_RUNPATH, keeps LD_LIBRARY_PATH from giving our own programs NVIDIA's library instead.
 target_link_options(cudnn INTERFACE LINKER:--disable-new-dtags)
 # Clang leaves a sanitizer's runtime for the executable to supply.

@@ -2,37 +2,28 @@
 
 #include <cudnn.h>
 
-#include <exception>
-#include <new>
+#include <array>
 #include <type_traits>
 
-#include "api/errors.h"
-#include "core/status.h"
+#include "api/parameters.h"
+#include "api/row.h"
 
 namespace dnnshim::api {
 
-struct Unimplemented {};
-inline constexpr Unimplemented kUnimplemented;
+// Runs our implementation or the real library's, and turns a Status or an exception into a code and a last
+// error.
+cudnnStatus_t serve(Row& row, const Argument* arguments);
 
-// Every exported function is one call of this. It turns a Status or an exception into a code and a last
-// error. It has no catch-all: the only foreign exception here is a thread's cancellation, which must keep
-// unwinding.
-template <auto kImplementation, class... Arguments>
-auto cross_boundary(const char* function, [[maybe_unused]] Arguments... arguments) {
-  if constexpr (std::is_same_v<std::decay_t<decltype(kImplementation)>, Unimplemented>) {
-    return report_failure(function, CUDNN_STATUS_NOT_SUPPORTED, "dnnshim does not implement this function");
-  } else if constexpr (std::is_same_v<decltype(kImplementation(arguments...)), Status>) {
-    try {
-      const Status status = kImplementation(arguments...);
-      if (status.ok()) return CUDNN_STATUS_SUCCESS;
-      return report_failure(function, status.code(), status.message().c_str());
-    } catch (const std::bad_alloc&) {
-      return report_failure(function, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED,
-                            "out of host memory");
-    } catch (const std::exception& error) {
-      return report_failure(function, CUDNN_STATUS_INTERNAL_ERROR, error.what());
-    }
+// Every exported function is one call of this. `GetEntry` is a lambda, because GCC 12 takes no function
+// pointer inside a template argument.
+template <class Function, class GetEntry, class... Arguments>
+auto cross_boundary(GetEntry, Arguments... arguments) {
+  if constexpr (std::is_same_v<typename Signature<Function>::Result, cudnnStatus_t>) {
+    static constinit Row row = RowMaker<Function>::template make<GetEntry>();
+    const std::array<Argument, sizeof...(Arguments)> erased{Argument(arguments)...};
+    return serve(row, erased.data());
   } else {
+    constexpr auto kImplementation = GetEntry{}().route.implementation;
     static_assert(noexcept(kImplementation(arguments...)),
                   "a function with no status cannot report a failure");
     return kImplementation(arguments...);
@@ -40,3 +31,12 @@ auto cross_boundary(const char* function, [[maybe_unused]] Arguments... argument
 }
 
 }  // namespace dnnshim::api
+
+#define DNNSHIM_CROSS(name, row, ...) \
+  cross_boundary<decltype(name)>([] { return row; } __VA_OPT__(, ) __VA_ARGS__)
+
+#define DNNSHIM_EXPORT(name, count, ...)                                                                 \
+  extern "C" __attribute__((visibility("default"))) DNNSHIM_RESULT(name)                                 \
+      name(DNNSHIM_LIST_##count(DNNSHIM_PARAMETER, name)) {                                              \
+    return DNNSHIM_CROSS(name, entry(#name, __VA_ARGS__), DNNSHIM_LIST_##count(DNNSHIM_ARGUMENT, name)); \
+  }

@@ -6,9 +6,11 @@
 #include <array>
 #include <cstdio>
 #include <ctime>
-#include <mutex>
 
+#include "core/listener.h"
 #include "core/required.h"
+#include "forward/callback.h"
+#include "forward/real_function.h"
 
 namespace dnnshim::api {
 namespace {
@@ -17,21 +19,6 @@ using Message = std::array<char, 512>;
 
 // No destructor, so a thread that ends after the library is unloaded runs none of our code.
 constinit thread_local Message last_error{};
-
-struct Listener {
-  unsigned mask = 0;
-  void* user_data = nullptr;
-  cudnnCallback_t callback = nullptr;
-  std::time_t since = 0;
-};
-
-constinit std::mutex listener_mutex;
-constinit Listener listener;
-
-Listener current_listener() {
-  const std::scoped_lock lock(listener_mutex);
-  return listener;
-}
 
 void notify(const Listener& target, cudnnStatus_t code, const Message& message) {
   std::timespec now{};
@@ -58,8 +45,18 @@ cudnnStatus_t report_failure(const char* function, cudnnStatus_t code, const cha
   return code;
 }
 
+cudnnStatus_t report_real_failure(cudnnStatus_t code) {
+  last_error[0] = '\0';
+  return code;
+}
+
 void take_last_error(char* message, std::size_t capacity) noexcept {
-  if (message != nullptr) std::snprintf(message, capacity, "%s", last_error.data());
+  // The real library is read even when our text is the later one, so that its text is cleared too.
+  const auto take_real = DNNSHIM_REAL_FUNCTION(cudnnGetLastErrorString).if_loaded();
+  if (take_real != nullptr) take_real(message, capacity);
+  if (message != nullptr && (take_real == nullptr || last_error[0] != '\0')) {
+    std::snprintf(message, capacity, "%s", last_error.data());
+  }
   last_error[0] = '\0';
 }
 
@@ -67,8 +64,8 @@ Status set_callback(unsigned mask, void* user_data, cudnnCallback_t callback) {
   // As in cuDNN, errors are always on, and a level turns on those more severe.
   unsigned levels = CUDNN_SEV_ERROR_EN | (mask & CUDNN_SEV_WARNING_EN);
   if ((mask & CUDNN_SEV_INFO_EN) != 0) levels |= CUDNN_SEV_INFO_EN | CUDNN_SEV_WARNING_EN;
-  const std::scoped_lock lock(listener_mutex);
-  listener = {levels, user_data, callback, std::time(nullptr)};
+  set_listener({levels, user_data, callback, std::time(nullptr)});
+  forward::pass_on_listener();
   return {};
 }
 

@@ -12,6 +12,9 @@ namespace dnnshim::api {
 // Returns `code`. Allocates nothing, so that it can report a failed allocation.
 cudnnStatus_t report_failure(const char* function, cudnnStatus_t code, const char* cause);
 
+// Returns `code`, and leaves the text to the real library.
+cudnnStatus_t report_real_failure(cudnnStatus_t code);
+
 // As in cuDNN, the text outlives later successes, and reading it clears it.
 void take_last_error(char* message, std::size_t capacity) noexcept;
 

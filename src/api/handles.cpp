@@ -5,6 +5,8 @@
 #include "core/handle.h"
 #include "core/required.h"
 #include "cuda/device.h"
+#include "forward/handle_twin.h"
+#include "forward/real_library.h"
 
 namespace dnnshim::api {
 namespace {
@@ -19,30 +21,60 @@ Status attach_gpu([[maybe_unused]] Handle& handle) {
 #endif
 }
 
+// Where the real library computes everything, its handle is made now, as it would have been without us.
+Status forward_everything(cudnnContext& handle) {
+  handle.settings.forwarding.demanded = Forwarding::kEverything;
+  handle.device = nullptr;
+  cudnnHandle_t twin = &handle;
+  return forward::to_twin(twin);
+}
+
+// A user who asks for the real library hears at once that it is missing.
+Status require_real_library(const Forwarding& forwarding) {
+  if (forwarding.demanded == 0 && (forwarding.library.empty() || forwarding.obstacle != nullptr)) return {};
+  const Status status =
+      forwarding.obstacle != nullptr ? not_supported(forwarding.obstacle) : forward::load_real_library();
+  if (status.ok()) return {};
+  if (forwarding.demanded == 0) return bad_param(status.message());
+  return {status.code(),
+          concat("DNNSHIM_FORWARD needs the real cuDNN unless it is auto or off, and ", status.message())};
+}
+
+Status prepare(cudnnContext& handle) {
+  DNNSHIM_TRY(read_settings(handle.settings));
+  DNNSHIM_TRY(require_real_library(handle.settings.forwarding));
+  if (handle.settings.forwarding.demanded == Forwarding::kEverything) return forward_everything(handle);
+  if (handle.settings.backend == Backend::cpu) return {};
+
+  const Status gpu = attach_gpu(handle);
+  if (gpu.ok()) {
+    handle.context = driver::current_context();
+    return {};
+  }
+  if (forward_everything(handle).ok()) return {};
+  // The CPU backend is never a fallback: it would be handed device pointers.
+  return {gpu.code(), concat(gpu.message(), "; set DNNSHIM_BACKEND=cpu to compute on host memory")};
+}
+
 }  // namespace
 
 Status create_handle(cudnnHandle_t* handle) {
   DNNSHIM_TRY(require_non_null({{"handle", handle}}));
   *handle = nullptr;
   auto created = std::make_unique<cudnnContext>();
-  DNNSHIM_TRY(read_settings(created->settings));
-  if (created->settings.backend == Backend::cuda) {
-    // The CPU backend is never a fallback: it would be handed device pointers.
-    if (const Status status = attach_gpu(*created); !status.ok()) {
-      return {status.code(), concat(status.message(), "; set DNNSHIM_BACKEND=cpu to compute on host memory")};
-    }
-  }
+  DNNSHIM_TRY(prepare(*created));
   *handle = created.release();
   return {};
 }
 
 Status destroy_handle(cudnnHandle_t handle) {
-  delete handle;
-  return {};
+  const std::unique_ptr<cudnnContext> owned(handle);
+  return handle != nullptr ? forward::destroy_twin(*handle) : Status{};
 }
 
 Status set_stream(cudnnHandle_t handle, cudaStream_t stream) {
   DNNSHIM_TRY(require_non_null({{"handle", handle}}));
+  DNNSHIM_TRY(forward::set_twin_stream(*handle, stream));
   handle->stream = stream;
   return {};
 }

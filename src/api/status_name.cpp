@@ -1,5 +1,7 @@
 #include "api/status_name.h"
 
+#include "forward/real_function.h"
+
 namespace dnnshim::api {
 
 #define DNNSHIM_NAMED(status) \
@@ -58,7 +60,8 @@ const char* status_name(cudnnStatus_t status) noexcept {
     DNNSHIM_NAMED(CUDNN_STATUS_EXECUTION_FAILED_CUDART);
     DNNSHIM_NAMED(CUDNN_STATUS_EXECUTION_FAILED_CURAND);
   }
-  return "CUDNN_UNKNOWN_STATUS";
+  const auto real_name = DNNSHIM_REAL_FUNCTION(cudnnGetErrorString).if_loaded();
+  return real_name != nullptr ? real_name(status) : "CUDNN_UNKNOWN_STATUS";
 }
 
 }  // namespace dnnshim::api

@@ -7,9 +7,12 @@
 #include "core/data_type.h"
 #include "core/required.h"
 #include "core/tensor_descriptor.h"
+#include "forward/tensor_twin.h"
 
 namespace dnnshim::api {
 namespace {
+
+using Setter = cudnnTensorStruct::Setter;
 
 // Only a tensor that cuDNN would have refused can have such a stride. Truncating it would mislead.
 Status require_int_strides(const TensorDescriptor& tensor, int count) {
@@ -18,6 +21,25 @@ Status require_int_strides(const TensorDescriptor& tensor, int count) {
       return not_supported("stride ", tensor.strides[d], " of dimension ", d, " does not fit an int");
     }
   }
+  return {};
+}
+
+Status set_packed(Setter setter, cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format,
+                  cudnnDataType_t type, int rank, const int* dims) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
+  DNNSHIM_TRY(describe_packed(format, type, rank, dims, *tensor));
+  tensor->setter = setter;
+  tensor->format = format;
+  tensor->twin.mark_stale();
+  return {};
+}
+
+Status set_strided(Setter setter, cudnnTensorDescriptor_t tensor, cudnnDataType_t type, int rank,
+                   const int* dims, const int* strides) {
+  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
+  DNNSHIM_TRY(describe_strided(type, rank, dims, strides, *tensor));
+  tensor->setter = setter;
+  tensor->twin.mark_stale();
   return {};
 }
 
@@ -30,36 +52,35 @@ Status create_tensor(cudnnTensorDescriptor_t* tensor) {
 }
 
 Status destroy_tensor(cudnnTensorDescriptor_t tensor) {
+  if (tensor != nullptr) forward::destroy_twin(*tensor);
   delete tensor;
   return {};
 }
 
 Status set_packed_tensor(cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
                          int rank, const int* dims) {
-  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
-  return describe_packed(format, type, rank, dims, *tensor);
+  return set_packed(Setter::packed, tensor, format, type, rank, dims);
 }
 
 Status set_packed_tensor_4d(cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
                             int n, int c, int h, int w) {
   if (format == CUDNN_TENSOR_NCHW_VECT_C && !is_vector_type(type)) {
-    return bad_param("NCHW_VECT_C needs a vector type, not data type ", type);
+    return unknown_enumerator("NCHW_VECT_C needs a vector type, not data type ", type);
   }
   const std::array dims{n, c, h, w};
-  return set_packed_tensor(tensor, format, type, dims.size(), dims.data());
+  return set_packed(Setter::packed_4d, tensor, format, type, dims.size(), dims.data());
 }
 
 Status set_strided_tensor(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, int rank, const int* dims,
                           const int* strides) {
-  DNNSHIM_TRY(require_non_null({{"tensor", tensor}}));
-  return describe_strided(type, rank, dims, strides, *tensor);
+  return set_strided(Setter::strided, tensor, type, rank, dims, strides);
 }
 
 Status set_strided_tensor_4d(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, int n, int c, int h, int w,
                              int n_stride, int c_stride, int h_stride, int w_stride) {
   const std::array dims{n, c, h, w};
   const std::array strides{n_stride, c_stride, h_stride, w_stride};
-  return set_strided_tensor(tensor, type, dims.size(), dims.data(), strides.data());
+  return set_strided(Setter::strided_4d, tensor, type, dims.size(), dims.data(), strides.data());
 }
 
 Status get_tensor(cudnnTensorDescriptor_t tensor, int max_rank, cudnnDataType_t* type, int* rank, int* dims,

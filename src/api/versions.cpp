@@ -1,32 +1,64 @@
 #include "api/versions.h"
 
+#include <exception>
+
 #include "core/required.h"
+#include "core/settings.h"
 #include "cuda/device.h"
+#include "forward/real_function.h"
 
 namespace dnnshim::api {
+namespace {
 
-std::size_t get_version() noexcept { return CUDNN_VERSION; }
+std::size_t real_answer_or(std::size_t ours, forward::RealFunction<std::size_t()>& real) noexcept {
+  const auto function = forward::real_library_if_available() != nullptr ? real.if_loaded() : nullptr;
+  return function != nullptr ? function() : ours;
+}
 
-std::size_t get_max_device_version() noexcept { return CUDNN_MAX_DEVICE_VERSION; }
+// A wrong value is left for cudnnCreate to report.
+std::size_t version_override() noexcept {
+  try {
+    std::size_t version = 0;
+    return read_version_override(version).ok() ? version : 0;
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+}  // namespace
+
+std::size_t get_version() noexcept {
+  if (const std::size_t chosen = version_override(); chosen != 0) return chosen;
+  const forward::RealLibrary* real = forward::real_library_if_available();
+  return real != nullptr ? real->version : CUDNN_VERSION;
+}
+
+std::size_t get_max_device_version() noexcept {
+  return real_answer_or(CUDNN_MAX_DEVICE_VERSION, DNNSHIM_REAL_FUNCTION(cudnnGetMaxDeviceVersion));
+}
 
 std::size_t get_cudart_version() noexcept {
 #if DNNSHIM_HAS_CUDA
-  return static_cast<std::size_t>(cuda::runtime_version());
+  const auto ours = static_cast<std::size_t>(cuda::runtime_version());
 #else
-  return 0;
+  const std::size_t ours = 0;
 #endif
+  return real_answer_or(ours, DNNSHIM_REAL_FUNCTION(cudnnGetCudartVersion));
 }
 
 Status get_property(libraryPropertyType property, int* value) {
   DNNSHIM_TRY(require_non_null({{"value", value}}));
+  const auto version = static_cast<int>(get_version());
   switch (property) {
-    case MAJOR_VERSION: *value = CUDNN_MAJOR; return {};
-    case MINOR_VERSION: *value = CUDNN_MINOR; return {};
-    case PATCH_LEVEL: *value = CUDNN_PATCHLEVEL; return {};
+    case MAJOR_VERSION: *value = version / 10000; return {};
+    case MINOR_VERSION: *value = version / 100 % 100; return {};
+    case PATCH_LEVEL: *value = version % 100; return {};
   }
-  return bad_param("unknown property ", property);
+  return unknown_enumerator("unknown property ", property);
 }
 
-Status check_version() { return {}; }
+Status check_version() {
+  return forward::real_library_if_available() != nullptr ? leave_to_real() : Status{};
+}
 
 }  // namespace dnnshim::api

@@ -4,7 +4,9 @@
 
 #include <memory>
 
+#include "core/driver.h"
 #include "core/settings.h"
+#include "core/twin.h"
 
 namespace dnnshim {
 
@@ -15,8 +17,10 @@ struct Device;
 struct Handle {
   Settings settings;
   cudaStream_t stream = nullptr;
-  // Null on the CPU backend. Unlike unique_ptr, shared_ptr can own a type that this layer cannot see.
+  // Null where we run no kernels. Unlike unique_ptr, shared_ptr can own a type that this layer cannot see.
   std::shared_ptr<const cuda::Device> device;
+  driver::Context context = nullptr;  // current when the handle was created, and where its twin belongs
+  Twin<cudnnHandle_t> twin;
 };
 
 }  // namespace dnnshim

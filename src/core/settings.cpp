@@ -2,68 +2,57 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <span>
-#include <string>
-#include <string_view>
+#include <charconv>
+
+#include "core/environment.h"
 
 namespace dnnshim {
 namespace {
-
-using Names = std::span<const std::string_view>;
 
 constexpr std::array<std::string_view, 2> kBackends{"cuda", "cpu"};
 constexpr std::array<std::string_view, 2> kSoftmaxChoices{"default", "accurate"};
 constexpr std::array<std::string_view, 3> kForwardChoices{"auto", "off", "all"};
 constexpr std::array<std::string_view, 1> kOperations{"softmax"};
 
-// Not std::tolower: the host program's locale must not change what a setting means.
-std::string read_lower_case(const char* variable, std::string_view unset) {
-  const char* text = std::getenv(variable);
-  std::string value(text == nullptr || *text == '\0' ? unset : text);
-  for (char& letter : value) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+bool read_operations(std::string_view list, unsigned& operations) {
+  for (const std::string_view name : split_at(',', list)) {
+    const auto known = std::ranges::find(kOperations, name);
+    if (known == kOperations.end()) return false;
+    operations |= 1U << (known - kOperations.begin());
   }
-  return value;
+  return true;
 }
 
-bool contains(Names names, std::string_view name) { return std::ranges::find(names, name) != names.end(); }
-
-std::string join(Names names) {
-  std::string text;
-  for (const std::string_view name : names) text += concat(text.empty() ? "" : ", ", name);
-  return text;
-}
-
-Status unknown_value(const char* variable, std::string_view value, std::string_view valid) {
-  constexpr std::size_t kLongestQuote = 100;  // leaves room in the last error for the rest
-  return bad_param(variable, " has the unknown value '", value.substr(0, kLongestQuote),
-                   "'; valid values: ", valid);
-}
-
-// The first choice is the default.
-Status read_choice(const char* variable, Names choices, std::string& value) {
-  value = read_lower_case(variable, choices.front());
-  return contains(choices, value) ? Status{} : unknown_value(variable, value, join(choices));
-}
-
-bool is_list_of_operations(std::string_view list) {
-  const std::size_t comma = list.find(',');
-  return contains(kOperations, list.substr(0, comma)) &&
-         (comma == std::string_view::npos || is_list_of_operations(list.substr(comma + 1)));
-}
-
-Status check_forwarding() {
+Status read_forwarding(Backend backend, Forwarding& forwarding) {
   constexpr const char* kVariable = "DNNSHIM_FORWARD";
-  const std::string value = read_lower_case(kVariable, kForwardChoices.front());
-  if (!contains(kForwardChoices, value) && !is_list_of_operations(value)) {
-    return unknown_value(
-        kVariable, value,
-        concat(join(kForwardChoices), ", or a comma-separated list from: ", join(kOperations)));
+  const std::string value = lower_case(read_variable(kVariable));
+  forwarding = {.library = read_variable("DNNSHIM_CUDNN")};
+  if (backend == Backend::cpu && forwarding.library.empty()) {
+    forwarding.obstacle = "DNNSHIM_BACKEND=cpu forwards only to a library named in DNNSHIM_CUDNN";
   }
-  if (value == "auto" || value == "off") return {};
-  return not_supported(kVariable, "=", value,
-                       " needs forwarding to the real cuDNN, which this version cannot do; use auto or off");
+  if (value == "off") {
+    forwarding.obstacle = "DNNSHIM_FORWARD is off; set it to auto to forward to the real cuDNN";
+  } else if (value == "all") {
+    forwarding.demanded = Forwarding::kEverything;
+  } else if (!value.empty() && value != "auto" && !read_operations(value, forwarding.demanded)) {
+    return unknown_setting(kVariable, value,
+                           concat(comma_separated(kForwardChoices),
+                                  ", or a comma-separated list from: ", comma_separated(kOperations)));
+  }
+  return {};
+}
+
+// 0 unless the text is 9.MINOR or 9.MINOR.PATCH.
+std::size_t parse_version(std::string_view text) {
+  const std::vector<std::string_view> parts = split_at('.', text);
+  std::array<std::size_t, 3> numbers{};
+  if (parts.size() < 2 || parts.size() > numbers.size()) return 0;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const char* end = parts[i].data() + parts[i].size();
+    const auto parsed = std::from_chars(parts[i].data(), end, numbers[i]);
+    if (parsed.ec != std::errc{} || parsed.ptr != end || numbers[i] > 99) return 0;
+  }
+  return numbers[0] == CUDNN_MAJOR ? numbers[0] * 10000 + numbers[1] * 100 + numbers[2] : 0;
 }
 
 }  // namespace
@@ -71,12 +60,21 @@ Status check_forwarding() {
 Status read_settings(Settings& settings) {
   std::string backend;
   std::string softmax;
+  std::size_t version = 0;
   DNNSHIM_TRY(read_choice("DNNSHIM_BACKEND", kBackends, backend));
   DNNSHIM_TRY(read_choice("DNNSHIM_SOFTMAX", kSoftmaxChoices, softmax));
-  DNNSHIM_TRY(check_forwarding());
+  DNNSHIM_TRY(read_version_override(version));
   settings = {.backend = backend == "cpu" ? Backend::cpu : Backend::cuda,
               .accurate_softmax = softmax == "accurate"};
-  return {};
+  return read_forwarding(settings.backend, settings.forwarding);
+}
+
+Status read_version_override(std::size_t& version) {
+  constexpr const char* kVariable = "DNNSHIM_CUDNN_VERSION";
+  const std::string value = read_variable(kVariable);
+  version = parse_version(value);
+  if (version != 0 || value.empty()) return {};
+  return unknown_setting(kVariable, value, "9.MINOR or 9.MINOR.PATCH, such as 9.21.0");
 }
 
 }  // namespace dnnshim

@@ -13,7 +13,7 @@ constexpr int kMinRank = 2;
 Status too_large() { return not_supported("the tensor spans 2^63 bytes or more"); }
 
 Status read_type_and_shape(cudnnDataType_t type, int rank, const int* dims, TensorDescriptor& tensor) {
-  if (storage_bytes(type) == 0) return bad_param("a tensor descriptor cannot hold data type ", type);
+  if (storage_bytes(type) == 0) return unknown_enumerator("a tensor descriptor cannot hold data type ", type);
   if (rank < kMinRank) return bad_param("rank ", rank, " is below ", kMinRank);
   if (rank > kMaxRank) return not_supported("rank ", rank, " is above ", kMaxRank);
   DNNSHIM_TRY(require_non_null({{"dims", dims}}));
@@ -77,7 +77,7 @@ Status describe_packed(cudnnTensorFormat_t format, cudnnDataType_t type, int ran
       return bad_param(dims[1], " channels do not fill vectors of ", described.channels_per_vector);
     }
   } else if (format != CUDNN_TENSOR_NCHW && format != CUDNN_TENSOR_NHWC) {
-    return bad_param("unknown tensor format ", format);
+    return unknown_enumerator("unknown tensor format ", format);
   }
   DNNSHIM_TRY(read_type_and_shape(type, rank, dims, described));
   described.shape.dims[1] /= described.channels_per_vector;

@@ -6,6 +6,7 @@
 
 #include "core/shape.h"
 #include "core/status.h"
+#include "core/twin.h"
 
 namespace dnnshim {
 
@@ -30,4 +31,11 @@ Status describe_packed(cudnnTensorFormat_t format, cudnnDataType_t type, int ran
 }  // namespace dnnshim
 
 // What a cudnnTensorDescriptor_t points to.
-struct cudnnTensorStruct : dnnshim::TensorDescriptor {};
+struct cudnnTensorStruct : dnnshim::TensorDescriptor {
+  // The twin is set by the call that the program used, since cuDNN need not treat them alike.
+  enum class Setter : std::uint8_t { none, packed_4d, packed, strided_4d, strided, real_library };
+
+  Setter setter = Setter::none;
+  cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW;  // of the packed setters
+  dnnshim::Twin<cudnnTensorDescriptor_t> twin;
+};

@@ -2,33 +2,15 @@
 
 #include <cudnn.h>
 
-#include <cstdint>
-#include <cstring>
+#include <cstddef>
 #include <span>
 #include <string_view>
-#include <type_traits>
+
+#include "core/argument.h"
 
 namespace dnnshim::observe {
 
-// The bits of one argument. Every parameter of the API fits in 64.
-class Argument {
- public:
-  template <class Value>
-  explicit Argument(Value value) {
-    static_assert(std::is_trivially_copyable_v<Value> && sizeof(Value) <= sizeof bits_);
-    std::memcpy(&bits_, &value, sizeof(Value));
-  }
-
-  template <class Value>
-  Value as() const {
-    Value value;
-    std::memcpy(&value, &bits_, sizeof(Value));
-    return value;
-  }
-
- private:
-  std::uint64_t bits_ = 0;
-};
+using dnnshim::Argument;
 
 // A call as the program made it. Handles and tensor descriptors are ours (core/handle.h and
 // core/tensor_descriptor.h), and every other object belongs to the real library.

@@ -42,7 +42,7 @@ Status read_algorithm(cudnnSoftmaxAlgorithm_t requested, const Settings& setting
     case CUDNN_SOFTMAX_ACCURATE: algorithm = Algorithm::accurate; return {};
     case CUDNN_SOFTMAX_LOG: algorithm = Algorithm::log; return {};
   }
-  return bad_param("unknown softmax algorithm ", requested);
+  return unknown_enumerator("unknown softmax algorithm ", requested);
 }
 
 Status read_mode(cudnnSoftmaxMode_t requested, Mode& mode) {
@@ -50,7 +50,7 @@ Status read_mode(cudnnSoftmaxMode_t requested, Mode& mode) {
     case CUDNN_SOFTMAX_MODE_INSTANCE: mode = Mode::instance; return {};
     case CUDNN_SOFTMAX_MODE_CHANNEL: mode = Mode::channel; return {};
   }
-  return bad_param("unknown softmax mode ", requested);
+  return unknown_enumerator("unknown softmax mode ", requested);
 }
 
 Status read_type(cudnnDataType_t requested, Direction direction, ElementType& type) {

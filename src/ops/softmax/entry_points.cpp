@@ -11,6 +11,7 @@ namespace {
 
 Status check_and_run(const Handle* handle, const Call& call, const Operands& operands) {
   DNNSHIM_TRY(require_non_null({{"handle", handle}}));
+  if (handle->settings.forwarding.demands(Operation::softmax)) return leave_to_real();
   Problem problem;
   DNNSHIM_TRY(check(call, handle->settings, problem));
 #if DNNSHIM_HAS_CUDA

@@ -1,0 +1,8 @@
+dnnshim_add_script_test(preloaded_under_torch preloaded.sh torch ${PROJECT_BINARY_DIR})
+dnnshim_add_script_test(preloaded_under_jax preloaded.sh jax ${PROJECT_BINARY_DIR})
+
+if(DNNSHIM_HAS_CUDA)
+  add_executable(twin_under_capture twin_under_capture.cpp)
+  target_link_libraries(twin_under_capture PRIVATE cudnn CUDA::cudart_static)
+  dnnshim_add_script_test(twin_under_capture twin_under_capture.sh ${PROJECT_BINARY_DIR} ${DNNSHIM_REAL_CUDNN})
+endif()

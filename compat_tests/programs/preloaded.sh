@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Usage: preloaded.sh torch|jax BUILD_DIR
+# Runs a framework's cases without dnnshim and under it, all at once, and compares their results.
+set -euo pipefail
+
+here=$(dirname "$0")
+framework=$1
+library=$(realpath "$2/lib/libcudnn.so.9")
+
+if ! nvidia-smi --list-gpus >/dev/null 2>&1 ||
+  ! python3 -c "import importlib.util as u; assert u.find_spec('$framework')" 2>/dev/null; then
+  echo "Skipped: needs a GPU and $framework"
+  exit 77
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# start NAME [LAUNCHER...]
+runs=()
+start() {
+  "${@:2}" python3 "$here/${framework}_cases.py" "$work/$1.npz" &
+  runs+=($!)
+}
+
+start plain
+start again
+start all env LD_PRELOAD="$library" DNNSHIM_FORWARD=all
+start auto env LD_PRELOAD="$library" DNNSHIM_FORWARD=auto
+# Without forwarding the cases must fail, or else they never reached dnnshim.
+if LD_PRELOAD=$library DNNSHIM_FORWARD=off python3 "$here/${framework}_cases.py" "$work/off.npz" 2>/dev/null; then
+  echo "Failed: the cases ran without forwarding"
+  exit 1
+fi
+for run in "${runs[@]}"; do wait "$run"; done
+python3 "$here/compare.py" "$work/plain.npz" "$work/again.npz" exact="$work/all.npz" close="$work/auto.npz"

@@ -1,0 +1,50 @@
+#include "api/boundary.h"
+
+#include <exception>
+#include <new>
+
+#include "api/errors.h"
+
+namespace dnnshim::api {
+namespace {
+
+// `ours` says why we did not serve the call.
+Status forward_call(Row& row, const Argument* arguments, const Status& ours) {
+  void* function = nullptr;
+  Status status = row.real.find(function);
+  if (status.ok()) status = forward::call(function, row.prototype, arguments);
+  if (status.source() != Status::Source::declined) return status;
+
+  if (row.implementation == nullptr) {
+    return not_supported("dnnshim does not implement this function, and ", status.message());
+  }
+  if (ours.message().empty() || ours.message() == status.message()) return status;
+  if (ours.code() != CUDNN_STATUS_NOT_SUPPORTED) return ours;
+  return not_supported(ours.message(), ", and ", status.message());
+}
+
+Status route(Row& row, const Argument* arguments) {
+  if (row.implementation == nullptr) return forward_call(row, arguments, {});
+  Status ours = row.implementation(arguments);
+  if (ours.source() == Status::Source::declined) return forward_call(row, arguments, ours);
+  return ours;
+}
+
+}  // namespace
+
+// No catch-all: the only foreign exception here is a thread's cancellation, which must keep unwinding.
+cudnnStatus_t serve(Row& row, const Argument* arguments) {
+  const char* name = row.real.name();
+  try {
+    const Status status = route(row, arguments);
+    if (status.ok()) return CUDNN_STATUS_SUCCESS;
+    if (status.source() == Status::Source::real) return report_real_failure(status.code());
+    return report_failure(name, status.code(), status.message().c_str());
+  } catch (const std::bad_alloc&) {
+    return report_failure(name, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED, "out of host memory");
+  } catch (const std::exception& error) {
+    return report_failure(name, CUDNN_STATUS_INTERNAL_ERROR, error.what());
+  }
+}
+
+}  // namespace dnnshim::api

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "core/argument.h"
+#include "core/status.h"
+#include "forward/call.h"
+#include "forward/real_function.h"
+
+// A row of the API table as data, so that one function can serve them all.
+namespace dnnshim::api {
+
+struct Row {
+  forward::RealSymbol real;
+  forward::Prototype prototype;
+  Status (*implementation)(const Argument* arguments);  // null if every call is forwarded
+};
+
+inline constexpr std::nullptr_t kForwarded = nullptr;
+
+template <class Implementation>
+struct Route {
+  Implementation implementation;
+  std::uint64_t written_tensors;
+};
+
+template <class Implementation, class... Positions>
+constexpr Route<Implementation> writing(Implementation implementation, Positions... positions) {
+  return {implementation, ((std::uint64_t{1} << positions) | ... | 0)};
+}
+
+// A row as the table spells it.
+template <class Implementation>
+struct Entry {
+  const char* name;
+  Route<Implementation> route;
+};
+
+template <class Implementation>
+constexpr Entry<Implementation> entry(const char* name, Route<Implementation> route) {
+  return {name, route};
+}
+
+template <class Implementation>
+constexpr Entry<Implementation> entry(const char* name, Implementation implementation) {
+  return {name, writing(implementation)};
+}
+
+template <class Function>
+struct RowMaker;
+
+template <class... Parameters>
+struct RowMaker<cudnnStatus_t(Parameters...)> {
+  static_assert(sizeof...(Parameters) <= kMostParameters);
+  static constexpr std::array<ParameterKind, sizeof...(Parameters)> kKinds{kind_of<Parameters>()...};
+
+  template <class Function, std::size_t... kIndex>
+  static auto apply(Function function, [[maybe_unused]] const Argument* arguments,
+                    std::index_sequence<kIndex...>) {
+    return function(arguments[kIndex].template as<Parameters>()...);
+  }
+
+  static cudnnStatus_t invoke_real(void* function, const Argument* arguments) {
+    return apply(reinterpret_cast<cudnnStatus_t (*)(Parameters...)>(function), arguments,
+                 std::index_sequence_for<Parameters...>{});
+  }
+
+  template <auto kImplementation>
+  static Status invoke_ours(const Argument* arguments) {
+    return apply(kImplementation, arguments, std::index_sequence_for<Parameters...>{});
+  }
+
+  template <class GetEntry>
+  static constexpr Row make() {
+    constexpr auto kEntry = GetEntry{}();
+    static_assert(are_tensors(kEntry.route.written_tensors),
+                  "writing(...) names a parameter that is no tensor");
+    Status (*implementation)(const Argument*) = nullptr;
+    if constexpr (!std::is_null_pointer_v<decltype(kEntry.route.implementation)>) {
+      implementation = invoke_ours<kEntry.route.implementation>;
+    }
+    return {forward::RealSymbol(kEntry.name),
+            {kKinds, invoke_real, kEntry.route.written_tensors},
+            implementation};
+  }
+
+  static constexpr bool are_tensors(std::uint64_t positions) {
+    for (std::size_t i = 0; positions >> i != 0; ++i) {
+      if ((positions >> i & 1) != 0 && kKinds.at(i) != ParameterKind::tensor) return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace dnnshim::api

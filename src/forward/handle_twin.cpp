@@ -1,0 +1,68 @@
+#include "forward/handle_twin.h"
+
+#include <map>
+
+#include "core/fork_safe_mutex.h"
+#include "forward/real_function.h"
+
+namespace dnnshim::forward {
+namespace {
+
+using Owners = std::map<cudnnHandle_t, cudnnHandle_t>;
+
+// Never destroyed: programs destroy their handles from exit handlers.
+template <class Use>
+auto with_owners(Use use) {
+  static constinit Owners* owners = nullptr;
+  const std::scoped_lock lock(fork_safe_mutex<Owners>());
+  if (owners == nullptr) owners = new Owners;
+  return use(*owners);
+}
+
+Status make_twin(cudnnContext& handle) {
+  if (const char* obstacle = handle.settings.forwarding.obstacle) return not_supported(obstacle);
+  const std::scoped_lock lock(handle.twin.updating);
+  if (handle.twin.is_current.load(std::memory_order_relaxed)) return {};
+
+  // The program created its handle earlier: perhaps on another device, and before a capture began.
+  const driver::ContextScope context(handle.context);
+  const driver::OutsideCapture outside_capture;
+  if (handle.twin.object == nullptr) {
+    cudnnHandle_t created = nullptr;
+    DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnCreate)(&created));
+    handle.twin.object = created;
+    with_owners([&](Owners& owners) { owners[created] = &handle; });
+  }
+  if (handle.stream != nullptr) DNNSHIM_TRY(set_twin_stream(handle, handle.stream));
+  handle.twin.is_current.store(true, std::memory_order_release);
+  return {};
+}
+
+}  // namespace
+
+Status to_twin(cudnnHandle_t& handle) {
+  if (handle == nullptr) return {};
+  if (!handle->twin.is_current.load(std::memory_order_acquire)) DNNSHIM_TRY(make_twin(*handle));
+  handle = handle->twin.object;
+  return {};
+}
+
+cudnnHandle_t owner_of(cudnnHandle_t twin) {
+  return with_owners([twin](const Owners& owners) {
+    const auto found = owners.find(twin);
+    return found != owners.end() ? found->second : nullptr;
+  });
+}
+
+Status set_twin_stream(Handle& handle, cudaStream_t stream) {
+  if (handle.twin.object == nullptr) return {};
+  return DNNSHIM_REAL_FUNCTION(cudnnSetStream)(handle.twin.object, stream);
+}
+
+Status destroy_twin(Handle& handle) {
+  if (handle.twin.object == nullptr) return {};
+  with_owners([&](Owners& owners) { owners.erase(handle.twin.object); });
+  return DNNSHIM_REAL_FUNCTION(cudnnDestroy)(handle.twin.object);
+}
+
+}  // namespace dnnshim::forward

@@ -1,0 +1,77 @@
+#include "forward/library_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+#include "core/scalar.h"
+
+namespace dnnshim::forward {
+namespace {
+
+// Empty if the file cannot be read.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path) {
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return;
+    if (struct stat facts{}; fstat(file, &facts) == 0) {
+      const auto size = static_cast<std::size_t>(facts.st_size);
+      const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+      if (start != MAP_FAILED) bytes_ = {static_cast<const char*>(start), size};
+    }
+    close(file);
+  }
+  MappedFile(const MappedFile&) = delete;
+  ~MappedFile() {
+    if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  }
+
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+};
+
+}  // namespace
+
+bool is_regular_file(const std::string& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+// Our exports are exactly cuDNN's, so only our text gives us away.
+bool is_dnnshim(const std::string& path) {
+  return MappedFile(path).bytes().find("DNNSHIM_BACKEND") != std::string_view::npos;
+}
+
+std::vector<std::string> cached_libraries(const std::string& cache_path) {
+  constexpr std::string_view kMagic = "glibc-ld.so.cache1.1";
+  constexpr std::size_t kHeaderBytes = 48;
+  struct Entry {
+    std::uint32_t flags, name, path, os_version;
+    std::uint64_t hardware;
+  };
+
+  // Before glibc 2.32, a table in an older format comes first.
+  const MappedFile file(cache_path);
+  const std::size_t start = file.bytes().find(kMagic);
+  if (start == std::string_view::npos || file.bytes().size() - start < kHeaderBytes) return {};
+  const std::string_view cache = file.bytes().substr(start);
+  const auto text_at = [cache](std::size_t at) {
+    return at < cache.size() ? cache.substr(at, cache.find('\0', at) - at) : std::string_view();
+  };
+
+  std::vector<std::string> paths;
+  const std::size_t count = load_unaligned<std::uint32_t>(cache.data() + kMagic.size());
+  for (std::size_t i = 0; i < count && kHeaderBytes + (i + 1) * sizeof(Entry) <= cache.size(); ++i) {
+    const auto entry = load_unaligned<Entry>(cache.data() + kHeaderBytes + i * sizeof(Entry));
+    if (text_at(entry.name) == kSoname) paths.emplace_back(text_at(entry.path));
+  }
+  return paths;
+}
+
+}  // namespace dnnshim::forward
