@@ -38,7 +38,9 @@ void add_selection(CLI::App& command, Selection& selection) {
 }
 
 void add_runner(CLI::App& command, RunnerOptions& runner) {
-  command.add_option("--timeout", runner.timeout_seconds, "Seconds that a library may take over a problem")
+  command
+      .add_option("--timeout", runner.timeout_seconds,
+                  "Seconds for a problem, and as many again for each GiB of it")
       ->check(CLI::Range(0.01, 1e6))
       ->capture_default_str();
   command.add_option("--threads", runner.threads, "For making data and judging (default: all cores)")

@@ -75,13 +75,14 @@ TEST_CASE("edges are the sizes on both sides of each change of plan") {
   CHECK(plan_edges(plan_of, 1, 1 << 20) == Integers{100, 101, 120, 121, 70001, 70002});
 }
 
-TEST_CASE("the softmax suite and a random run reach the same plans") {
-  const auto plans_of = [](const Problems& problems) {
-    std::set<std::string_view> plans;
-    for (const ProblemPointer& problem : problems) plans.insert(problem->plan());
-    return plans;
-  };
-  CHECK(plans_of(load_suite("softmax")) == plans_of(random_problems(10000, 1, kLargestRandomProblem)));
+TEST_CASE("the softmax suite and a random run each reach every plan") {
+  const Words& plans = operation_named("softmax_forward").plans;
+  for (const Problems& problems : {load_suite("softmax"), random_problems(10000, 1, kLargestRandomProblem)}) {
+    std::set<std::string> reached;
+    for (const ProblemPointer& problem : problems) reached.emplace(problem->plan());
+    CAPTURE(problems.size());
+    CHECK(reached == std::set<std::string>(plans.begin(), plans.end()));
+  }
 }
 
 TEST_CASE("random problems depend only on the seed, and read back from their text") {

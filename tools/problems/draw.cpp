@@ -13,6 +13,10 @@ namespace {
 // Chances in a thousand of 1 to 9 elements, 10 to 99, and so on. The last two take most of the time.
 constexpr int kDecadeWeights[] = {60, 130, 190, 220, 220, 140, 40};
 
+// Chance alone would miss a plan that serves a narrow range, so one problem in this many aims at each in
+// turn.
+constexpr std::size_t kAimedEvery = 100;
+
 std::int64_t draw_elements(Random& random, std::int64_t largest) {
   std::int64_t ticket = random.between(0, 999);
   std::int64_t decade = 1;
@@ -30,6 +34,27 @@ const Operation& draw_operation(Random& random) {
   for (const Operation& operation : operations())
     tickets.insert(tickets.end(), operation.random_weight, &operation);
   return *tickets[random.between(0, std::ssize(tickets) - 1)];
+}
+
+ProblemPointer draw_problem(Random& random, const Operation& operation, std::int64_t elements) {
+  Fields fields = default_fields(operation);
+  fields.values["seed"] = std::to_string(random.between(0, 999'999));
+  operation.draw(random, elements, fields);
+  return make_problem(fields);
+}
+
+// Draws until the plan comes up. One that is slow to come usually needs a big problem.
+ProblemPointer draw_for_plan(Random& random, const Operation& operation, std::string_view plan,
+                             std::int64_t largest) {
+  constexpr int kUsualTries = 100;
+  constexpr int kMostTries = 2000;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    const std::int64_t elements =
+        tries < kUsualTries ? draw_elements(random, largest) : random.between((largest + 3) / 4, largest);
+    if (ProblemPointer problem = draw_problem(random, operation, elements); problem->plan() == plan)
+      return problem;
+  }
+  return draw_problem(random, operation, draw_elements(random, largest));
 }
 
 void shuffle(Random& random, std::vector<int>& items) {
@@ -69,10 +94,11 @@ Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t la
   parallel_for(count, usable_cores(), [&](std::size_t number) {
     Random random(hash(hash(0, seed), number));
     const Operation& operation = draw_operation(random);
-    Fields fields = default_fields(operation);
-    fields.values["seed"] = std::to_string(random.between(0, 999'999));
-    operation.draw(random, draw_elements(random, largest), fields);
-    problems[number] = make_problem(fields);
+    const bool aimed = number % kAimedEvery == kAimedEvery - 1 && !operation.plans.empty();
+    problems[number] =
+        aimed ? draw_for_plan(random, operation,
+                              operation.plans[number / kAimedEvery % operation.plans.size()], largest)
+              : draw_problem(random, operation, draw_elements(random, largest));
   });
   return problems;
 }

@@ -23,8 +23,7 @@ inline Timing race(Runner& runner, const Problem& problem) {
   constexpr int kRounds = 3;
   const auto lap = [&](std::size_t side, Subject subject) {
     if (interrupted()) throw Interrupted{};
-    const Words reply =
-        runner.side(side).ask({protocol::kTime, problem.text, protocol::pack<Subject>({subject})});
+    const Words reply = runner.side(side).ask(protocol::kTime, problem, protocol::pack<Subject>({subject}));
     return protocol::unpack<protocol::Lap>(reply.at(0)).at(0);
   };
   Timing timing;

@@ -141,10 +141,11 @@ void Side::start_worker() {
   }
 }
 
-Words Side::ask(const Words& request) {
+Words Side::ask(const char* verb, const Problem& problem, const std::string& details) {
+  const double gibibytes = static_cast<double>(problem.total_bytes() >> 30);
   const std::lock_guard lock(turn_);
   if (!worker_ || !worker_->is_running()) start_worker();
-  return worker_->ask(request, timeout_seconds_);
+  return worker_->ask({verb, problem.text, details}, timeout_seconds_ * (1 + gibibytes));
 }
 
 void Side::note_loaded_files() {

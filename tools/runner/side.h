@@ -34,7 +34,7 @@ class Side {
   std::int64_t free_bytes() const { return free_bytes_; }
 
   // For a library. Any thread may ask, and waits its turn. Throws WorkerFailure or Interrupted.
-  Words ask(const Words& request);
+  Words ask(const char* verb, const Problem& problem, const std::string& details);
 
   // Adds the files that the worker has loaded by now to the identity. Throws if versions are mixed.
   void note_loaded_files();
