@@ -3,8 +3,10 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <type_traits>
+
 // exp(x - shift) for many x, as exact as a result stored in T needs. Overflow gives infinity, -inf gives
-// 0, NaN stays NaN, and x == shift gives exactly 1.
+// 0, NaN stays NaN, and but for f16 x == shift gives exactly 1.
 namespace dnnshim::cuda {
 
 inline constexpr float kLog2E = 1.442695022e+0F;
@@ -64,15 +66,21 @@ class ShiftedExp<double> {
   double shift_;
 };
 
+// f16's range is small enough for the shift to go into the multiplication. Its rounding then scales every
+// result alike, by under 0.3%, which a quotient of them cancels and anything else must take out.
 template <>
 class ShiftedExp<__half> {
  public:
   ShiftedExp() = default;
-  __device__ ShiftedExp(float shift, bool /*subtract_first*/) : shift_(shift) {}
-  __device__ float operator()(float x) const { return exp2_without_subnormals((x - shift_) * kLog2E); }
+  __device__ ShiftedExp(float shift, bool /*subtract_first*/) : offset_(__fmul_rn(shift, -kLog2E)) {}
+  __device__ float operator()(float x) const { return exp2_without_subnormals(fmaf(x, kLog2E, offset_)); }
+
+  static __device__ float log_of_scale(float shift) {
+    return fmaf(shift, kLog2E, __fmul_rn(shift, -kLog2E)) * (1 / kLog2E);
+  }
 
  private:
-  float shift_;
+  float offset_;
 };
 
 // bf16 reaches into float's subnormal numbers, which squaring gives for less than the instruction would.
@@ -89,5 +97,9 @@ class ShiftedExp<__nv_bfloat16> {
  private:
   float shift_;
 };
+
+// For where the result is used by itself: f16 then takes bf16's way.
+template <class T>
+using UnscaledExp = ShiftedExp<std::conditional_t<sizeof(T) == 2, __nv_bfloat16, T>>;
 
 }  // namespace dnnshim::cuda

@@ -72,8 +72,7 @@ struct Backward {
     Real(&y)[kCount] = values[0];
     const Real(&dy)[kCount] = values[1];
     if (call.log) {
-      // f16's own exponential flushes subnormal numbers, which would turn an infinite sum into NaN.
-      const cuda::ShiftedExp<std::conditional_t<sizeof(T) == 2, __nv_bfloat16, T>> exp(0, true);
+      const cuda::UnscaledExp<T> exp(0, true);
 #pragma unroll
       for (int i = 0; i < kCount; ++i) y[i] = fma(-exp(y[i]), sum[i % kColumns], dy[i]);
     } else {

@@ -28,6 +28,7 @@ class Normaliser {
     if (sum == 0) sum = 1;
     if (call.log) {
       factor_ = logarithm(sum);
+      if constexpr (std::is_same_v<T, __half>) factor_ -= cuda::ShiftedExp<T>::log_of_scale(shift_);
     } else {
       factor_ = shift < call.lowest_shift ? NAN : reciprocal(sum * kHeadroom);
       if constexpr (kRoundsCoarsely) factor_ *= kHeadroom;
@@ -92,7 +93,7 @@ class RunningSum {
   }
 
  private:
-  using Exp = cuda::ShiftedExp<T>;
+  using Exp = cuda::UnscaledExp<T>;
 
   Real maximum_ = -cuda::kInfinity<Real>;
   Real shift_ = -cuda::kInfinity<Real>;

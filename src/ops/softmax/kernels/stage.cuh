@@ -28,10 +28,9 @@ class Stage {
         input_step_(plan.items * slot_step_),
         held_(kStreams ? min(strand.count, plan.items) : strand.count) {
     if (held_ == 0) return;
-    if (strand.read.first == kWhole) copy(0, 0);
-#pragma unroll 4
-    for (int slot = 1; slot < held_ - 1; ++slot) copy(slot, slot);
-    if (held_ > 1 && strand.read.last == kWhole) copy(held_ - 1, strand.count - 1);
+    if (strand.read.first == kWhole) copy(0, start_);
+    copy_middle();
+    if (held_ > 1 && strand.read.last == kWhole) copy(held_ - 1, vector_at(strand.count - 1));
     if (strand.read.first != kWhole) copy_partial(0, 0, strand.read.first);
     if (held_ > 1 && strand.read.last != kWhole) copy_partial(held_ - 1, strand.count - 1, strand.read.last);
   }
@@ -85,30 +84,21 @@ class Stage {
         });
       }
     }
-    // The slots that hold whole vectors at their own index, and need only be stored.
-    const int plain_begin = strand_.owned.first == kWhole ? 0 : 1;
+    // Most slots hold whole vectors that need only be stored, and get a loop with nothing else in it.
+    const bool all_careful = kVector == 1 || call_.blends || plan_.ragged || strand_.owned.middle != kWhole;
     const bool last_is_plain = strand_.owned.last == kWhole && held_ == strand_.count;
+    const int plain_begin = strand_.owned.first == kWhole ? 0 : kHeldBatch;
     const int plain_end =
-        call_.blends || strand_.owned.middle != kWhole ? 0 : held_ - (last_is_plain ? 0 : 1);
+        all_careful ? plain_begin : max((held_ - (last_is_plain ? 0 : 1)) & -kHeldBatch, plain_begin);
+    if constexpr (kVector > 1) emit_plain(finish, plain_begin, plain_end);
 #pragma unroll 1
-    for (int first = 0; first < held_; first += kHeldBatch) {
+    for (int first = 0;; first += kHeldBatch) {
+      if (first == plain_begin) first = plain_end;
+      if (first >= held_) break;
       Real values[kInputs][kHeldBatch * kVector];
-#pragma unroll
-      for (int b = 0; b < kHeldBatch; ++b) {
-#pragma unroll
-        for (int input = 0; input < kInputs; ++input) {
-          cuda::widen(held(input, b == 0 ? first : min(first + b, held_ - 1)), values[input] + b * kVector);
-        }
-      }
+      read_held(values, [&](int b) { return b == 0 ? first : min(first + b, held_ - 1); });
       finish(values, true);
-      if (kVector > 1 && first >= plain_begin && first + kHeldBatch <= plain_end) {
-#pragma unroll
-        for (int b = 0; b < kHeldBatch; ++b) {
-          cuda::store_whole(vector_at(first + b).output, cuda::narrow<T, kVector>(values[0] + b * kVector));
-        }
-      } else {
-        write<kHeldBatch>(values[0], [&](int b) { return held_target(first + b); });
-      }
+      write<kHeldBatch>(values[0], [&](int b) { return held_target(first + b); });
     }
   }
 
@@ -124,6 +114,49 @@ class Stage {
   static constexpr int kHeldBatch =
       kVector == 1 ? 1 : std::clamp<int>(64 / (kVector * kInputs * sizeof(Real)), 1, 2);
 
+  template <class SlotOf>
+  __device__ __forceinline__ void read_held(Real (&values)[kInputs][kHeldBatch * kVector],
+                                            SlotOf slot_of) const {
+#pragma unroll
+    for (int b = 0; b < kHeldBatch; ++b) {
+#pragma unroll
+      for (int input = 0; input < kInputs; ++input)
+        cuda::widen(held(input, slot_of(b)), values[input] + b * kVector);
+    }
+  }
+
+  template <class Finish>
+  __device__ __forceinline__ void emit_plain(Finish& finish, int begin, int end) const {
+    T* output = vector_at(begin).output;
+#pragma unroll 1
+    for (int first = begin; first < end; first += kHeldBatch) {
+      Real values[kInputs][kHeldBatch * kVector];
+      read_held(values, [&](int b) { return first + b; });
+      finish(values, true);
+#pragma unroll
+      for (int b = 0; b < kHeldBatch; ++b) {
+        cuda::store_whole(output, cuda::narrow<T, kVector>(values[0] + b * kVector));
+        output = cuda::settled(output + strand_.step[kOutput]);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void copy_middle() const {
+    if constexpr (kVector == 1) {
+#pragma unroll 4
+      for (int slot = 1; slot < held_ - 1; ++slot) copy(slot, vector_at(slot));
+    } else {
+      Pointers<Op> at = start_;
+#pragma unroll 2
+      for (int slot = 1; slot < held_ - 1; ++slot) {
+#pragma unroll
+        for (int input = 0; input < kInputs; ++input)
+          at.input[input] = cuda::settled(at.input[input] + strand_.step[input + 1]);
+        copy(slot, at);
+      }
+    }
+  }
+
   __device__ __forceinline__ Target held_target(int slot) const {
     if (slot >= held_ - 1) return {strand_.count - 1, slot == held_ - 1 ? strand_.owned.last : 0};
     return {slot, slot == 0 ? strand_.owned.first : strand_.owned.middle};
@@ -134,8 +167,7 @@ class Stage {
     return slots_ + input * input_step_ + slot * slot_step_;
   }
 
-  __device__ __forceinline__ void copy(int slot, int index) const {
-    const Pointers<Op> at = vector_at(index);
+  __device__ __forceinline__ void copy(int slot, const Pointers<Op>& at) const {
 #pragma unroll
     for (int input = 0; input < kInputs; ++input) {
       cuda::copy_to_shared<kVector>(address(input, slot), at.input[input]);

@@ -252,6 +252,7 @@ std::optional<Plan> plan_staged_columns(const Geometry& geometry, const DeviceFa
   plan.width = Count(width);
   plan.depth = depth;
   plan.pitch = lanes * vector;
+  plan.ragged = overhang > 0;
   return with_staging(plan, geometry, facts, staging, plan.rows.count * bands, depth, geometry.length());
 }
 

@@ -53,7 +53,7 @@ class Chooser {
   }
 
   std::optional<Plan> tiny_rows() const {
-    const bool few = length_ * geometry_.rows.count <= std::int64_t{facts_.multiprocessors} * kBlockThreads;
+    const bool few = length_ * geometry_.rows.count <= std::int64_t{facts_.multiprocessors} * kWarpThreads;
     return few && length_ <= kWarpThreads ? in_registers(false, length_) : std::nullopt;
   }
 
@@ -62,59 +62,67 @@ class Chooser {
         length_ > tuning_.longest_packed_row || (small_ && length_ >= geometry_.vector())) {
       return std::nullopt;
     }
-    const auto [lanes, passes] = packing();
+    const auto [lanes, passes] = packing(tuning_.packed_items);
     return plan_packed_rows(geometry_, facts_, lanes, tuning_.packed_threads, passes);
   }
 
-  std::pair<int, int> packing() const {
-    const int most = geometry_.element_bytes() == 8 ? 16 : kPackedItems.back();
-    const int lanes = power_of_two(ceil_div(length_, most), 1, kWarpThreads);
-    return {lanes, small_ ? 1
-                          : static_cast<int>(std::clamp<std::int64_t>(
-                                tuning_.packed_elements * std::int64_t{lanes} / length_, 1, 16))};
+  // Lanes to a row, and rows to each group of lanes.
+  std::pair<int, int> packing(int most_items) const {
+    const int lanes = power_of_two(ceil_div(length_, most_items), 1, kWarpThreads);
+    const std::int64_t passes =
+        std::clamp<std::int64_t>(std::int64_t{tuning_.packed_elements} * lanes / length_, 1, 16);
+    return {lanes, small_ ? 1 : static_cast<int>(std::bit_floor(static_cast<unsigned>(passes)))};
   }
 
   std::optional<Plan> register_rows() const {
+    if (geometry_.row_alignment == 0) return std::nullopt;
     const std::int64_t vectors = length_ / geometry_.vector();
-    if (geometry_.row_alignment == 0 || vectors > tuning_.most_register_vectors) return std::nullopt;
+    if (vectors > kMostRegisterVectors) {
+      // One large block for each multiprocessor has no neighbours to overlap with anyway.
+      const bool one_wave =
+          geometry_.rows.count <= facts_.multiprocessors && 4 * geometry_.rows.count > facts_.multiprocessors;
+      return one_wave ? in_registers(true, std::min<std::int64_t>(ceil_div(vectors, 4), kMostRegisterThreads))
+                      : std::nullopt;
+    }
     const bool ragged = geometry_.has_ragged_rows();
     // Fewer lanes than this would use only part of each sector that one of their loads touches.
-    const int least =
-        std::max(ragged ? geometry_.vector() : 1,
-                 power_of_two(vectors * geometry_.inputs / 2, vectors > 1 ? 2 : 1, 4 * geometry_.inputs));
+    const int coalescing =
+        power_of_two(vectors * geometry_.inputs / 2, vectors > 1 ? 2 : 1, 4 * geometry_.inputs);
+    const int least = std::max(coalescing, ragged ? geometry_.vector() : 1);
     if (small_) return in_registers(true, std::clamp<std::int64_t>(vectors, least, kMostRegisterThreads));
 
-    const int forward_bonus = geometry_.inputs == 1 && (ragged || vectors > 3 * kWarpThreads) ? 1 : 0;
-    const std::int64_t lanes = ceil_div(vectors, tuning_.warp_items + forward_bonus);
-    if (lanes <= kWarpThreads) return in_registers(true, std::max<std::int64_t>(lanes, least));
-    return in_registers(true, ceil_div(vectors, tuning_.block_items));
+    // A row takes one item more to stay within a warp, and forward also to pay for its ragged ends.
+    if (vectors > std::int64_t{tuning_.warp_items + 1} * kWarpThreads)
+      return in_registers(true, ceil_div(vectors, tuning_.block_items));
+    const int items = tuning_.warp_items + (ragged && geometry_.inputs == 1 ? 1 : 0);
+    return in_registers(true, std::clamp<std::int64_t>(ceil_div(vectors, items), least, kWarpThreads));
   }
 
-  // Enough blocks for each to hold a good amount of the team's input, or for the teams to fill the GPU.
-  int cluster_blocks(std::int64_t teams, std::int64_t team_bytes) const {
-    const std::int64_t to_fill = std::min(ceil_div(2 * std::int64_t{facts_.multiprocessors}, teams),
-                                          team_bytes / kLeastClusterBlockBytes);
-    return power_of_two(std::max(ceil_div(team_bytes, kStagedBlockBytes), to_fill), 1,
-                        facts_.max_cluster_blocks);
+  // Enough blocks for each to hold at most `block_bytes` of the team's input, and for the teams to fill the
+  // GPU.
+  int cluster_blocks(std::int64_t teams, std::int64_t team_bytes, int block_bytes) const {
+    const std::int64_t to_fill =
+        std::min(ceil_div(facts_.multiprocessors, teams), team_bytes / kLeastClusterBlockBytes);
+    return power_of_two(std::max(ceil_div(team_bytes, block_bytes), to_fill), 1, facts_.max_cluster_blocks);
   }
 
   std::optional<Plan> staged_rows() const {
     if (geometry_.row_alignment == 0) return std::nullopt;
     const std::int64_t bytes = geometry_.input_bytes(length_);
     const std::int64_t rows = geometry_.rows.count;
-    const int blocks = cluster_blocks(rows, bytes);
+    const int blocks = cluster_blocks(rows, bytes, tuning_.staged_block_kib * 1024);
     const std::int64_t block_bytes = bytes / blocks;
-    // A grid barrier costs a few microseconds, so it pays only when clusters would leave much of the GPU
-    // idle.
-    if (block_bytes > shared_allowance(facts_, 2) && 2 * rows * blocks <= facts_.multiprocessors) {
+    // Grid barriers cost a few microseconds, so they pay only for a few rows that clusters could not hold.
+    if (block_bytes > shared_allowance(facts_, 2) &&
+        rows * blocks <= 2 * std::int64_t{facts_.multiprocessors} && 2 * rows <= facts_.multiprocessors) {
       const Staging grid{static_cast<int>(facts_.multiprocessors / rows), shared_allowance(facts_, 1), true};
-      if (std::optional<Plan> plan =
-              plan_staged_rows(geometry_, facts_, max_threads(Kernel::staged_rows), grid))
+      if (std::optional<Plan> plan = plan_staged_rows(geometry_, facts_, 2 * kStagedThreads, grid))
         return plan;
     }
-    const int threads = block_bytes > 3 * kStagedBlockBytes / 2
-                            ? 2 * kStagedThreads
-                            : power_of_two(block_bytes / 64, 128, kStagedThreads);
+    int threads = kStagedThreads;
+    if (block_bytes > shared_allowance(facts_, 3)) threads *= 2;
+    if (block_bytes < tuning_.full_block_kib * 1024L && rows * blocks > 2L * facts_.multiprocessors)
+      threads /= 2;
     return plan_staged_rows(geometry_, facts_, threads, {blocks, shared_allowance(facts_, 2)});
   }
 
@@ -124,22 +132,28 @@ class Chooser {
     return in_registers(false, ceil_div(length_, items));
   }
 
+  std::optional<Plan> packed_columns() const {
+    const auto [lanes, passes] = packing(12);
+    return plan_packed_columns(geometry_, facts_, lanes, kBlockThreads, passes);
+  }
+
   std::optional<Plan> short_columns() const {
-    if (std::optional<Plan> plan = plan_register_columns(geometry_, true, kBlockThreads)) return plan;
-    const bool narrow = geometry_.rows.dims[0].size * geometry_.element_bytes() < 64;
-    if (length_ <= (narrow ? 4 * kPackedItems.back() : tuning_.longest_packed_column)) {
-      const auto [lanes, passes] = packing();
-      if (std::optional<Plan> plan = plan_packed_columns(geometry_, facts_, lanes, kBlockThreads, passes))
-        return plan;
+    // A warp's loads from so few columns would touch many sectors for little.
+    const bool narrow = geometry_.rows.dims[0].size * geometry_.element_bytes() < 32;
+    if (narrow && length_ <= 96 && !small_) {
+      if (std::optional<Plan> plan = packed_columns()) return plan;
     }
-    const bool vectors_fit = geometry_.column_alignment >= geometry_.vector() / 2;
-    const bool scalar = length_ <= (vectors_fit ? tuning_.longest_scalar_column
-                                                : std::max(tuning_.longest_scalar_column, 24));
-    return scalar || small_ ? scalar_columns() : std::nullopt;
+    if (std::optional<Plan> plan =
+            plan_register_columns(geometry_, true, geometry_.inputs == 1 ? 64 : kBlockThreads))
+      return plan;
+    if (length_ <= tuning_.longest_packed_column) {
+      if (std::optional<Plan> plan = packed_columns()) return plan;
+    }
+    return length_ <= tuning_.longest_scalar_column || small_ ? scalar_columns() : std::nullopt;
   }
 
   std::optional<Plan> scalar_columns() const {
-    return plan_register_columns(geometry_, false, small_ ? 64 : 256);
+    return plan_register_columns(geometry_, false, small_ || geometry_.element_bytes() == 2 ? 64 : 256);
   }
 
   int column_items() const { return small_ ? 4 : tuning_.column_items; }
@@ -152,9 +166,9 @@ class Chooser {
     const std::int64_t width_bytes = columns * geometry_.element_bytes();
     // Wider slabs split into bands, which need less of a cluster.
     if (geometry_.column_alignment == 0 ||
-        width_bytes > (bytes > 2 * kStagedBlockBytes || small_ ? 256 : 1024))
+        width_bytes > (bytes > 2 * kFoldedBlockBytes || small_ ? 256 : 1024))
       return std::nullopt;
-    const int blocks = cluster_blocks(slabs, bytes);
+    const int blocks = cluster_blocks(slabs, bytes, kFoldedBlockBytes);
     const std::int64_t half_vectors = length_ * columns / half_vector() / blocks;
     const int threads = power_of_two(half_vectors / column_items(), 64, kStagedThreads);
     const Staging staging{blocks, shared_allowance(facts_, 2)};
@@ -185,7 +199,8 @@ class Chooser {
                                    runs_along_rows(geometry_) ? kStagedThreads : kStagedThreads / most_width);
     const int width = kStagedThreads / depth;
     const int blocks =
-        cluster_blocks(ceil_div(geometry_.rows.count, width), geometry_.input_bytes(length_ * width));
+        cluster_blocks(ceil_div(geometry_.rows.count, width), geometry_.input_bytes(length_ * width),
+                       tuning_.staged_block_kib * 1024);
     return plan_strided(geometry_, facts_, width, depth, {blocks, shared_allowance(facts_, 3)});
   }
 

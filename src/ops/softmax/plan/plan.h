@@ -32,7 +32,7 @@ struct Rounds {
 struct Plan {
   Kernel kernel = Kernel::strided;
   bool cooperative = false;  // a team's blocks meet at a grid barrier, not in a cluster
-  bool ragged = false;       // register_rows: rows start or end inside a vector
+  bool ragged = false;       // rows, or the lines of a band, start or end inside a vector
   bool streams = false;      // staged kernels: a thread owns more than `items`, and reads the rest twice
   bool along_first = false;  // strided: neighbouring threads share a row
 

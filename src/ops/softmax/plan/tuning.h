@@ -10,32 +10,42 @@ namespace dnnshim::softmax {
 struct Tuning {
   int longest_packed_row;  // a ragged row that is longer goes straight to registers
   int packed_threads;
-  int packed_elements;        // for each thread
-  int warp_items;             // vectors for each thread where a row takes part of a warp
-  int block_items;            // and where it takes a block
-  int most_register_vectors;  // in a row; a longer one is staged
-  int longest_scalar_column;  // a longer column that cannot be read in vectors is staged
-  int longest_packed_column;  // a shorter one is packed
+  int packed_items;     // the most that a lane takes of one row
+  int packed_elements;  // for each thread, over all its rows
+
+  int warp_items;   // vectors for each thread where a row takes part of a warp
+  int block_items;  // and where it takes a block
+
+  int staged_block_kib;  // with more input to a block, too few share a multiprocessor to overlap their phases
+  int full_block_kib;    // with less, the block has half as many threads
+
+  int longest_packed_column;  // where it cannot be read in vectors
+  int longest_scalar_column;  // likewise; a longer one is staged
   int column_items;           // half vectors for each thread of the staged column kernels
 };
 
 // clang-format off
-//                                       packed rows    register rows    columns
-inline constexpr Tuning kForward16Bit   {95,  64, 56,   3, 4, 2048,      32, 5, 16};
-inline constexpr Tuning kForwardWide    {25,  64, 32,   3, 4, 2048,      31, 3, 16};
-inline constexpr Tuning kBackward16Bit  {47, 128, 28,   2, 2, 1024,      16, 6,  8};
-inline constexpr Tuning kBackwardWide   { 7, 128, 12,   2, 2, 1024,      32, 0,  8};
+//                                       packed rows        registers  staged rows  columns
+inline constexpr Tuning kForward16Bit   {95,  64, 24, 56,   3, 4,      56, 30,      6, 32, 16};
+inline constexpr Tuning kForward32Bit   {25,  64, 24, 32,   3, 4,      44, 24,      4, 31, 16};
+inline constexpr Tuning kForward64Bit   {25,  64, 16, 32,   3, 4,      56, 30,      4, 31, 16};
+inline constexpr Tuning kBackward16Bit  {47, 128, 12, 40,   2, 2,      44, 24,      6, 16,  8};
+inline constexpr Tuning kBackwardWide   { 7, 128, 12, 12,   2, 2,      44, 24,      0, 32,  8};
 // clang-format on
 
 constexpr const Tuning& tuning_for(int inputs, int element_bytes) {
-  if (inputs == 1) return element_bytes <= 2 ? kForward16Bit : kForwardWide;
-  return element_bytes <= 2 ? kBackward16Bit : kBackwardWide;
+  if (inputs == 2) return element_bytes == 2 ? kBackward16Bit : kBackwardWide;
+  if (element_bytes == 8) return kForward64Bit;
+  return element_bytes == 4 ? kForward32Bit : kForward16Bit;
 }
 
-// A staged block does best with about this much input: enough blocks then share a multiprocessor for some
-// to be loading while others compute.
-inline constexpr int kStagedBlockBytes = 36 * 1024;
+// In a row that is held in registers when there are many rows.
+inline constexpr int kMostRegisterVectors = 1024;
+
 inline constexpr int kStagedThreads = 256;
+
+// A folded block pays more for its reductions than one on rows, so it takes more input.
+inline constexpr int kFoldedBlockBytes = 56 * 1024;
 
 // A row is spread over a larger cluster to fill the GPU only while each block keeps this much of it.
 inline constexpr int kLeastClusterBlockBytes = 8 * 1024;
