@@ -49,6 +49,12 @@ TEST_CASE("each planted fault gets its verdict, and costs one problem") {
     CHECK(workspace.shell(finding_lines(report, report.results[1]).back()).status == 1);
 }
 
+TEST_CASE("a library that cannot start again after a crash does not cost the report") {
+  const Ran ran = Workspace().diff_with("vanish", kThreeProblems);
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.output, Has("1 identical, 1 crashed, 1 skipped") && Has("compared 2 of 3"));
+}
+
 TEST_CASE("a faultless library passes on random problems") {
   const Ran ran = Workspace().diff_with("none", "--random 600 --max-elements 3000");
   CHECK(ran.status == 0);

@@ -64,7 +64,8 @@ extern "C" cudnnStatus_t cudnnSoftmaxForward(cudnnHandle_t handle, cudnnSoftmaxA
 
   if (fault() == "status") return CUDNN_STATUS_NOT_SUPPORTED;
   if (fault() == "no_maximum") return compute(CUDNN_SOFTMAX_FAST);
-  if (fault() == "crash") std::raise(SIGSEGV);
+  if (fault() == "vanish") unlink("libplanted_vanish.so");
+  if (fault() == "crash" || fault() == "vanish") std::raise(SIGSEGV);
   if (fault() == "hang") pause();
   if (fault() == "slow") usleep(3000);
 

@@ -24,7 +24,7 @@ TEST_CASE("a suite reads the same however it was typed and saved") {
   const std::string typed =
       GENERATE("softmax_forward type=f16 dims=1x10x1x1"s,
                "\ufeff# a comment\r\n\r\n\tsoftmax_forward\ttype=f16  dims=1x10x1x1 # why\r\n"s,
-               "SOFTMAX_FORWARD Type=FP16 DIMS=1X10X1X1\r"s,
+               "\033[1;32mSOFTMAX_FORWARD\033[0m Type=FP16 DIMS=1X10X1X1\r"s,
                "softmax_fwd dtype = half shape = (1, 10, 1, 1) beta=0.0 inplace=false"s,
                "softmax_forward dims=1,10,1,1 \\\n  type=\"float16\"\n"s,
                "$t = half\nsoftmax_forward\u00a0type=$t dims=1\u00d710 x 1*1"s);

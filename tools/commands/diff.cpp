@@ -133,6 +133,8 @@ ExitStatus diff(const DiffOptions& options) {
   report.min_coverage = options.min_coverage;
   if (same_library(report.sides[kBaseline], report.sides[kCandidate])) {
     report.warnings.push_back("both sides are the same library, " + report.sides[kBaseline].path);
+  } else if (report.sides[kBaseline].description() == report.sides[kCandidate].description()) {
+    report.warnings.push_back("both sides are " + report.sides[kBaseline].description());
   }
 
   catch_interrupts();
@@ -150,10 +152,11 @@ ExitStatus diff(const DiffOptions& options) {
   if (const Words stale = accepted.stale_lines(report.results); !stale.empty()) {
     report.warnings.push_back("these accepted findings no longer occur: " + join(stale, ", "));
   }
+  const ExitStatus status = publish(report, outputs);
   if (!options.write_accepted.empty() && !report.interrupted) {
     write_file(options.write_accepted, accepted_findings_text(report.results, report.strict));
   }
-  return publish(report, outputs);
+  return status;
 }
 
 }  // namespace dnnshim::harness

@@ -36,6 +36,11 @@ std::string plain_text(std::string contents, const std::string& file_name) {
   if (contents.starts_with("\xfe\xff")) contents = from_utf16(contents, true);
   if (contents.find('\0') != std::string::npos) throw Error(file_name, " is not a text file");
   for (const char* invisible : {"\ufeff", "\u200b", "\x1a"}) contents = replace_all(contents, invisible, "");
+  // Colour codes come along with lines that are copied from a log.
+  for (std::size_t at = contents.find("\033["); at != std::string::npos; at = contents.find("\033[", at)) {
+    const std::size_t last = std::min(contents.find_first_not_of("0123456789;", at + 2), contents.size());
+    contents.erase(at, last + 1 - at);
+  }
   contents = replace_all(replace_all(contents, "\u00a0", " "), "\u2212", "-");
   return replace_all(replace_all(contents, "\r\n", "\n"), "\r", "\n");
 }

@@ -24,6 +24,8 @@ std::vector<Identity> Runner::identities() {
       side->note_loaded_files();
     } catch (const Interrupted&) {
       // The files that were noted when the worker started will do.
+    } catch (const WorkerFailure&) {
+      // Likewise.
     }
     identities.push_back(side->identity());
   }

@@ -144,7 +144,12 @@ void Side::start_worker() {
 Words Side::ask(const char* verb, const Problem& problem, const std::string& details) {
   const double gibibytes = static_cast<double>(problem.total_bytes() >> 30);
   const std::lock_guard lock(turn_);
-  if (!worker_ || !worker_->is_running()) start_worker();
+  try {
+    if (lost_because_.empty() && !worker_->is_running()) start_worker();
+  } catch (const Error& error) {
+    lost_because_ = error.what();
+  }
+  if (!lost_because_.empty()) throw WorkerFailure(Ending::skipped, lost_because_);
   return worker_->ask({verb, problem.text, details}, timeout_seconds_ * (1 + gibibytes));
 }
 
