@@ -72,14 +72,16 @@ template <>
 class ShiftedExp<__half> {
  public:
   ShiftedExp() = default;
-  __device__ ShiftedExp(float shift, bool /*subtract_first*/) : offset_(__fmul_rn(shift, -kLog2E)) {}
+  __device__ ShiftedExp(float shift, bool /*subtract_first*/) : offset_(offset_for(shift)) {}
   __device__ float operator()(float x) const { return exp2_without_subnormals(fmaf(x, kLog2E, offset_)); }
 
   static __device__ float log_of_scale(float shift) {
-    return fmaf(shift, kLog2E, __fmul_rn(shift, -kLog2E)) * (1 / kLog2E);
+    return fmaf(shift, kLog2E, offset_for(shift)) * (1 / kLog2E);
   }
 
  private:
+  static __device__ float offset_for(float shift) { return __fmul_rn(shift, -kLog2E); }
+
   float offset_;
 };
 
