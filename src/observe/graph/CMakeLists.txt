@@ -1,0 +1,28 @@
+# The words of a graph's text are the header's own names, so that a new release needs no second list.
+set(enums ${PROJECT_SOURCE_DIR}/include/cudnn_graph_enums.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${enums})
+set(vocabulary "")
+foreach(table_and_pattern
+    "Attributes;CUDNN_ATTR_([A-Z0-9_]+)" "Descriptors;CUDNN_BACKEND_([A-Z0-9_]+)_DESCRIPTOR"
+    "PointwiseModes;CUDNN_POINTWISE_([A-Z0-9_]+)")
+  list(GET table_and_pattern 0 table)
+  list(GET table_and_pattern 1 pattern)
+  file(STRINGS ${enums} lines REGEX "^ *${pattern} = [0-9]+,")
+  string(APPEND vocabulary "constexpr Word k${table}[] = {\n")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^ *${pattern} = ([0-9]+),.*" "    {\\2, \"\\1\"},\n" row "${line}")
+    string(TOLOWER "${row}" row)
+    string(APPEND vocabulary "${row}")
+  endforeach()
+  string(APPEND vocabulary "};\n")
+endforeach()
+file(CONFIGURE OUTPUT vocabulary.inc CONTENT "${vocabulary}")
+
+# What a graph is, which the harness needs too.
+add_library(dnnshim_graph STATIC description.cpp engine.cpp tensors.cpp text.cpp vocabulary.cpp)
+target_include_directories(dnnshim_graph PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(dnnshim_graph PUBLIC dnnshim_headers)
+
+add_library(dnnshim_observe_graph STATIC
+  convolution_call.cpp execution.cpp legacy.cpp plain_convolution.cpp shadows.cpp)
+target_link_libraries(dnnshim_observe_graph PUBLIC dnnshim_graph dnnshim_core)

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+// An operation graph as the calls that built it. Names and types are plain integers, since those of a later
+// cuDNN must survive.
+namespace dnnshim::observe::graph {
+
+using Integers = std::vector<std::int64_t>;
+
+struct Attribute {
+  int name = 0;
+  int type = 0;
+  // A real number is the bits of a double, a fraction two values, and a descriptor the number of its node.
+  Integers values;
+
+  bool is_real() const { return type == CUDNN_TYPE_FLOAT || type == CUDNN_TYPE_DOUBLE; }
+  std::span<const std::int64_t> references() const {
+    return {values.data(), type == CUDNN_TYPE_BACKEND_DESCRIPTOR ? values.size() : 0};
+  }
+};
+
+// To and from the array of cudnnBackendSetAttribute. A type that we don't know is taken for an enumeration.
+Integers unpack(int type, std::int64_t count, const void* elements);
+std::vector<std::byte> pack(const Attribute& attribute);
+std::int64_t element_count(const Attribute& attribute);
+
+// One descriptor.
+struct Node {
+  int type = 0;
+  std::vector<Attribute> attributes;
+
+  const Attribute* find(int name) const;
+
+  // Empty, or the fallback, if the attribute was never set.
+  Integers integers(int name) const;
+  std::int64_t integer(int name, std::int64_t fallback) const;
+  double real(int name, double fallback) const;
+};
+
+// A node refers only to those before it, and the last is the operation graph.
+struct Description {
+  std::vector<Node> nodes;
+
+  // Null if the attribute names no descriptor.
+  const Node* child(const Node& parent, int name) const;
+  std::vector<const Node*> operations() const;
+};
+
+}  // namespace dnnshim::observe::graph

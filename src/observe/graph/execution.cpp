@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <bit>
+
+#include "core/text.h"
+#include "observe/graph/convolution_call.h"
+#include "observe/graph/convolution_words.h"
+#include "observe/graph/decoders.h"
+#include "observe/graph/shadows.h"
+#include "observe/graph/text.h"
+#include "observe/graph/vocabulary.h"
+
+namespace dnnshim::observe::graph {
+namespace {
+
+// Enough for the sequence lengths and offsets of a large batch, and the page table of a small one.
+constexpr std::int64_t kMostRecordedIntegers = 4096;
+
+bool values_are_recorded(const GraphTensor& tensor) {
+  if (!tensor.is_read || !has_plain_values(tensor.type) || tensor.bytes() == 0) return false;
+  const bool is_index = !is_floating(tensor.type) && element_bytes(tensor.type) >= 4;
+  return tensor.is_by_value || tensor.span() <= (is_index ? kMostRecordedIntegers : 1);
+}
+
+// A scale on the host is cheap to read, and tells problems apart. A seed would make every call a new one.
+bool is_scalar(const GraphTensor& tensor) { return tensor.is_by_value && is_floating(tensor.type); }
+
+PlanText text_of(const Description& graph, const Engine& engine) {
+  PlanText text;
+  if (describe_plain_convolution(graph, engine, text.call, text.uids)) return text;
+
+  const std::vector<GraphTensor> tensors = tensors_of(graph);
+  for (const GraphTensor& tensor : tensors) {
+    if (values_are_recorded(tensor)) text.recorded.push_back(tensor);
+    if (tensor.is_by_value) continue;
+    text.call.tensors.push_back(use_of(tensor, tensor.name()));
+    text.uids.push_back(tensor.uid);
+  }
+  Call& call = text.call;
+  call.operation = "graph";
+  call.fields = " operations=" + operations_text(graph);
+  const GraphTensor* main = main_tensor(tensors);
+  if (main != nullptr) {
+    call.fields +=
+        concat(" type=", word_for(data_type_words(), main->type), " dims=", sizes_text(main->dims));
+  }
+  call.summary = call.problem();
+  if (const auto math = math_of(engine, main ? main->type : -1); math != convolution::Math::standard) {
+    call.fields += concat(" math=", kMathWords[static_cast<int>(math)]);
+  }
+  if (engine.index >= 0) call.fields += " engine=" + engine.text();
+  call.fields += " nodes=" + nodes_text(graph);
+  call.is_replayable = why_not_replayable(graph).empty();
+  return text;
+}
+
+const void* address_in(const Node& pack, std::int64_t uid) {
+  const Attribute* uids = pack.find(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+  const Attribute* addresses = pack.find(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
+  if (uids == nullptr || addresses == nullptr) return nullptr;
+  const std::size_t at = std::find(uids->values.begin(), uids->values.end(), uid) - uids->values.begin();
+  if (at >= std::min(uids->values.size(), addresses->values.size())) return nullptr;
+  return std::bit_cast<const void*>(addresses->values[at]);
+}
+
+// The field `scalars` or `values`: each tensor's name and elements. One that cannot be read is left out.
+std::string values_field(const PlanText& text, const Node& pack, bool scalars, const ReadMemory& read) {
+  std::string list;
+  for (const GraphTensor& tensor : text.recorded) {
+    const void* address = address_in(pack, tensor.uid);
+    if (is_scalar(tensor) != scalars || address == nullptr) continue;
+    std::vector<std::byte> bytes(tensor.bytes());
+    if (tensor.is_by_value) {
+      std::memcpy(bytes.data(), address, bytes.size());
+    } else if (!read(bytes.data(), address, bytes.size())) {
+      continue;
+    }
+    list += concat(list.empty() ? "" : ";", tensor.name(), ":", elements_text(tensor.type, bytes));
+  }
+  return list.empty() ? "" : concat(scalars ? " scalars=" : " values=", list);
+}
+
+}  // namespace
+
+bool decode_execution(const Invocation& invocation, Call& call) {
+  std::shared_ptr<const Plan> plan = find_plan(invocation.argument<cudnnBackendDescriptor_t>(1));
+  std::optional<Node> pack = find_variant_pack(invocation.argument<cudnnBackendDescriptor_t>(2));
+  // A pack that overrides shapes runs another problem than its plan's.
+  if (!plan || !plan->graph || !pack || !pack->integers(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS).empty())
+    return false;
+  std::call_once(plan->described, [&] { plan->text = text_of(*plan->graph, plan->engine); });
+
+  const PlanText& text = plan->text;
+  call = text.call;
+  for (std::size_t t = 0; t < text.uids.size(); ++t)
+    call.tensors[t].address = address_in(*pack, text.uids[t]);
+  std::erase_if(call.tensors, [](const TensorUse& tensor) { return tensor.address == nullptr; });
+  if (text.recorded.empty()) return true;
+  call.fields += values_field(text, *pack, true, {});
+  call.saved_fields = [plan = std::move(plan), pack = std::move(*pack)](const ReadMemory& read) {
+    return values_field(plan->text, pack, false, read);
+  };
+  return true;
+}
+
+}  // namespace dnnshim::observe::graph

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "core/scalar.h"
+#include "core/tensor_descriptor.h"
+#include "observe/graph/convolution_call.h"
+#include "observe/graph/convolution_words.h"
+#include "observe/graph/decoders.h"
+
+namespace dnnshim::observe::graph {
+namespace {
+
+using namespace convolution;
+
+// The three functions differ only in the order of their tensors. Each descriptor is followed by its data.
+struct Signature {
+  std::string_view function;
+  std::array<int, kTensors> descriptors;
+};
+
+// In the order of Direction.
+constexpr Signature kSignatures[] = {{"cudnnConvolutionForward", {2, 4, 11}},
+                                     {"cudnnConvolutionBackwardData", {11, 2, 4}},
+                                     {"cudnnConvolutionBackwardFilter", {2, 11, 4}}};
+constexpr int kAlpha = 1;
+constexpr int kGeometry = 6;
+constexpr int kAlgorithm = 7;
+constexpr int kBeta = 10;
+
+void set_layout(GraphTensor& tensor, cudnnDataType_t type, const Shape& shape, const Strides& strides) {
+  tensor.type = type;
+  tensor.dims.assign(shape.dims.begin(), shape.dims.begin() + shape.rank);
+  tensor.strides.assign(strides.begin(), strides.begin() + shape.rank);
+}
+
+bool read_filter(const Invocation& invocation, cudnnFilterDescriptor_t descriptor, GraphTensor& tensor) {
+  const auto get = DNNSHIM_REAL(invocation, cudnnGetFilterNdDescriptor);
+  cudnnDataType_t type{};
+  cudnnTensorFormat_t format{};
+  Shape shape;
+  std::array<int, kMaxRank> dims{};
+  if (!get || get(descriptor, kMaxRank, &type, &format, &shape.rank, dims.data()) != CUDNN_STATUS_SUCCESS ||
+      shape.rank < 3 || shape.rank > kMaxRank || format == CUDNN_TENSOR_NCHW_VECT_C)
+    return false;
+  std::copy(dims.begin(), dims.end(), shape.dims.begin());
+  set_layout(tensor, type, shape, layout_strides(shape, format == CUDNN_TENSOR_NHWC));
+  return true;
+}
+
+bool read_geometry(const Invocation& invocation, StatedConvolution& stated) {
+  const auto descriptor = invocation.argument<cudnnConvolutionDescriptor_t>(kGeometry);
+  const auto get = DNNSHIM_REAL(invocation, cudnnGetConvolutionNdDescriptor);
+  const auto get_math = DNNSHIM_REAL(invocation, cudnnGetConvolutionMathType);
+  const auto get_groups = DNNSHIM_REAL(invocation, cudnnGetConvolutionGroupCount);
+  if (!descriptor || !get || !get_math || !get_groups) return false;
+
+  int axes = 0;
+  int groups = 0;
+  std::array<int, kMaxAxes> pads{};
+  std::array<int, kMaxAxes> strides{};
+  std::array<int, kMaxAxes> dilations{};
+  cudnnConvolutionMode_t mode{};
+  cudnnDataType_t compute_type{};
+  cudnnMathType_t math{};
+  if (get(descriptor, kMaxAxes, &axes, pads.data(), strides.data(), dilations.data(), &mode, &compute_type) ||
+      get_math(descriptor, &math) || get_groups(descriptor, &groups) || axes < 1 || axes > kMaxAxes ||
+      static_cast<std::size_t>(math) >= std::size(kMathWords))
+    return false;
+  stated.pads_before.assign(pads.begin(), pads.begin() + axes);
+  stated.pads_after = stated.pads_before;
+  stated.strides.assign(strides.begin(), strides.begin() + axes);
+  stated.dilations.assign(dilations.begin(), dilations.begin() + axes);
+  stated.flips_filter = mode == CUDNN_CONVOLUTION;
+  stated.compute_type = compute_type;
+  stated.math = static_cast<Math>(math);
+  return stated.tensors[kImage].dims[1] == stated.tensors[kFilter].dims[1] * groups;
+}
+
+}  // namespace
+
+bool decode_convolution(const Invocation& invocation, Call& call) {
+  const auto* signature =
+      std::find_if(std::begin(kSignatures), std::end(kSignatures),
+                   [&](const Signature& row) { return row.function == invocation.function; });
+  if (signature == std::end(kSignatures)) return false;
+
+  StatedConvolution stated;
+  stated.direction = static_cast<Direction>(signature - kSignatures);
+  stated.is_legacy = true;
+  stated.engine = std::to_string(invocation.argument<unsigned>(kAlgorithm));
+  std::array<const void*, kTensors> addresses{};
+  for (int t = 0; t < kTensors; ++t) {
+    const int at = signature->descriptors[t];
+    addresses[t] = invocation.argument<const void*>(at + 1);
+    if (!addresses[t] || !invocation.argument<const void*>(at)) return false;
+    if (t == kFilter) {
+      if (!read_filter(invocation, invocation.argument<cudnnFilterDescriptor_t>(at), stated.tensors[t]))
+        return false;
+    } else {
+      const TensorDescriptor& tensor = *invocation.argument<cudnnTensorDescriptor_t>(at);
+      if (tensor.shape.rank < 3) return false;
+      set_layout(stated.tensors[t], tensor.type, tensor.shape, tensor.strides);
+    }
+    stated.tensors[t].alignment = 1 << std::countr_zero(std::bit_cast<std::uintptr_t>(addresses[t]) | 256);
+  }
+
+  const auto* alpha = invocation.argument<const void*>(kAlpha);
+  const auto* beta = invocation.argument<const void*>(kBeta);
+  if (!alpha || !beta || !read_geometry(invocation, stated)) return false;
+  const auto type = stated.tensors[kImage].type == CUDNN_DATA_DOUBLE ? ElementType::f64 : ElementType::f32;
+  stated.alpha = read_scalar(alpha, type);
+  stated.beta = read_scalar(beta, type);
+  if (!describe(stated, call)) return false;
+  for (int t = 0; t < kTensors; ++t) call.tensors[t].address = addresses[t];
+  return true;
+}
+
+}  // namespace dnnshim::observe::graph

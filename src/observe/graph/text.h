@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "observe/graph/description.h"
+
+// Descriptions as the fields of a problem string. docs/replay.md has the grammar, and the harness the parser.
+namespace dnnshim::observe::graph {
+
+inline constexpr std::string_view kTextVersion = "v1";
+
+std::string nodes_text(const Description& description);
+
+// What the graph does, in a few words: `matmul2+pointwise5`.
+std::string operations_text(const Description& description);
+
+std::string sizes_text(std::span<const std::int64_t> sizes);
+
+// The shortest text that reads back as the same number.
+std::string real_text(double value);
+
+// Elements of a tensor, separated by slashes. Takes the types for which has_plain_values() holds.
+std::string elements_text(int data_type, std::span<const std::byte> bytes);
+
+}  // namespace dnnshim::observe::graph
