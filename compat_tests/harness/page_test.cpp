@@ -9,7 +9,7 @@ namespace {
 using namespace harness;
 
 std::string browser_or_skip(const Workspace& workspace) {
-  for (const std::string name : {"chromium", "chromium-browser", "google-chrome"}) {
+  for (std::string name : {"chromium", "chromium-browser", "google-chrome"}) {
     if (workspace.shell(name + " --version").status == 0) return name;
   }
   skip_executable("no Chromium");
