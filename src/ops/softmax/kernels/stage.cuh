@@ -28,7 +28,7 @@ class Stage {
         input_step_(plan.items * slot_step_),
         held_(kStreams ? min(strand.count, plan.items) : strand.count) {
     if (held_ == 0) return;
-    if (strand.read.first == kWhole) copy(0, start_);
+    if (strand.read.first == kWhole) copy(0, vector_at(0));
     copy_middle();
     if (held_ > 1 && strand.read.last == kWhole) copy(held_ - 1, vector_at(strand.count - 1));
     if (strand.read.first != kWhole) copy_partial(0, 0, strand.read.first);
