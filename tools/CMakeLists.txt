@@ -13,13 +13,13 @@ include(Embed.cmake)
 
 # All but the command line, so that tests can link it.
 file(GLOB sources CONFIGURE_DEPENDS
-  commands/*.cpp comparison/*.cpp libraries/*.cpp operations/*.cpp problems/*.cpp reports/*.cpp runner/*.cpp
-  support/*.cpp worker/*.cpp)
+  commands/*.cpp comparison/*.cpp libraries/*.cpp operations/*.cpp problems/*.cpp replay/*.cpp reports/*.cpp
+  runner/*.cpp support/*.cpp worker/*.cpp)
 add_library(dnnshim_harness STATIC ${sources})
 target_include_directories(dnnshim_harness PUBLIC .)
 target_compile_definitions(dnnshim_harness PUBLIC DNNSHIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dnnshim_harness
-  PUBLIC dnnshim_headers dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC dnnshim_graph dnnshim_headers dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_harness PRIVATE worker/gpu_device.cu)
@@ -37,4 +37,6 @@ target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
 
 # Optimising the code that never touches a tensor would cost a minute of build time and gain nothing.
 file(GLOB unhurried CONFIGURE_DEPENDS main.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
-set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS -O0)
+file(GLOB replay_setup CONFIGURE_DEPENDS operations/convolution.cpp operations/graph.cpp replay/*.cpp)
+list(FILTER replay_setup EXCLUDE REGEX "(referee|saved_inputs)\\.cpp$")
+set_source_files_properties(${unhurried} ${replay_setup} PROPERTIES COMPILE_OPTIONS -O0)

@@ -71,6 +71,8 @@ Action add_diff(CLI::App& command) {
   command.add_flag("--strict", options->strict, "Fail on any changed bit");
   command.add_flag("--timing", options->timing,
                    "Time both sides too, and fail on a slowdown or a grown workspace");
+  add_text(command, "--engines", options->engines, "WHICH",
+           "heuristic (a workload's default), recorded, or all in turn");
   command.add_flag("--shrink", options->shrink, "Cut a finding of each kind down to a small problem");
   add_text(command, "--accepted", options->accepted, "FILE", "Findings that do not fail the run");
   add_text(command, "--write-accepted", options->write_accepted, "FILE",

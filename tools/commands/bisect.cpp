@@ -10,7 +10,7 @@ namespace {
 // Two libraries that are wrong in the very same way do not differ.
 bool differs(const Result& result, bool strict) {
   const bool same_faults = result.sides[kBaseline].fault == result.sides[kCandidate].fault;
-  return result.changed ? strict || !result.blame.empty() : !same_faults;
+  return result.changed ? strict || result.is_finding() : !same_faults;
 }
 
 }  // namespace

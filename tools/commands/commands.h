@@ -49,6 +49,7 @@ struct DiffOptions {
   std::string accepted;
   std::string write_accepted;
   std::string shard = "1/1";
+  std::string engines;
   double min_coverage = 50;
   bool strict = false;
   bool shrink = false;

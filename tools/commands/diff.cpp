@@ -4,6 +4,7 @@
 #include "comparison/accepted.h"
 #include "problems/parse.h"
 #include "problems/shrink.h"
+#include "replay/engines.h"
 #include "reports/progress.h"
 #include "runner/race.h"
 #include "worker/device.h"
@@ -49,6 +50,9 @@ std::string digest_of(const Problems& problems) {
   return hex_text(digest, 16);
 }
 
+// A graph's nodes would fill the screen.
+std::string brief(const std::string& problem) { return problem.substr(0, problem.find(" nodes=")); }
+
 void compare(Runner& runner, const Problems& all, const std::vector<std::size_t>& numbers, bool verbose,
              Report& report) {
   Problems problems;
@@ -63,7 +67,8 @@ void compare(Runner& runner, const Problems& all, const std::vector<std::size_t>
     Result& result = results[at].emplace(decide(*problems[at], trial, report.sides));
     result.number = static_cast<std::int64_t>(numbers[at]);
     const bool listed = verbose || problems.size() <= kFewProblems;
-    progress.advance(listed ? concat(padded(verdict_text(result) + ":", 18), " ", result.problem) : "");
+    progress.advance(listed ? concat(padded(verdict_text(result) + ":", 18), " ", brief(result.problem))
+                            : "");
   });
   for (std::optional<Result>& result : results) {
     if (result) report.results.push_back(std::move(*result));
@@ -115,15 +120,23 @@ ExitStatus diff(const DiffOptions& options) {
   Words inputs = options.selection.suites;
   inputs.insert(inputs.end(), {options.baseline, options.candidate, options.accepted});
   check_outputs({outputs.json, outputs.junit, outputs.html, options.write_accepted}, inputs);
-  const Problems problems = select_problems(options.selection, "softmax");
-  const std::vector<std::size_t> numbers = shard_of(options.shard, problems.size());
+  const std::string engines = lower(options.engines);
+  if (!engines.empty() && !is_among(engines, kEngineChoices))
+    throw Error(unknown_word("--engines", engines, kEngineChoices));
+  const Problems selected = select_problems(options.selection, "softmax");
+  Workload workload = read_workloads(options.selection.suites);
+  if (engines != "all")
+    shard_of(options.shard, selected.size());  // a mistake shows before a library is loaded
   const auto accepted = options.accepted.empty()
                             ? AcceptedFindings()
                             : AcceptedFindings(read_file(options.accepted), options.accepted);
 
   Runner runner(choose_sides(options), options.runner);
   if (options.timing) check_can_race(runner);
+  const Problems problems = with_engines(selected, engines, runner, workload);
+  const std::vector<std::size_t> numbers = shard_of(options.shard, problems.size());
   Report report;
+  report.workload = workload.operations;
   report.sides = runner.identities();
   report.suite_digest = digest_of(problems);
   report.suite_size = std::ssize(problems);
@@ -139,6 +152,7 @@ ExitStatus diff(const DiffOptions& options) {
 
   catch_interrupts();
   compare(runner, problems, numbers, outputs.verbose, report);
+  for (Result& result : report.results) result.usage = workload.problems[result.problem];
   try {
     if (options.timing) add_timing(runner, problems, report);
     apply_policy(accepted, report);

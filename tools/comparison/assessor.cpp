@@ -43,6 +43,7 @@ void Assessment::merge(const Assessment& other) {
   judged += other.judged;
   wrong += other.wrong;
   unwritten += other.unwritten;
+  not_finite += other.not_finite;
   unexplained += other.unexplained;
   causes.insert(other.causes.begin(), other.causes.end());
   keep_worse(other.worst_error, other.worst_error_at, worst_error, worst_error_at);
@@ -53,7 +54,8 @@ void Assessment::merge(const Assessment& other) {
   }
 }
 
-Assessor::Assessor(const Problem& problem, bool is_shim) : problem_(problem) {
+Assessor::Assessor(const Problem& problem, bool is_shim, bool is_inexact)
+    : problem_(problem), is_inexact_(is_inexact) {
   if (!is_shim) known_faults_ = deliberate_differences_of(problem);
 }
 
@@ -68,10 +70,11 @@ void Assessor::add(Place place, Bits bits, const Expected& expected) {
     return;
   }
   const double distance = std::abs(got - expected.value);
-  if (distance == 0 || (distance > expected.tolerance && add_wrong(place, bits, expected))) return;
+  const double tolerance = expected.tolerance + (is_inexact_ ? expected.inexact_slack : 0);
+  if (distance == 0 || (distance > tolerance && add_wrong(place, bits, expected))) return;
   const double error = std::min(distance / expected.scale / facts_of(type).epsilon, DBL_MAX);
   keep_worse(error, place, assessment_.worst_error, assessment_.worst_error_at);
-  keep_worse(std::min(distance / expected.tolerance, DBL_MAX), place, assessment_.worst_share_of_tolerance,
+  keep_worse(std::min(distance / tolerance, DBL_MAX), place, assessment_.worst_share_of_tolerance,
              assessment_.worst_share_at);
 }
 
@@ -89,6 +92,7 @@ bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
   const bool explained = cause != known_faults_.end();
   ++assessment_.wrong;
   assessment_.unwritten += unwritten ? 1 : 0;
+  assessment_.not_finite += std::isfinite(got) ? 0 : 1;
   assessment_.unexplained += explained ? 0 : 1;
 
   // Millions of elements may be wrong, so names are made only for the first of a kind.
@@ -143,7 +147,8 @@ Expected expected_at(Referee& referee, Place place) {
 }
 
 Assessment assess_samples(const Problem& problem, const Observation& recorded, bool is_shim) {
-  Assessor assessor(problem, is_shim);
+  if (problem.agreement) return {};
+  Assessor assessor(problem, is_shim, recorded.is_inexact);
   const std::unique_ptr<Referee> referee = problem.referee();
   for (const auto& [place, bits] : recorded.samples) assessor.add(place, bits, expected_at(*referee, place));
   return assessor.assessment();

@@ -39,6 +39,8 @@ std::vector<Evidence> evidence_at(const Problem& problem, const Trial& trial,
                         sample_text(tensor, trial.sides[kBaseline].seen, *place),
                         sample_text(tensor, trial.sides[kCandidate].seen, *place),
                         value_text(tensor.type, expected.value), rounded_text(expected.tolerance, 3)});
+    if (problem.agreement)
+      evidence.back().input = evidence.back().referee = evidence.back().tolerance = "none";
   }
   return evidence;
 }
@@ -48,6 +50,7 @@ std::vector<Evidence> evidence_at(const Problem& problem, const Trial& trial,
 SideResult side_result(const Problem& problem, const Outcome& outcome) {
   SideResult result;
   result.status = outcome.seen.status;
+  result.engine = outcome.seen.engine;
   result.workspace_bytes = outcome.seen.workspace_bytes;
   if (!outcome.seen.succeeded() || problem.is_misuse()) return result;
   result.judged = outcome.assessed.judged;

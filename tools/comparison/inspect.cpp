@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "comparison/assessor.h"
+#include "comparison/mutual.h"
+#include "comparison/sampled.h"
 #include "core/text.h"
 
 namespace dnnshim::harness {
@@ -71,12 +73,16 @@ Trial inspect(const Problem& problem, Referee& referee, int tensor, Window windo
   const std::int64_t sampling = row_sampling(output, window);
   const std::int64_t row_length = output.row_length();
   std::vector<Assessor> assessors;
-  for (const SideWindow& copy : copies) assessors.emplace_back(problem, copy.is_shim);
+  for (const SideWindow& copy : copies) assessors.emplace_back(problem, copy.is_shim, copy.is_inexact);
+  const std::optional<Sampling> affordable = referee.sampling();
+  if (affordable) judge_sample(problem, referee, *affordable, tensor, window, copies, wanted, assessors);
+  if (problem.agreement) judge_by_each_other(problem, tensor, window, copies, assessors);
+  const bool judged_above = affordable || problem.agreement;
 
   std::vector<Expected> expected(Run::kLongest);
   for_each_run(output, window, [&](const Run& run) {
-    const bool judged =
-        sampling == 1 || run.index / row_length % sampling == 0 || is_disputed(type, run, copies);
+    const bool judged = !judged_above && (sampling == 1 || run.index / row_length % sampling == 0 ||
+                                          is_disputed(type, run, copies));
     if (judged) referee.expect(tensor, run.index, std::span(expected).first(run.count));
     for (std::size_t c = 0; c < copies.size(); ++c) {
       Observation& seen = part.sides[copies[c].side].seen;

@@ -31,6 +31,8 @@ struct Observation {
   std::int64_t stray_writes = 0;  // elements changed in guard bands, padding or inputs
   std::string first_stray_write;
   bool repeatable = true;
+  std::string engine;
+  bool is_inexact = false;  // by the library's own account of that engine
   std::int64_t workspace_bytes = 0;
   std::int64_t wrong_elements = 0;  // unwritten ones included
   std::map<Place, Bits> samples;    // enough of the output to judge it again
@@ -43,6 +45,7 @@ struct Assessment {
   std::int64_t judged = 0;
   std::int64_t wrong = 0;
   std::int64_t unwritten = 0;
+  std::int64_t not_finite = 0;   // of the wrong ones
   std::int64_t unexplained = 0;  // wrong, and matched by no deliberate difference
   std::set<std::string> causes;  // the deliberate differences that matched
 

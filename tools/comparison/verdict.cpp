@@ -39,6 +39,16 @@ std::string known_fault(const Problem& problem, Deliberate::Covers covers, int s
   return {};
 }
 
+std::string wrong_elements_text(const Problem& problem, const Assessment& assessed, std::int64_t wrong) {
+  if (!problem.agreement) {
+    return concat(problem.referee()->sampling() ? "at least " : "", wrong, " of ", problem.elements(),
+                  " elements wrong");
+  }
+  if (assessed.not_finite > 0)
+    return concat(assessed.not_finite, " elements NaN or infinite on this side alone");
+  return concat(assessed.wrong, " of ", assessed.judged, " elements too far from the other side's");
+}
+
 Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim) {
   const Observation& seen = outcome.seen;
   const Assessment& assessed = outcome.assessed;
@@ -59,7 +69,7 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   };
   // A recording's sample shows that elements are wrong, and its count how many.
   const std::int64_t wrong = std::max(assessed.wrong, seen.wrong_elements);
-  if (assessed.wrong > 0) add(Fault::wrong, concat(wrong, " of ", problem.elements(), " elements wrong"));
+  if (assessed.wrong > 0) add(Fault::wrong, wrong_elements_text(problem, assessed, wrong));
   if (!seen.repeatable) add(Fault::not_repeatable, "a second call gave other bits");
   if (assessed.unwritten > 0) {
     add(Fault::unwritten,
@@ -166,7 +176,14 @@ Result decide(const Problem& problem, const Trial& trial, const std::vector<Iden
     decide_by_status(problem, baseline.status, candidate.status, result);
   } else if (conduct[kBaseline].fault != Fault::none || conduct[kCandidate].fault != Fault::none) {
     decide_by_faults(conduct, sides, result);
+    if (problem.agreement && result.verdict == Verdict::candidate_wrong &&
+        trial.sides[kCandidate].assessed.not_finite == 0) {
+      result.verdict = Verdict::sides_differ;  // and nothing says which is right
+      result.blame.clear();
+    }
     result.evidence = evidence_of_faults(problem, trial);
+  } else if (problem.agreement && trial.sides[kCandidate].assessed.judged == 0) {
+    result.cause = "no output is finite on either side";
   } else {
     result.verdict = result.changed ? Verdict::within_tolerance : Verdict::identical;
     if (result.changed) result.evidence = evidence_of_change(problem, trial);

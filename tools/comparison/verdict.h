@@ -9,6 +9,7 @@
 #include "comparison/inspect.h"
 #include "comparison/timing.h"
 #include "libraries/identity.h"
+#include "replay/workload.h"
 
 namespace dnnshim::harness {
 
@@ -19,6 +20,7 @@ enum class Verdict : std::uint8_t {
   baseline_wrong,
   candidate_wrong,
   both_wrong,
+  sides_differ,
   status_differs,
   wrote_outside,
   left_unwritten,
@@ -35,6 +37,7 @@ inline const Words kVerdictNames = {"identical",
                                     "baseline wrong",
                                     "candidate wrong",
                                     "both wrong",
+                                    "sides differ",
                                     "status differs",
                                     "wrote outside its output",
                                     "left output unwritten",
@@ -63,6 +66,7 @@ struct Evidence {
 struct SideResult {
   std::string fault;  // in words; empty if it did nothing wrong
   int status = 0;
+  std::string engine;
   std::int64_t judged = 0;
   std::int64_t wrong = 0;
   std::int64_t workspace_bytes = 0;
@@ -78,6 +82,7 @@ struct Result {
   std::string type;
   std::string plan;
   std::int64_t elements = 0;
+  Usage usage;  // in a recorded workload
 
   Verdict verdict = Verdict::skipped;
   std::string blame;     // baseline, candidate, both or empty
@@ -98,7 +103,8 @@ struct Result {
     return timing && sides[kCandidate].workspace_bytes > sides[kBaseline].workspace_bytes;
   }
   bool is_finding() const {
-    return fails || accepted || !blame.empty() || verdict == Verdict::status_differs;
+    return fails || accepted || !blame.empty() || verdict == Verdict::status_differs ||
+           verdict == Verdict::sides_differ;
   }
 };
 

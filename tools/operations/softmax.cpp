@@ -8,6 +8,7 @@
 #include "problems/draw.h"
 #include "problems/problem.h"
 #include "problems/tolerance.h"
+#include "replay/saved_inputs.h"
 #include "support/error.h"
 #include "worker/library.h"
 
@@ -332,6 +333,7 @@ Operation describe(const char* name, int random_weight) {
                            {"inplace", Key::Kind::word, "no", {"no", "yes"}},
                            {"data", Key::Kind::data, "normal"},
                            {"seed", Key::Kind::count, "0"},
+                           saved_inputs_key(),
                            {"misuse", Key::Kind::word, "none", misuses}});
   const auto make = [](const Fields& fields) -> std::unique_ptr<Problem> {
     return std::make_unique<SoftmaxProblem>(kDirection, fields);

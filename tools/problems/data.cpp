@@ -68,6 +68,13 @@ Data::Data(const Tensor& tensor, const std::string& pattern, std::uint64_t seed)
   }
 }
 
+Data::Data(const Tensor& tensor, std::function<double(std::int64_t)> source) : Data(tensor, Pattern::row, 0) {
+  // A timed run fills padding too, and so asks past the end.
+  source_ = [source = std::move(source), elements = tensor.elements()](std::int64_t index) {
+    return source(index % elements);
+  };
+}
+
 // The listed values open row 0, close row 1 and lie anywhere in the others, so that every part of a kernel
 // meets them. The last one fills the rest of the row.
 double Data::listed_value(std::int64_t row, std::int64_t position) const {
@@ -104,6 +111,10 @@ inline double Data::value(std::int64_t row, std::int64_t position) const {
 }
 
 void Data::generate(std::int64_t first, std::span<double> values) const {
+  if (source_) {
+    for (double& slot : values) slot = source_(first++);
+    return;
+  }
   std::int64_t row = first / length_;
   std::int64_t position = first % length_;
   for (double& slot : values) {

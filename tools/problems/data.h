@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,7 @@ class Data {
 
   Data(const Tensor& tensor, Pattern pattern, std::uint64_t seed);
   Data(const Tensor& tensor, const std::string& pattern, std::uint64_t seed);
+  Data(const Tensor& tensor, std::function<double(std::int64_t index)> source);
 
   // Not yet rounded to the tensor's type.
   void generate(std::int64_t first, std::span<double> values) const;
@@ -52,6 +54,7 @@ class Data {
   Pattern pattern_;
   std::uint64_t seed_;
   std::vector<double> listed_;
+  std::function<double(std::int64_t)> source_;  // takes the place of the pattern
 };
 
 // Random access to one row of a Data, for a referee that makes several passes over it.

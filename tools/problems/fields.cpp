@@ -29,6 +29,12 @@ const std::map<std::string, Words> kOtherSpellings = {
     {"inplace", {"in_place"}},
     {"softmax_forward", {"softmax_fwd", "cudnnsoftmaxforward"}},
     {"softmax_backward", {"softmax_bwd", "cudnnsoftmaxbackward"}},
+    {"convolution_forward", {"conv_forward", "conv_fwd", "cudnnconvolutionforward"}},
+    {"convolution_backward_data", {"conv_backward_data", "conv_bwd_data", "cudnnconvolutionbackwarddata"}},
+    {"convolution_backward_filter",
+     {"conv_backward_filter", "conv_bwd_filter", "cudnnconvolutionbackwardfilter"}},
+    {"window", {"kernel", "kernel_size"}},
+    {"pad", {"padding"}},
 };
 
 std::string canonical_word(const Key& key, const std::string& value, const Words& choices) {
@@ -101,6 +107,7 @@ std::string canonical_value(const Key& key, const std::string& value) {
       if (const auto number = to_number(value); number && std::isfinite(*number)) return exact_text(*number);
       throw Error(key.name, "=", value, " is not a finite number such as 0.5 (a list goes in braces: {0,1})");
     case Key::Kind::data: return canonical_pattern(value);
+    case Key::Kind::text: return key.canonical ? key.canonical(value) : value;
   }
   return value;
 }

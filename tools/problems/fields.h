@@ -12,13 +12,14 @@ namespace dnnshim::harness {
 
 // One `key=value` that an operation accepts.
 struct Key {
-  enum class Kind : std::uint8_t { word, dims, strides, count, number, data };
+  enum class Kind : std::uint8_t { word, dims, strides, count, number, data, text };
 
   std::string name;
   Kind kind = Kind::word;
   std::string fallback;  // the value when the key is left out
   Words choices = {};    // of a word
   bool always_shown = false;
+  std::string (*canonical)(const std::string& value) = nullptr;  // of a text; null takes it as it is
 };
 
 // A problem string taken apart. Every key of the operation is present, in its canonical spelling.
@@ -27,6 +28,7 @@ struct Fields {
   std::map<std::string, std::string> values;
 
   const std::string& operator[](const std::string& key) const { return values.at(key); }
+  bool has(const std::string& key) const { return values.contains(key); }
   double number(const std::string& key) const { return to_number(values.at(key)).value(); }
   std::int64_t count(const std::string& key) const { return to_integer(values.at(key)).value(); }
   ElementType type(const std::string& key) const;

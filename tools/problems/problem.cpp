@@ -1,5 +1,6 @@
 #include "problems/problem.h"
 
+#include "replay/saved_inputs.h"
 #include "support/error.h"
 
 namespace dnnshim::harness {
@@ -30,6 +31,7 @@ ProblemPointer make_problem(const Fields& fields) {
   std::unique_ptr<Problem> problem = operation.make(fields);
   problem->fields = fields;
   problem->text = text;
+  use_saved_inputs(*problem);
   return problem;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,11 +20,21 @@ class Library;
 
 // The referee's word on one output element.
 struct Expected {
-  double value = 0;        // NaN or infinite where the result must be
-  double scale = 1;        // error is measured in epsilons of this
-  double tolerance = 0;    // the largest distance from `value`; infinite where rounding decides the class
-  double input = 0;        // the main input at the same place
-  double row_maximum = 0;  // of that input
+  double value = 0;          // NaN or infinite where the result must be
+  double scale = 1;          // error is measured in epsilons of this
+  double tolerance = 0;      // the largest distance from `value`; infinite where rounding decides the class
+  double input = 0;          // the main input at the same place
+  double row_maximum = 0;    // of that input
+  double inexact_slack = 0;  // added to the tolerance of an engine that says it is inexact
+};
+
+// What a referee can afford, where each element is a long sum.
+struct Sampling {
+  std::int64_t one_in = 1;
+  std::int64_t most_disputes = 0;  // in one window
+  // Two values are in dispute if they differ by more than absolute + relative * |value|.
+  double absolute = 0;
+  double relative = 0;
 };
 
 // Keeps the statistics of the last row, so each thread has its own and asks for rows in order.
@@ -31,6 +42,16 @@ class Referee {
  public:
   virtual ~Referee() = default;
   virtual void expect(int tensor, std::int64_t first, std::span<Expected> expected) = 0;
+
+  // Nothing if it can judge every element.
+  virtual std::optional<Sampling> sampling() const { return std::nullopt; }
+};
+
+// The engine or algorithm that a call runs on, and what the library says of it.
+struct EngineUsed {
+  std::string name;  // empty if the operation has no choice
+  bool may_vary = false;
+  bool is_inexact = false;
 };
 
 // A problem's descriptors, made in one library.
@@ -42,6 +63,7 @@ class Call {
   virtual int enqueue(std::span<std::byte* const> tensors) = 0;
 
   virtual std::int64_t workspace_bytes() const { return 0; }
+  virtual EngineUsed engine() const { return {}; }
 };
 
 class Problem {
@@ -51,6 +73,9 @@ class Problem {
   virtual std::unique_ptr<Referee> referee() const = 0;
   virtual std::unique_ptr<Call> bind(Library& library) const = 0;
 
+  // The values of the key `engine` that this library has for the problem.
+  virtual Words engines(Library& /*library*/) const { return {}; }
+
   // The kernel plan that dnnshim would choose on an H100.
   virtual std::string_view plan() const = 0;
 
@@ -58,7 +83,7 @@ class Problem {
   virtual std::string call_source() const = 0;
 
   // Whether the arguments are wrong on purpose, so that the right answer is an error.
-  bool is_misuse() const { return fields["misuse"] != "none"; }
+  bool is_misuse() const { return fields.has("misuse") && fields["misuse"] != "none"; }
 
   std::int64_t elements() const { return tensors.front().elements(); }
 
@@ -74,6 +99,9 @@ class Problem {
   std::string text;  // canonical
   std::vector<Tensor> tensors;
   std::vector<Data> data;  // of each tensor, used if it is an input
+
+  // Only where no referee knows the values: how far apart two sides may be, as a share of their size.
+  std::optional<double> agreement;
 };
 
 using ProblemPointer = std::shared_ptr<const Problem>;

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "problems/parse.h"
+#include "replay/saved_inputs.h"
+#include "replay/workload.h"
 #include "support/embedded.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -31,20 +33,6 @@ std::string from_utf16(std::string_view contents, bool big_endian) {
   return text;
 }
 
-std::string plain_text(std::string contents, const std::string& file_name) {
-  if (contents.starts_with("\xff\xfe")) contents = from_utf16(contents, false);
-  if (contents.starts_with("\xfe\xff")) contents = from_utf16(contents, true);
-  if (contents.find('\0') != std::string::npos) throw Error(file_name, " is not a text file");
-  for (const char* invisible : {"\ufeff", "\u200b", "\x1a"}) contents = replace_all(contents, invisible, "");
-  // Colour codes come along with lines that are copied from a log.
-  for (std::size_t at = contents.find("\033["); at != std::string::npos; at = contents.find("\033[", at)) {
-    const std::size_t last = std::min(contents.find_first_not_of("0123456789;", at + 2), contents.size());
-    contents.erase(at, last + 1 - at);
-  }
-  contents = replace_all(replace_all(contents, "\u00a0", " "), "\u2212", "-");
-  return replace_all(replace_all(contents, "\r\n", "\n"), "\r", "\n");
-}
-
 using Definitions = std::map<std::string, std::string>;
 
 std::string substitute(std::string text, const Definitions& definitions) {
@@ -62,6 +50,20 @@ std::string substitute(std::string text, const Definitions& definitions) {
 }
 
 }  // namespace
+
+std::string plain_text(std::string contents, const std::string& file_name) {
+  if (contents.starts_with("\xff\xfe")) contents = from_utf16(contents, false);
+  if (contents.starts_with("\xfe\xff")) contents = from_utf16(contents, true);
+  if (contents.find('\0') != std::string::npos) throw Error(file_name, " is not a text file");
+  for (const char* invisible : {"\ufeff", "\u200b", "\x1a"}) contents = replace_all(contents, invisible, "");
+  // Colour codes come along with lines that are copied from a log.
+  for (std::size_t at = contents.find("\033["); at != std::string::npos; at = contents.find("\033[", at)) {
+    const std::size_t last = std::min(contents.find_first_not_of("0123456789;", at + 2), contents.size());
+    contents.erase(at, last + 1 - at);
+  }
+  contents = replace_all(replace_all(contents, "\u00a0", " "), "\u2212", "-");
+  return replace_all(replace_all(contents, "\r\n", "\n"), "\r", "\n");
+}
 
 std::vector<Line> meaningful_lines(std::string contents, const std::string& file_name) {
   const std::string text = plain_text(std::move(contents), file_name);
@@ -120,7 +122,10 @@ Problems load_suite(const std::string& name_or_path) {
   if (access(name_or_path.c_str(), F_OK) != 0 && name_or_path.find_first_of("/.") == std::string::npos) {
     throw Error(unknown_word("suite", name_or_path, built_in_suites()), ", or a file");
   }
-  return parse_suite(read_file(name_or_path), name_or_path);
+  look_for_inputs_beside(name_or_path);
+  const std::string contents = read_file(name_or_path);
+  starts_a_workload(contents, name_or_path);  // a later version is refused before its lines are
+  return parse_suite(contents, name_or_path);
 }
 
 }  // namespace dnnshim::harness

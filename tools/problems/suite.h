@@ -13,6 +13,9 @@ struct Line {
   std::string text;
 };
 
+// In UTF-8 with plain newlines, however the file was saved.
+std::string plain_text(std::string contents, const std::string& file_name);
+
 // The lines of a text file that say something, however it was saved: without byte-order mark, comments or
 // blank lines, in UTF-8, and joined where one ends in a backslash.
 std::vector<Line> meaningful_lines(std::string contents, const std::string& file_name);

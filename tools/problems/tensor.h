@@ -25,6 +25,7 @@ struct Tensor {
   unsigned row_dimensions = 0;    // bit d is set if a row runs along dimension d
   bool is_input = false;          // holds data before the call, not poison
   bool is_output = false;
+  bool is_scratch = false;  // an output whose contents are the library's own business
 
   std::int64_t elements() const { return shape.elements(); }
   std::int64_t row_length() const;

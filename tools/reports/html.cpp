@@ -2,6 +2,7 @@
 #include "reports/formats.h"
 #include "reports/markup.h"
 #include "reports/statistics.h"
+#include "reports/workload_share.h"
 #include "support/embedded.h"
 
 namespace dnnshim::harness {
@@ -59,6 +60,7 @@ std::string report_html(const Report& report) {
   for (const auto& [verdict, count] : conclusion.counts)
     counts.push_back(concat(count, " ", name_of(verdict)));
   std::string notes = element("p", join(counts, " \u00b7 "));
+  for (const std::string& line : workload_lines(report)) notes += element("p", line);
   for (const std::string& warning : report.warnings) notes += element("p", "Warning: " + warning);
   if (const Words gaps = spread_of(report).gaps; report.is_random && !gaps.empty()) {
     notes += element("p", "The random run does not count as a full one: " + join(gaps, "; "));

@@ -39,6 +39,8 @@ Json observation_json(const Problem& problem, const Observation& seen) {
   if (seen.wrong_elements != 0) line["wrong"] = seen.wrong_elements;
   if (seen.stray_writes != 0) line["stray"] = {seen.stray_writes, seen.first_stray_write};
   if (!seen.repeatable) line["repeatable"] = false;
+  if (!seen.engine.empty()) line["engine"] = seen.engine;
+  if (seen.is_inexact) line["inexact"] = true;
   if (seen.workspace_bytes != 0) line["workspace"] = seen.workspace_bytes;
   std::map<Place, Bits> rest = seen.samples;
   std::string sample;
@@ -70,6 +72,8 @@ Observation observation_from(const Problem& problem, const Json& line) {
     line.at("stray").at(1).get_to(seen.first_stray_write);
   }
   seen.repeatable = line.value("repeatable", true);
+  seen.engine = line.value("engine", "");
+  seen.is_inexact = line.value("inexact", false);
   seen.workspace_bytes = line.value("workspace", std::int64_t{0});
   const std::string sample = line.at("sample");
   std::size_t at = 0;

@@ -5,7 +5,10 @@
 #include <tuple>
 
 #include "comparison/deliberate.h"
+#include "replay/saved_inputs.h"
+#include "reports/workload_share.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace dnnshim::harness {
 namespace {
@@ -29,7 +32,9 @@ std::string commonest_skip(const Report& report) {
 }
 
 std::string command_for(const Report& report, const Result& result, const std::string& problem) {
-  return concat("dnnshim diff --baseline ", shell_word(report.sides[kBaseline].given), " --candidate ",
+  const std::string folders = contains(problem, " inputs=") ? environment_value(kInputsVariable) : "";
+  return concat(folders.empty() ? "" : concat(kInputsVariable, "=", shell_word(folders), " "),
+                "dnnshim diff --baseline ", shell_word(report.sides[kBaseline].given), " --candidate ",
                 shell_word(report.sides[kCandidate].given), report.strict ? " --strict" : "",
                 result.timing ? " --timing " : " ", shell_word(problem));
 }
@@ -46,8 +51,10 @@ Conclusion conclude(const Report& report) {
   }
   end.coverage = 100.0 * static_cast<double>(end.compared) /
                  static_cast<double>(std::max<std::int64_t>(report.planned, 1));
-  const std::string compared = concat("compared ", end.compared, " of ", report.planned, " problems (",
-                                      rounded_text(std::floor(end.coverage * 10) / 10, 4), "%)");
+  const std::string share = share_text(report);
+  const std::string compared =
+      concat("compared ", end.compared, " of ", report.planned, " problems (",
+             rounded_text(std::floor(end.coverage * 10) / 10, 4), "%)", share.empty() ? "" : ", ", share);
   const std::string failing =
       concat(report.strict ? "the candidate differs on " : "the candidate is worse on ", end.failing);
   const std::int64_t missing = report.planned - std::ssize(report.results);
@@ -112,6 +119,10 @@ Words finding_lines(const Report& report, const Result& result) {
     const Evidence& first = result.evidence.front();
     lines.push_back(concat(first.element, ": input ", first.input, ", baseline ", first.baseline,
                            ", candidate ", first.candidate, ", referee ", first.referee));
+  }
+  if (const auto& [baseline, candidate] = result.sides;
+      !baseline.engine.empty() && !candidate.engine.empty()) {
+    lines.push_back(concat("engines: baseline ", baseline.engine, ", candidate ", candidate.engine));
   }
   if (result.is_slower()) {
     lines.push_back(concat("time: ", rounded_text(result.timing->baseline.microseconds(), 4), " us became ",

@@ -23,6 +23,7 @@ struct Report {
   double min_coverage = 0;  // percent
   double seconds = 0;
   Words warnings;
+  Usages workload;  // by operation; empty unless a suite was recorded from a program
   std::vector<Result> results;
 };
 

@@ -5,6 +5,7 @@
 #include "reports/formats.h"
 #include "reports/json.h"
 #include "reports/statistics.h"
+#include "reports/workload_share.h"
 #include "support/error.h"
 
 namespace dnnshim::harness {
@@ -53,6 +54,11 @@ constexpr auto kLapFields = [](auto& field, auto& lap) {
   field("us", lap.median);
   field("spread_us", lap.spread);
   field("host_us", lap.host);
+};
+
+constexpr auto kUsageFields = [](auto& field, auto& usage) {
+  field("calls", usage.calls);
+  field("gpu_us", usage.microseconds);
 };
 
 constexpr auto kResultFields = [](auto& field, auto& result) {
@@ -128,7 +134,9 @@ Json result_json(const Result& result) {
     const SideResult& one = result.sides[side];
     json[kSideNames[side]] = write(one, kSideFields);
     json[kSideNames[side]]["worst_error"] = one.worst_error ? Json(*one.worst_error) : Json();
+    if (!one.engine.empty()) json[kSideNames[side]]["engine"] = one.engine;
   }
+  if (result.usage.calls > 0) json["usage"] = write(result.usage, kUsageFields);
   json["evidence"] = Json::array();
   for (const Evidence& evidence : result.evidence)
     json["evidence"].push_back(write(evidence, kEvidenceFields));
@@ -145,11 +153,13 @@ Result result_from(const Json& json) {
   for (const std::size_t side : {kBaseline, kCandidate}) {
     const Json& one = json.at(kSideNames[side]);
     result.sides[side] = read<SideResult>(one, kSideFields);
+    result.sides[side].engine = one.value("engine", "");
     if (!one.at("worst_error").is_null())
       result.sides[side].worst_error = one.at("worst_error").get<double>();
   }
   for (const Json& evidence : json.at("evidence"))
     result.evidence.push_back(read<Evidence>(evidence, kEvidenceFields));
+  if (json.contains("usage")) result.usage = read<Usage>(json.at("usage"), kUsageFields);
   if (json.contains("timing")) result.timing = timing_from(json.at("timing"));
   return result;
 }
@@ -172,6 +182,13 @@ Json summary_json(const Report& report) {
                               {"candidate", accuracy.worst_error[kCandidate]},
                               {"problems", accuracy.problems},
                               {"candidate_above", accuracy.candidate_above}};
+  }
+  if (const WorkloadShare share = workload_share(report); share.whole.calls > 0) {
+    json["workload"] = {{"whole", write(share.whole, kUsageFields)},
+                        {"compared", write(share.compared, kUsageFields)},
+                        {"timed_calls", share.timed_calls},
+                        {"baseline_us", share.microseconds[kBaseline]},
+                        {"candidate_us", share.microseconds[kCandidate]}};
   }
   if (report.is_random) {
     const Spread spread = spread_of(report);
@@ -197,6 +214,8 @@ std::string report_json(const Report& report) {
   Json document = start_document(kFormat, kVersion);
   document["summary"] = summary_json(report);
   document.update(write(report, kReportFields));
+  for (const auto& [operation, usage] : report.workload)
+    document["workload"][operation] = write(usage, kUsageFields);
   Words rows;
   for (const Result& result : report.results) rows.push_back(json_text(result_json(result)));
   return with_rows(document, report.sides, "results", rows);
@@ -207,6 +226,9 @@ Report parse_report(std::string_view text, const std::string& name) {
   try {
     auto report = read<Report>(document, kReportFields);
     for (const char* side : kSideNames) report.sides.push_back(identity_from(document.at(side)));
+    const Json workload = document.value("workload", Json::object());
+    for (const auto& entry : workload.items())
+      report.workload[entry.key()] = read<Usage>(entry.value(), kUsageFields);
     for (const Json& result : document.at("results")) report.results.push_back(result_from(result));
     return report;
   } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "reports/formats.h"
 #include "reports/statistics.h"
+#include "reports/workload_share.h"
 
 namespace dnnshim::harness {
 namespace {
@@ -150,6 +151,7 @@ std::string summary_text(const Report& report, bool every_finding) {
   add_ten_logits(report, lines);
 
   lines.emplace_back();
+  for (const std::string& line : workload_lines(report)) lines.push_back(line);
   for (const std::string& warning : report.warnings) lines.push_back("warning: " + warning);
   Words counts;
   for (const auto& [verdict, count] : conclusion.counts)

@@ -77,6 +77,10 @@ void Attempt::send(std::size_t side, const std::vector<Step>& steps) {
     seen.status = result.status;
     seen.message = reply.at(1);
     seen.repeatable = result.repeatable;
+    if (!reply.at(2).empty()) {
+      seen.engine = reply.at(2);
+      seen.is_inexact = result.is_inexact;
+    }
     seen.workspace_bytes = std::max(seen.workspace_bytes, result.workspace_bytes);
     if (result.changed_input_at >= 0) {
       seen.stray_writes = 1;
@@ -92,7 +96,9 @@ void Attempt::send(std::size_t side, const std::vector<Step>& steps) {
 void Attempt::judge(Referee& referee, const Piece& piece, std::int64_t shared_at, std::int64_t side_pitch) {
   std::vector<SideWindow> copies;
   for (std::size_t side = 0; side < sides_.size(); ++side, shared_at += side_pitch) {
-    if (is_going(side)) copies.push_back({side, sides_[side]->identity().is_shim, memory_.at(shared_at)});
+    if (!is_going(side)) continue;
+    copies.push_back(
+        {side, sides_[side]->identity().is_shim, memory_.at(shared_at), trial_.sides[side].seen.is_inexact});
   }
   const Trial part = inspect(problem_, referee, piece.tensor, piece.window, sides_.size(), copies, wanted_);
   const std::lock_guard lock(trial_mutex_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comparison/mutual.h"
 #include "runner/attempt.h"
 #include "support/threads.h"
 
@@ -53,7 +54,10 @@ Trial Runner::run(const Problem& problem) {
   if (interrupted()) throw Interrupted{};
   Attempt attempt(problem, sides_, memory_);
   if (const std::string cause = why_too_big(problem); !cause.empty()) return attempt.skip(cause);
-  return fits_whole(problem) ? attempt.run_whole() : attempt.run_in_pieces(threads_);
+  Trial trial = fits_whole(problem) ? attempt.run_whole() : attempt.run_in_pieces(threads_);
+  const bool has_recording = sides_.front()->recording() || sides_.back()->recording();
+  if (problem.agreement && has_recording && sides_.size() > 1) judge_samples_by_each_other(problem, trial);
+  return trial;
 }
 
 void Runner::run_all(const Problems& problems,

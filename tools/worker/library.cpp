@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 
 #include "support/error.h"
@@ -29,6 +30,12 @@ std::string Library::last_error() const {
   std::array<char, 1024> text{};
   DNNSHIM_FUNCTION(*this, cudnnGetLastErrorString)(text.data(), text.size() - 1);
   return trim(text.data());
+}
+
+std::byte* Library::workspace(std::int64_t bytes) {
+  if (bytes > largest_workspace_ && bytes > workspaces_->free_bytes() / 3) return nullptr;
+  largest_workspace_ = std::max(largest_workspace_, bytes);
+  return workspaces_->reserve(std::max<std::int64_t>(bytes, 1));
 }
 
 cudnnDataType_t cudnn_type(ElementType type) {

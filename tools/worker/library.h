@@ -2,10 +2,12 @@
 
 #include <cudnn.h>
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "problems/tensor.h"
+#include "worker/device.h"
 
 // Looks a function up by the name and type that cudnn.h gives it.
 #define DNNSHIM_FUNCTION(library, name) reinterpret_cast<decltype(&(name))>((library).symbol(#name))
@@ -24,9 +26,17 @@ class Library {
   cudnnHandle_t handle() const { return handle_; }
   std::string last_error() const;
 
+  // Workspaces get memory of their own, since they are sized when the tensors are already in place.
+  void keep_workspaces_on(std::unique_ptr<Device> device) { workspaces_ = std::move(device); }
+
+  // Null if it would crowd out the other side. It takes the place of the last one.
+  std::byte* workspace(std::int64_t bytes);
+
  private:
   void* library_;
   cudnnHandle_t handle_ = nullptr;
+  std::unique_ptr<Device> workspaces_;
+  std::int64_t largest_workspace_ = 0;
 };
 
 cudnnDataType_t cudnn_type(ElementType type);

@@ -18,11 +18,12 @@ namespace dnnshim::harness::protocol {
 inline constexpr int kSocketDescriptor = 3;
 inline constexpr int kSharedMemoryDescriptor = 4;
 
-inline constexpr const char* kLoad = "load";    // path -> version
-inline constexpr const char* kOpen = "open";    // -> GPU name, free bytes
-inline constexpr const char* kFiles = "files";  // -> the NVIDIA libraries in the process
-inline constexpr const char* kRun = "run";      // problem, Steps -> RunResult, last error
-inline constexpr const char* kTime = "time";    // problem, Subject -> Lap
+inline constexpr const char* kLoad = "load";        // path -> version
+inline constexpr const char* kOpen = "open";        // -> GPU name, free bytes
+inline constexpr const char* kFiles = "files";      // -> the NVIDIA libraries in the process
+inline constexpr const char* kRun = "run";          // problem, Steps -> RunResult, last error, engine
+inline constexpr const char* kTime = "time";        // problem, Subject -> Lap
+inline constexpr const char* kEngines = "engines";  // problem -> each engine that takes it
 
 inline constexpr const char* kDone = "done";
 inline constexpr const char* kRefused = "refused";  // the worker carries on
@@ -41,6 +42,7 @@ struct Step {
 struct RunResult {
   int status = 0;
   bool repeatable = true;
+  bool is_inexact = false;
   std::int64_t changed_input_at = -1;
   std::int64_t workspace_bytes = 0;
 };

@@ -48,6 +48,11 @@ class Worker {
     if (verb != kTime || !problem_ || problem_->text != request.at(1)) stopwatch_.reset();
     if (!problem_ || problem_->text != request.at(1)) problem_ = parse_problem(request.at(1));
     if (verb == kRun) return run(unpack<Step>(request.at(2)));
+    if (verb == kEngines) {
+      Words reply = problem_->engines(*library_);
+      reply.insert(reply.begin(), kDone);
+      return reply;
+    }
     if (!stopwatch_) stopwatch_.emplace(*problem_, *library_, *device_);
     return {kDone, pack<Lap>({stopwatch_->lap(unpack<Subject>(request.at(2)).at(0))})};
   }
@@ -58,6 +63,7 @@ class Worker {
     // A library that has made a handle without loading the driver computes on host pointers.
     const bool on_gpu = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
     device_ = on_gpu ? open_gpu() : open_host();
+    library_->keep_workspaces_on(on_gpu ? open_gpu() : open_host());
     const cudnnStatus_t status = DNNSHIM_FUNCTION(*library_, cudnnSetStream)(
         library_->handle(), static_cast<cudaStream_t>(device_->stream()));
     if (status != CUDNN_STATUS_SUCCESS) throw Error("cudnnSetStream failed with status ", status);
@@ -107,7 +113,10 @@ class Worker {
       }
     }
     device_->finish();  // so that a fault is laid at the door of the problem that caused it
-    return {kDone, pack<RunResult>({result}), result.status == 0 ? "" : library_->last_error()};
+    const EngineUsed engine = call ? call->engine() : EngineUsed{};
+    result.repeatable = result.repeatable || engine.may_vary;
+    result.is_inexact = engine.is_inexact;
+    return {kDone, pack<RunResult>({result}), result.status == 0 ? "" : library_->last_error(), engine.name};
   }
 
   std::optional<Library> library_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comparison/inspect.h"
 #include "problems/values.h"
 #include "support/threads.h"
 
@@ -71,6 +72,10 @@ void Stopwatch::fill_first_set(std::byte* memory) {
     std::vector<std::byte> start(values.size() * size_of(tensor.type));
     for (std::int64_t i = 0; i < std::ssize(values); ++i)
       store(tensor.type, start.data(), i, encode(tensor.type, values[i]));
+    // A small input may hold lengths or offsets, which must be in their places.
+    if (tensor.type == ElementType::int8 && std::ssize(values) == tensor.buffer_elements()) {
+      write_input(problem_, static_cast<int>(t), {0, tensor.buffer_elements()}, start.data());
+    }
 
     std::byte* buffer = memory + problem_.buffer_start(t);
     device_.upload(buffer, start.data(), std::ssize(start));
@@ -92,11 +97,12 @@ void Stopwatch::enqueue(Subject subject, int number) {
   std::byte* output = nullptr;
   for (std::size_t t = 0; t < set.size(); ++t) {
     const Tensor& tensor = problem_.tensors[t];
-    if (tensor.elements() != problem_.elements()) continue;
+    if (tensor.elements() != problem_.elements() || tensor.type != problem_.tensors.front().type) continue;
     std::byte* aligned = set[t] - tensor.misalignment * size_of(tensor.type);
     if (tensor.is_input) inputs.push_back(aligned);
     if (tensor.is_output) output = aligned;
   }
+  if (inputs.empty()) inputs.push_back(output);
   const std::int64_t bytes = problem_.elements() * size_of(problem_.tensors.front().type);
   device_.plain_copy(output, inputs, (bytes + kVectorBytes - 1) / kVectorBytes);
 }

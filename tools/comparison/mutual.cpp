@@ -1,0 +1,90 @@
+#include "comparison/mutual.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dnnshim::harness {
+namespace {
+
+// The root of the mean square of the finite values.
+class Size {
+ public:
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    squares_ += value * value;
+    ++count_;
+  }
+  double value() const { return count_ == 0 ? 0 : std::sqrt(squares_ / count_); }
+
+ private:
+  double squares_ = 0;
+  double count_ = 0;
+};
+
+// An element may be a sum whose terms cancel, so its scale includes the `size` of its neighbours.
+void judge_pair(const Problem& problem, Place place, Bits first_bits, Bits last_bits, double size,
+                Assessor& first, Assessor& last) {
+  const ElementType type = problem.tensors[place.tensor].type;
+  const double a = decode(type, first_bits);
+  const double b = decode(type, last_bits);
+  if (!std::isfinite(a) && !std::isfinite(b)) {
+    // Padding that neither writes, or a row that both mask, says nothing. An infinity that became NaN does.
+    if (std::isinf(a) && a != b) last.add(place, last_bits, {a});
+    return;
+  }
+  const double finite = std::isfinite(a) ? a : b;
+  const double scale = std::max(std::abs(finite) + size, facts_of(type).smallest_normal);
+  // The bytes of a narrow type may differ by one step of rounding.
+  const Expected expected{finite, scale, type == ElementType::int8 ? 1 : *problem.agreement * scale};
+  first.add(place, first_bits, expected);
+  last.add(place, last_bits, expected);
+}
+
+}  // namespace
+
+void judge_by_each_other(const Problem& problem, int tensor, Window window,
+                         const std::vector<SideWindow>& copies, std::vector<Assessor>& assessors) {
+  const Tensor& output = problem.tensors[tensor];
+  if (copies.size() < 2 || output.is_scratch) return;
+  const auto bits = [&](const SideWindow& copy, const Run& run, std::int64_t k) {
+    return load(output.type, copy.bytes, run.offset + k * run.stride);
+  };
+  // The smaller of the two, so that one side's garbage does not widen the tolerance.
+  const auto add_sizes = [&](const Run& run, Size& size) {
+    for (std::int64_t k = 0; k < run.count; ++k) {
+      size.add(std::min(std::abs(decode(output.type, bits(copies.front(), run, k))),
+                        std::abs(decode(output.type, bits(copies.back(), run, k)))));
+    }
+  };
+  Size overall;
+  for_each_run(output, window, [&](const Run& run) { add_sizes(run, overall); });
+  for_each_run(output, window, [&](const Run& run) {
+    Size nearby;
+    add_sizes(run, nearby);
+    const double size = std::max(overall.value(), nearby.value());
+    for (std::int64_t k = 0; k < run.count; ++k) {
+      judge_pair(problem, {tensor, run.index + k}, bits(copies.front(), run, k), bits(copies.back(), run, k),
+                 size, assessors.front(), assessors.back());
+    }
+  });
+}
+
+void judge_samples_by_each_other(const Problem& problem, Trial& trial) {
+  Outcome& first = trial.sides.front();
+  Outcome& last = trial.sides.back();
+  std::vector<Size> sizes(problem.tensors.size());
+  for (const auto& [place, bits] : first.seen.samples) {
+    sizes[place.tensor].add(decode(problem.tensors[place.tensor].type, bits));
+  }
+  Assessor first_assessor(problem, false);
+  Assessor last_assessor(problem, false);
+  for (const auto& [place, bits] : first.seen.samples) {
+    if (problem.tensors[place.tensor].is_scratch || !last.seen.samples.contains(place)) continue;
+    judge_pair(problem, place, bits, last.seen.samples.at(place), sizes[place.tensor].value(), first_assessor,
+               last_assessor);
+  }
+  first.assessed = first_assessor.assessment();
+  last.assessed = last_assessor.assessment();
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/data_type.h"
+#include "problems/values.h"
+#include "replay/backend_call.h"
+#include "replay/graph_inputs.h"
+#include "replay/saved_inputs.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+using graph::GraphTensor;
+
+constexpr int kLeastRank = 3;
+constexpr double kTf32Epsilon = 0x1p-10;
+
+// Two right results differ by a few roundings of the coarsest type that the values pass through.
+constexpr double kEpsilonsBetweenSides = 8;
+
+bool is_fp8(int type) { return type == CUDNN_DATA_FP8_E4M3 || type == CUDNN_DATA_FP8_E5M2; }
+
+// Any other type is carried as its bytes, and any other layout as one stretch of memory.
+Tensor buffer_of(const GraphTensor& given) {
+  Tensor tensor;
+  tensor.name = given.name();
+  const bool is_floating = graph::is_floating(given.type);
+  tensor.type = is_floating ? *to_element_type(static_cast<cudnnDataType_t>(given.type)) : ElementType::int8;
+  tensor.row_dimensions = ~0U;
+  tensor.is_input = given.is_read;
+  tensor.is_output = given.is_written;
+  const bool keeps_shape = given.is_nested() && graph::element_bytes(given.type) == size_of(tensor.type);
+  const Integers dims = keeps_shape ? given.dims : Integers{given.bytes() / size_of(tensor.type)};
+  tensor.shape.rank = std::max(static_cast<int>(dims.size()), kLeastRank);
+  for (int d = 0; d < tensor.shape.rank; ++d) {
+    tensor.shape.dims[d] = d < std::ssize(dims) ? dims[d] : 1;
+    tensor.strides[d] = keeps_shape && tensor.shape.dims[d] > 1 ? given.strides[d] : 1;
+  }
+  return tensor;
+}
+
+// For an input that is not floating, and whose values were not recorded. An index of 0 is always in range.
+Data byte_data(const Tensor& tensor, int type, std::uint64_t seed) {
+  return Data(tensor, [type, seed](std::int64_t index) -> double {
+    const std::uint64_t bits = hash(seed, index);
+    if (type == CUDNN_DATA_BOOLEAN) return bits % 4 != 0;
+    if (type == CUDNN_DATA_FP8_E8M0) return 127;  // a scale of 1
+    // Between 1/8 and 2, of either sign, in both formats.
+    if (is_fp8(type)) return static_cast<std::int8_t>((0x30 + bits % 16) | (bits & 0x80));
+    return graph::element_bytes(type) == 1 ? static_cast<double>(bits % 8) : 0;
+  });
+}
+
+double coarsest_epsilon(const graph::Description& description, convolution::Math math) {
+  double epsilon = DBL_EPSILON;
+  for (const graph::Node& node : description.nodes) {
+    const auto type = static_cast<int>(node.integer(CUDNN_ATTR_TENSOR_DATA_TYPE, -1));
+    if (type == CUDNN_DATA_FLOAT && math != convolution::Math::fma) epsilon = std::max(epsilon, kTf32Epsilon);
+    if (is_fp8(type)) epsilon = std::max(epsilon, 0x1p-5);  // a rare flip of one rounding, in a long sum
+    if (graph::is_floating(type)) {
+      epsilon = std::max(epsilon, facts_of(*to_element_type(static_cast<cudnnDataType_t>(type))).epsilon);
+    }
+  }
+  // A long sum in f32 or f64 loses more to its order than to its last rounding.
+  return epsilon < kTf32Epsilon ? 64 * epsilon : epsilon;
+}
+
+bool is_used_as_input(const graph::Description& description, std::int64_t uid) {
+  for (const graph::Node* operation : description.operations()) {
+    for (const graph::Attribute& attribute : operation->attributes) {
+      const graph::Node* tensor = description.child(*operation, attribute.name);
+      if (tensor != nullptr && tensor->integer(CUDNN_ATTR_TENSOR_UNIQUE_ID, ~uid) == uid &&
+          !graph::is_output_of(*operation, attribute.name))
+        return true;
+    }
+  }
+  return false;
+}
+
+// All that it knows is that an output should be finite.
+class NoReferee final : public Referee {
+ public:
+  explicit NoReferee(const Problem& problem) : problem_(problem) {}
+
+  void expect(int tensor, std::int64_t /*first*/, std::span<Expected> expected) override {
+    const double tolerance = problem_.tensors[tensor].is_scratch ? HUGE_VAL : DBL_MAX;
+    std::fill(expected.begin(), expected.end(), Expected{0, DBL_MAX, tolerance});
+  }
+
+ private:
+  const Problem& problem_;
+};
+
+class GraphProblem final : public Problem {
+ public:
+  explicit GraphProblem(const Fields& given)
+      : job_{parse_nodes(given["nodes"]), math_in(given), parse_engine(given["engine"]), {}, {}} {
+    const graph::Description& description = job_.description;
+    if (const std::string cause = graph::why_not_replayable(description); !cause.empty()) {
+      throw Error("the graph cannot be replayed: ", cause);
+    }
+    std::vector<GraphTensor> listed = graph::tensors_of(description);
+    const TensorValues values = parse_values(given["scalars"] + ";" + given["values"], listed);
+    const auto distributions = sane_distributions(description, values);
+
+    // Attention's backward pass keeps sums in tensors that its engine lays out as it likes.
+    const bool has_scratch = is_attention_backward(description);
+    const auto is_scratch = [&](const GraphTensor& tensor) {
+      return has_scratch && !tensor.is_read && is_used_as_input(description, tensor.uid);
+    };
+    const auto importance = [&](const GraphTensor& tensor) {
+      return tensor.is_written && !is_scratch(tensor) ? tensor.bytes() : 0;
+    };
+    std::stable_sort(listed.begin(), listed.end(),
+                     [&](auto& a, auto& b) { return importance(a) > importance(b); });
+
+    for (const GraphTensor& one : listed) {
+      const auto recorded = values.find(one.uid);
+      if (one.is_by_value) {
+        if (recorded == values.end())
+          throw Error(one.name(), " is passed by value, and is not among scalars or values");
+        job_.host_values.insert(*recorded);
+        continue;
+      }
+      job_.uids.push_back(one.uid);
+      Tensor& tensor = tensors.emplace_back(buffer_of(one));
+      const std::uint64_t seed = hash(given.count("seed"), one.uid);
+      if (is_scratch(one)) {
+        tensor.is_scratch = tensor.is_input = true;
+        data.emplace_back(tensor, [](std::int64_t) { return 0.0; });
+      } else if (recorded != values.end()) {
+        const auto bytes = std::make_shared<const std::vector<std::byte>>(recorded->second);
+        data.push_back(data_in_memory(tensor, {bytes, bytes->data()}));
+      } else if (!graph::is_floating(one.type)) {
+        data.push_back(byte_data(tensor, one.type, seed));
+      } else if (distributions.contains(one.uid)) {
+        data.emplace_back(tensor,
+                          [unit = Data(tensor, Data::Pattern::unit, seed), to = distributions.at(one.uid)](
+                              std::int64_t index) { return to.centre + to.width * unit.at(index); });
+      } else {
+        data.emplace_back(tensor, Data::Pattern::unit, seed);
+      }
+    }
+    agreement = kEpsilonsBetweenSides * coarsest_epsilon(description, job_.math);
+  }
+
+  std::unique_ptr<Referee> referee() const override { return std::make_unique<NoReferee>(*this); }
+  std::unique_ptr<Call> bind(Library& library) const override { return job_.bind(library); }
+  Words engines(Library& library) const override { return job_.engines(library); }
+  std::string_view plan() const override { return "forwarded"; }
+  std::string call_source() const override { return job_.source(tensors); }
+
+ private:
+  BackendJob job_;
+};
+
+}  // namespace
+
+std::vector<Operation> graph_operations() {
+  const auto text = [](const char* name) { return Key{name, Key::Kind::text, ""}; };
+  const auto make = [](const Fields& fields) -> std::unique_ptr<Problem> {
+    return std::make_unique<GraphProblem>(fields);
+  };
+  // The first three are for the reader, and for --filter.
+  const std::vector<Key> keys = {text("operations"), text("type"),   text("dims"),
+                                 math_key(),         engine_key(),   text("nodes"),
+                                 text("scalars"),    text("values"), {"seed", Key::Kind::count, "0"},
+                                 saved_inputs_key()};
+  return {{"graph", keys, make, nullptr, 0, {}}};
+}
+
+}  // namespace dnnshim::harness

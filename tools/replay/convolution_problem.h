@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "ops/convolution/problem.h"
+#include "problems/problem.h"
+#include "replay/backend_call.h"
+
+namespace dnnshim::harness {
+
+// Its tensors are the output, then the two inputs in the order of the legacy functions' arguments.
+class ConvolutionProblem final : public Problem {
+ public:
+  ConvolutionProblem(convolution::Direction direction, const Fields& given);
+
+  std::unique_ptr<Referee> referee() const override;
+  std::unique_ptr<Call> bind(Library& library) const override;
+  Words engines(Library& library) const override;
+  std::string_view plan() const override { return "forwarded"; }
+  std::string call_source() const override;
+
+  // Where convolution::kImage, kFilter or kResult is among the tensors.
+  int position_of(int part) const {
+    return part == call.output() ? 0 : part + (part < call.output() ? 1 : 0);
+  }
+
+  convolution::Problem call;
+  // The same with two axes at least, as frameworks give it, since few engines take one.
+  convolution::Problem given_to_library;
+  BackendJob job;
+  bool is_legacy = false;
+};
+
+std::unique_ptr<Call> bind_legacy(const ConvolutionProblem& problem, Library& library);
+Words legacy_algorithms(const ConvolutionProblem& problem, Library& library);
+std::string legacy_source(const ConvolutionProblem& problem);
+
+}  // namespace dnnshim::harness

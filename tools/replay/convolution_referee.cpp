@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <cmath>
+
+#include "ops/convolution/reference.h"
+#include "problems/tolerance.h"
+#include "replay/convolution_problem.h"
+
+// docs/replay.md explains the tolerance.
+namespace dnnshim::harness {
+namespace {
+
+using namespace convolution;
+using reference::Element;
+
+// A fraction of a second each: for the sample of a problem, and for the disputes in one piece of its output.
+constexpr std::int64_t kSampleTerms = 1 << 23;
+constexpr std::int64_t kDisputeTerms = 1 << 23;
+constexpr std::int64_t kFewestElements = 4;
+
+// TF32 may cut both factors to 10 bits of fraction without rounding. Conversion to f16 loses no more.
+constexpr double kTf32ProductError = 0x1p-9;
+
+// The share of a typical result that an engine may lose if it transforms its tiles, as Winograd and FFT do,
+// or keeps partial sums in the tensors' type.
+double inexact_share(ElementType type, bool cuts_factors) {
+  if (type == ElementType::bf16) return 0x1p-3;
+  if (type == ElementType::f16 || cuts_factors) return 0x1p-5;
+  return type == ElementType::f32 ? 0x1p-12 : 0x1p-41;
+}
+
+double root_mean_square(const Tensor& tensor, const Data& data) {
+  constexpr int kLooks = 256;
+  double squares = 0;
+  for (int look = 0; look < kLooks; ++look) {
+    const double value = data.at(static_cast<std::int64_t>(hash(0, look) % tensor.elements()));
+    if (std::isfinite(value)) squares += value * value;
+  }
+  return std::sqrt(squares / kLooks);
+}
+
+class ConvolutionReferee final : public Referee {
+ public:
+  explicit ConvolutionReferee(const ConvolutionProblem& problem)
+      : problem_(problem),
+        call_(problem.call),
+        most_terms_(reference::most_terms(call_)),
+        product_error_(call_.type == ElementType::f32 && call_.math != Math::fma ? kTf32ProductError : 0),
+        signs_are_random_(problem.fields["inputs"].empty() &&
+                          is_among(problem.fields["data"], {"normal", "unit", "wide"})),
+        typical_(std::abs(call_.alpha) * std::sqrt(most_terms_) *
+                 root_mean_square(problem.tensors[1], problem.data[1]) *
+                 root_mean_square(problem.tensors[2], problem.data[2])) {}
+
+  std::optional<Sampling> sampling() const override {
+    const std::int64_t affordable = std::max(kSampleTerms / most_terms_, kFewestElements);
+    if (affordable >= problem_.elements()) return std::nullopt;
+    const double share = product_error_ + facts_of(call_.type).epsilon + summing_error(most_terms_);
+    return Sampling{problem_.elements() / affordable, std::max(kDisputeTerms / most_terms_, kFewestElements),
+                    share * typical_, share};
+  }
+
+  void expect(int /*tensor*/, std::int64_t first, std::span<Expected> expected) override {
+    for (Expected& element : expected) element = judge(first++);
+  }
+
+ private:
+  double value_at(int position, const Element& element) const {
+    const Shape& shape = problem_.tensors[position].shape;
+    std::int64_t index = element.outer * shape.dims[1] + element.channel;
+    for (int a = 0; a < call_.axis_count; ++a) index = index * shape.dims[2 + a] + element.at[a];
+    return problem_.data[position].at(index);
+  }
+
+  double summing_error(std::int64_t terms) const {
+    const double epsilons = kElementaryEpsilons + sum_epsilons(terms, signs_are_random_ ? 0 : terms);
+    return facts_of(call_.compute_type).epsilon * epsilons;
+  }
+
+  Expected judge(std::int64_t index) const {
+    const Coordinates at = problem_.tensors.front().coordinates_of(index);
+    double sum = 0;
+    double magnitude = 0;
+    double squares = 0;
+    double largest_input = 0;
+    std::int64_t terms = 0;
+    const auto add = [&](const Element& image, const Element& filter, const Element& result) {
+      const double first = value_at(1, call_.output() == kImage ? filter : image);
+      const double second = value_at(2, call_.output() == kResult ? filter : result);
+      const double input = call_.output() == kImage ? second : first;
+      if (std::isnan(input) || std::abs(input) > std::abs(largest_input)) largest_input = input;
+      const double term = call_.alpha * first * second;
+      sum += term;
+      magnitude += std::abs(term);
+      squares += term * term;
+      ++terms;
+    };
+    reference::for_each_term(call_, {at[0], at[1], {at[2], at[3], at[4]}}, add);
+
+    // Where signs are random the roundings cancel as the terms do. The bound by magnitudes would grow
+    // faster than the sum itself, and pass anything in a weight gradient.
+    const double spread =
+        signs_are_random_ ? std::min(magnitude, std::abs(sum) + 2 * std::sqrt(squares)) : magnitude;
+    const double old = call_.beta == 0 ? 0 : call_.beta * problem_.data.front().at(index);
+    const TypeFacts& facts = facts_of(call_.type);
+    Expected expected;
+    expected.input = largest_input;
+    expected.value = sum + old;
+    if (!std::isfinite(expected.value)) return expected;
+    expected.scale = std::max(magnitude + std::abs(old), facts.smallest_normal);
+    expected.tolerance = product_error_ * spread +
+                         summing_error(terms) * (std::min(magnitude, 4 * spread) + std::abs(old)) +
+                         storage_error(call_.type, spread + std::abs(old)) + facts.smallest_normal;
+    // A transform mixes a tile's elements, so even a sum of no terms gets its neighbours' error.
+    expected.inexact_slack = inexact_share(call_.type, product_error_ > 0) * (typical_ + spread);
+    if (std::abs(expected.value) + expected.tolerance > facts.largest) {
+      const bool surely_overflows = std::abs(expected.value) - expected.tolerance > facts.largest;
+      expected.value = round_to(call_.type, expected.value);
+      expected.tolerance = surely_overflows ? 0 : HUGE_VAL;
+    }
+    return expected;
+  }
+
+  const ConvolutionProblem& problem_;
+  const convolution::Problem& call_;
+  std::int64_t most_terms_;
+  double product_error_;
+  bool signs_are_random_;
+  double typical_;  // the size of a full sum
+};
+
+}  // namespace
+
+std::unique_ptr<Referee> ConvolutionProblem::referee() const {
+  return std::make_unique<ConvolutionReferee>(*this);
+}
+
+}  // namespace dnnshim::harness

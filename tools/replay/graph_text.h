@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "observe/graph/description.h"
+#include "observe/graph/engine.h"
+#include "observe/graph/tensors.h"
+
+// Reads what src/observe/graph writes. Each function throws, naming the place, if the text is not that.
+namespace dnnshim::harness {
+
+namespace graph = observe::graph;
+
+inline constexpr const char* kHeuristicEngine = "heuristic";
+
+graph::Description parse_nodes(const std::string& text);
+
+// Its index is negative for the heuristic's choice.
+graph::Engine parse_engine(const std::string& text);
+
+// The memory of each tensor that `text` lists, by its uid.
+using TensorValues = std::map<std::int64_t, std::vector<std::byte>>;
+TensorValues parse_values(const std::string& text, const std::vector<graph::GraphTensor>& tensors);
+
+}  // namespace dnnshim::harness

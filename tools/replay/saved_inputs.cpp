@@ -1,0 +1,89 @@
+#include "replay/saved_inputs.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+#include "problems/values.h"
+#include "support/descriptor.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr const char* kFolderName = "dnnshim-inputs";
+constexpr std::string_view kHeader = "dnnshim-tensor1\n";
+
+std::string canonical_id(const std::string& text) {
+  if (text.size() == 16 && text.find_first_not_of("0123456789abcdef") == std::string::npos) return text;
+  throw Error("inputs=", text, " is not the 16 hexadecimal digits that begin a file's name in ", kFolderName);
+}
+
+Words folders_to_search() {
+  Words folders = split(environment_value(kInputsVariable), ":");
+  folders.insert(folders.begin(), kFolderName);
+  return folders;
+}
+
+// Mapped, not read, so that the tensors of a whole workload need not fit in memory.
+Data data_in_file(const Tensor& tensor, const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat facts {};
+  if (fstat(file.number(), &facts) != 0) throw Error("cannot read ", path);
+  const auto mapping = std::make_shared<const Mapping>(facts.st_size, PROT_READ, MAP_PRIVATE, file.number());
+  const std::int64_t bytes = facts.st_size - std::ssize(kHeader);
+  if (bytes < 0 || mapping->data() == nullptr ||
+      std::memcmp(mapping->data(), kHeader.data(), kHeader.size()) != 0) {
+    throw Error(path, " is not a tensor that this version of dnnshim saved");
+  }
+  const std::int64_t needed =
+      (tensor.offset_of(tensor.elements() - 1) - tensor.first_offset() + 1) * size_of(tensor.type);
+  if (bytes < needed) throw Error(path, " holds ", bytes, " bytes, and ", tensor.name, " needs ", needed);
+  return data_in_memory(tensor, {mapping, mapping->data() + kHeader.size()});
+}
+
+}  // namespace
+
+Key saved_inputs_key() { return {"inputs", Key::Kind::text, "", {}, false, canonical_id}; }
+
+void look_for_inputs_beside(const std::string& suite_path) {
+  const std::string folder = concat(folder_of(real_path(suite_path)), "/", kFolderName);
+  Words folders = split(environment_value(kInputsVariable), ":");
+  if (!is_folder(folder) || is_among(folder, folders)) return;
+  folders.push_back(folder);
+  setenv(kInputsVariable, join(folders, ":").c_str(), 1);
+}
+
+void use_saved_inputs(Problem& problem) {
+  if (!problem.fields.has("inputs") || problem.fields["inputs"].empty()) return;
+  for (const std::string& folder : folders_to_search()) {
+    bool found = false;
+    for (std::size_t t = 0; t < problem.tensors.size(); ++t) {
+      const std::string path = concat(folder, "/", problem.fields["inputs"], ".", problem.tensors[t].name);
+      if (!problem.tensors[t].is_input || !is_file(path)) continue;
+      problem.data[t] = data_in_file(problem.tensors[t], path);
+      found = true;
+    }
+    if (found) return;
+  }
+  throw Error("no file ", problem.fields["inputs"], ".* is in ", join(folders_to_search(), " or "),
+              "; name the folder in ", kInputsVariable, ", or take inputs= out to run on generated data");
+}
+
+Data data_in_memory(const Tensor& tensor, std::shared_ptr<const std::byte> memory) {
+  return Data(tensor, [tensor, memory = std::move(memory)](std::int64_t index) {
+    std::int64_t offset = 0;
+    for (const bool in_row : {true, false}) {
+      for (int d = tensor.shape.rank - 1; d >= 0; --d) {
+        if ((tensor.row_dimensions >> d & 1) != in_row) continue;
+        offset += index % tensor.shape.dims[d] * tensor.strides[d];
+        index /= tensor.shape.dims[d];
+      }
+    }
+    return decode(tensor.type, load(tensor.type, memory.get(), offset));
+  });
+}
+
+}  // namespace dnnshim::harness

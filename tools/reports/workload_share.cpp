@@ -1,0 +1,100 @@
+#include "reports/workload_share.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+
+namespace dnnshim::harness {
+namespace {
+
+// Rounded down, so that 100% means all. The margin is for sums taken in another order.
+std::string percent_text(double part, double whole) {
+  return rounded_text(std::floor(1000 * part / whole + 1e-9) / 10, 4) + "%";
+}
+
+std::string time_text(double microseconds) {
+  if (microseconds < 1e3) return rounded_text(microseconds, 4) + " us";
+  return microseconds < 1e6 ? rounded_text(microseconds / 1e3, 4) + " ms"
+                            : fixed_text(microseconds / 1e6, 2) + " s";
+}
+
+// The index that the problem asks for, without its knobs. Empty if it asks for none.
+std::string wanted_engine(const std::string& problem) {
+  constexpr std::string_view kKey = " engine=";
+  const std::size_t at = problem.find(kKey);
+  return at == std::string::npos ? "" : split(problem.substr(at + kKey.size()), "/ ").front();
+}
+
+void add_missing_engines(const Report& report, Words& lines) {
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const auto missing =
+        std::count_if(report.results.begin(), report.results.end(), [&](const Result& result) {
+          const std::string wanted = wanted_engine(result.problem);
+          const std::string& used = result.sides[side].engine;
+          return !wanted.empty() && !used.empty() && used.substr(0, used.find('/')) != wanted;
+        });
+    if (missing == 0) continue;
+    lines.push_back(concat("the ", kSideNames[side], " lacks the engine of ", missing,
+                           " problems, which ran on its heuristic's choice"));
+  }
+}
+
+}  // namespace
+
+WorkloadShare workload_share(const Report& report) {
+  WorkloadShare share;
+  share.left_out = report.workload;
+  for (const auto& entry : report.workload) share.whole += entry.second;
+  for (const Result& result : report.results) {
+    const Usage& usage = result.usage;
+    if (usage.calls == 0 || !result.is_compared()) continue;
+    share.compared += usage;
+    share.left_out[result.problem.substr(0, result.problem.find(' '))] += {-usage.calls, -usage.microseconds};
+    if (!result.timing) continue;
+    share.timed_calls += usage.calls;
+    share.microseconds[kBaseline] +=
+        static_cast<double>(usage.calls) * result.timing->baseline.microseconds();
+    share.microseconds[kCandidate] +=
+        static_cast<double>(usage.calls) * result.timing->candidate.microseconds();
+  }
+  std::erase_if(share.left_out, [](const auto& entry) { return entry.second.calls <= 0; });
+  return share;
+}
+
+std::string share_text(const Report& report) {
+  const WorkloadShare share = workload_share(report);
+  if (share.whole.calls == 0) return {};
+  const std::string calls =
+      percent_text(static_cast<double>(share.compared.calls), static_cast<double>(share.whole.calls)) +
+      " of the workload's calls";
+  if (share.whole.microseconds == 0) return calls;
+  return concat(calls, " and ", percent_text(share.compared.microseconds, share.whole.microseconds),
+                " of its GPU time");
+}
+
+Words workload_lines(const Report& report) {
+  const WorkloadShare share = workload_share(report);
+  Words lines;
+  if (share.whole.calls > 0) {
+    lines.push_back(concat("workload: compared ", share.compared.calls, " of ", share.whole.calls, " calls"));
+  }
+  for (const auto& [operation, usage] : share.left_out) {
+    const std::string time =
+        share.whole.microseconds == 0
+            ? ""
+            : concat(", ", percent_text(std::max(usage.microseconds, 0.0), share.whole.microseconds),
+                     " of the GPU time");
+    lines.push_back(concat("  not compared: ", operation, ", ", usage.calls, " calls", time));
+  }
+  if (share.timed_calls > 0) {
+    const auto [baseline, candidate] = share.microseconds;
+    lines.push_back(concat("  time of ", share.timed_calls, " calls: baseline ", time_text(baseline),
+                           ", candidate ", time_text(candidate), " (", fixed_text(candidate / baseline, 2),
+                           " times)"));
+  }
+  add_missing_engines(report, lines);
+  return lines;
+}
+
+}  // namespace dnnshim::harness
