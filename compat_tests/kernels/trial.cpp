@@ -5,6 +5,7 @@
 #include <limits>
 #include <random>
 #include <sstream>
+#include <utility>
 
 #include "core/small_float.h"
 #include "ops/softmax/reference.h"
@@ -28,7 +29,7 @@ Precision precision_of(ElementType type) {
   switch (type) {
     case ElementType::f16: return {0x1p-10, 0x1p-14, 65504, 0.6};
     case ElementType::bf16: return {0x1p-7, 0x1p-126, 0x1.fep127, 0.6};
-    case ElementType::f32: return {0x1p-23, 0x1p-126, std::numeric_limits<float>::max(), 6};
+    case ElementType::f32: return {0x1p-23, 0x1p-126, std::numeric_limits<float>::max(), 5};
     case ElementType::f64: return {0x1p-52, 0x1p-1022, std::numeric_limits<double>::max(), 8};
     case ElementType::int8: break;
   }
@@ -83,6 +84,7 @@ std::vector<double> logits(std::size_t row, std::size_t length, double largest, 
     case 12:
       each([&, step = 0.0](double) mutable { return ++step * 70 / static_cast<double>(length); });
       break;
+    case 13: each([first = true](double) mutable { return std::exchange(first, false) ? 12.0 : 0.0; }); break;
     default: break;
   }
   return x;
@@ -176,9 +178,9 @@ void Trial::expect_row(const std::array<std::vector<double>, softmax::kMaxTensor
   const reference::ForwardRow<Real> coarse(call.algorithm, length, input(1));
   const reference::ForwardRow<double> fine(call.algorithm, length, input(1));
   const double highest = std::ranges::max(values[1]);
-  // These round x - max, as the formula does; longer f32 rows must do better.
+  // These round x - max, as the formula does; larger f32 tensors must do better.
   const bool rounds_difference =
-      call.type == ElementType::f64 || (call.type == ElementType::f32 && length <= 32);
+      call.type == ElementType::f64 || (call.type == ElementType::f32 && call.shape.elements() <= 32);
   for (std::int64_t i = 0; i < length; ++i) {
     const Real x = input(1)(i);
     const double result = std::isinf(coarse.sum()) ? 0 : fine(x);

@@ -86,7 +86,7 @@ class Tuner {
       };
       // One call is enough to rule out a plan that leaves most of the GPU idle.
       double us = elapsed_microseconds([&] { launch(0); });
-      if (us < 5 * copy_us + 100 || plan.blocks > device_.facts.multiprocessors || !plan.streams)
+      if (us < 5 * copy_us + 100 || plan.blocks >= device_.facts.multiprocessors || !plan.streams)
         us = microseconds(calls, launch);
       std::printf("%s\t%.2f\t%.3f\t%s\n", name.c_str(), us, us / copy_us, describe(plan).c_str());
     }

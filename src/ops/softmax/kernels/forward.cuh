@@ -174,20 +174,22 @@ struct Forward {
     Exp exp[kColumns];
     agree_on_shift(call, team, shift, exp);
 
-    Real sum[kColumns] = {};
+    RunningTotal<T> total[kColumns] = {};
     stage.for_held([&](int slot) {
       cuda::widen(stage.held(0, slot), x);
 #pragma unroll
       for (int k = 0; k < kVector; ++k) x[k] = exp[k % kColumns](x[k]);
 #pragma unroll
       for (int c = 0; c < kColumns; ++c) {
-        sum[c] += cuda::reduce_tree<kDepth>(cuda::Add{}, [&](int i) { return x[i * kColumns + c]; });
+        total[c] += cuda::reduce_tree<kDepth>(cuda::Add{}, [&](int i) { return x[i * kColumns + c]; });
       }
       if (kKeepsExp && !call.log) stage.replace(slot, cuda::narrow<T, kVector>(x));
     });
+    Real sum[kColumns];
 #pragma unroll
     for (int c = 0; c < kColumns; ++c) {
-      if (Stage::kStreams) sum[c] += streamed[c].sum_under(exp[c]);
+      if (Stage::kStreams) total[c] += streamed[c].sum_under(exp[c]);
+      sum[c] = static_cast<Real>(total[c]);
     }
     Normaliser<T> normaliser[kColumns];
     agree_on_sum(call, team, shift, sum, normaliser);

@@ -10,8 +10,11 @@
 namespace dnnshim::softmax {
 namespace {
 
-// Short rows round x - max as cuDNN does, so that the small cases that people print show the same digits.
-constexpr std::int64_t kLongestPlainRow = 32;
+// A tensor small enough to print rounds x - max as cuDNN does, so that it shows the same digits.
+bool rounds_like_cudnn(const Problem& problem, const Plan& plan) {
+  return problem.algorithm != Algorithm::fast && plan.kernel == Kernel::register_rows &&
+         plan.axis.count * plan.rows.count <= 32;
+}
 
 cuda::KernelEntry* kernel_for(const Problem& problem, const Plan& plan) {
   switch (problem.type) {
@@ -43,7 +46,7 @@ cudaError_t launch_computing_in(const Plan& plan, const Problem& problem, const 
                   .lowest_shift = fast ? kExpRoundsToZero : -Limits::infinity(),
                   .log = problem.algorithm == Algorithm::log,
                   .blends = problem.alpha != 1 || problem.beta != 0,
-                  .subtract_first = plan.axis.count <= kLongestPlainRow};
+                  .subtract_first = rounds_like_cudnn(problem, plan)};
   std::array<void*, 2> arguments{&call, const_cast<Plan*>(&plan)};
   const cuda::LaunchShape shape{.blocks = plan.blocks,
                                 .threads = plan.threads,

@@ -21,7 +21,7 @@ template <class Op, int kVector, bool kStreams, class StrandType>
 __device__ __forceinline__ void run_columns(const Call<typename Op::Real>& call, const Plan& plan,
                                             const StrandType& strand) {
   Stage<Op, kVector, kStreams, StrandType> stage(call, plan, strand);
-  ColumnBlocks<typename Op::Real, kVector> team(plan, strand.seat, stage.scratch());
+  ColumnBlocks<typename Op::Element, kVector> team(plan, strand.seat, stage.scratch());
   Op::template staged<kVector>(call, stage, team);
 }
 

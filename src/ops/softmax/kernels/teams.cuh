@@ -150,8 +150,10 @@ class RowBlocks : public Team<RowBlocks<T>> {
 };
 
 // A block or cluster on many columns at once, through a table in shared memory.
-template <class Real, int kVector>
-class ColumnBlocks : public Team<ColumnBlocks<Real, kVector>> {
+template <class T, int kVector>
+class ColumnBlocks : public Team<ColumnBlocks<T, kVector>> {
+  using Real = RealFor<T>;
+
  public:
   __device__ ColumnBlocks(const Plan& plan, const Seat& seat, Real* scratch)
       : plan_(plan),
@@ -181,13 +183,16 @@ class ColumnBlocks : public Team<ColumnBlocks<Real, kVector>> {
   static constexpr int kLevelsForOneThread = 16;
 
   template <class Op>
+  using Total = std::conditional_t<std::is_same_v<Op, cuda::Add>, RunningTotal<T>, Real>;
+
+  template <int kUnroll, class Op>
   __device__ __forceinline__ Real fold(int column, int first_level, int level_step, int levels, Op op) const {
-    Real total = Op::template kIdentity<Real>;
-#pragma unroll 4
-    for (int level = first_level; level < levels; level += level_step) {
-      total = op(total, table_[seat_.slot_of(plan_, level, column, kVector)]);
+    Total<Op> total = table_[seat_.slot_of(plan_, first_level, column, kVector)];
+#pragma unroll kUnroll
+    for (int level = first_level + level_step; level < levels; level += level_step) {
+      total = op(total, Total<Op>{table_[seat_.slot_of(plan_, level, column, kVector)]});
     }
-    return total;
+    return static_cast<Real>(total);
   }
 
   template <class Visit>
@@ -211,20 +216,22 @@ class ColumnBlocks : public Team<ColumnBlocks<Real, kVector>> {
     if (levels > kLevelsForOneThread && plan_.threads >= 2 * width) {
       const auto [level, column] = plan_.width.split(static_cast<int>(threadIdx.x));
       levels = min(plan_.width.split(plan_.threads).quotient, kLevelsForOneThread);
+      // Not unrolled: that would cost a division, to count the steps.
       if (level < levels) {
-        table_[seat_.slot_of(plan_, level, column, kVector)] = fold(column, level, levels, plan_.depth, op);
+        table_[seat_.slot_of(plan_, level, column, kVector)] =
+            fold<1>(column, level, levels, plan_.depth, op);
       }
       __syncthreads();
     }
     if (peers_.count() == 1) {
-      for_own_columns([&](int column) { publish(column, fold(column, 0, 1, levels, op)); });
+      for_own_columns([&](int column) { publish(column, fold<4>(column, 0, 1, levels, op)); });
       return;
     }
 
     Real* inbox = totals_ - kVector + padded_totals(width, kVector) + kRound * peers_.count() * width;
     peers_.begin_round();
     for_own_columns([&](int column) {
-      const Real of_block = fold(column, 0, 1, levels, op);
+      const Real of_block = fold<4>(column, 0, 1, levels, op);
 #pragma unroll 1
       for (int peer = 0; peer < peers_.count(); ++peer) {
         cuda::ClusterMail::send(kRound, peer, inbox + peers_.rank() * width + column, of_block);
@@ -232,10 +239,11 @@ class ColumnBlocks : public Team<ColumnBlocks<Real, kVector>> {
     });
     for_own_columns([&](int column) {
       cuda::ClusterMail::receive_all(kRound);
-      Real total = Op::template kIdentity<Real>;
+      Total<Op> total = inbox[column];
 #pragma unroll 2
-      for (int peer = 0; peer < peers_.count(); ++peer) total = op(total, inbox[peer * width + column]);
-      publish(column, total);
+      for (int peer = 1; peer < peers_.count(); ++peer)
+        total = op(total, Total<Op>{inbox[peer * width + column]});
+      publish(column, static_cast<Real>(total));
     });
   }
 

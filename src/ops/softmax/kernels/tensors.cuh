@@ -9,6 +9,10 @@ namespace dnnshim::softmax {
 using cuda::Pack;
 using cuda::RealFor;
 
+// For sums taken term by term. In float, many small terms after a large one would each round the same way.
+template <class T>
+using RunningTotal = std::conditional_t<sizeof(T) == 2, float, double>;
+
 __device__ __forceinline__ ThreadId this_thread() {
   return {static_cast<int>(blockIdx.x), static_cast<int>(threadIdx.x)};
 }

@@ -41,6 +41,8 @@ class Chooser {
   static constexpr int kBlockThreads = 128;
   static constexpr int kMostRegisterThreads = max_threads(Kernel::register_rows);
 
+  bool forward() const { return geometry_.inputs == 1; }
+
   std::optional<Plan> in_registers(bool wide, std::int64_t lanes) const {
     if (lanes > kMostRegisterThreads) return std::nullopt;
     if (lanes > kWarpThreads) {
@@ -94,7 +96,7 @@ class Chooser {
     // A row takes one item more to stay within a warp, and forward also to pay for its ragged ends.
     if (vectors > std::int64_t{tuning_.warp_items + 1} * kWarpThreads)
       return in_registers(true, ceil_div(vectors, tuning_.block_items));
-    const int items = tuning_.warp_items + (ragged && geometry_.inputs == 1 ? 1 : 0);
+    const int items = tuning_.warp_items + (ragged && forward() ? 1 : 0);
     return in_registers(true, std::clamp<std::int64_t>(ceil_div(vectors, items), least, kWarpThreads));
   }
 
@@ -143,8 +145,7 @@ class Chooser {
     if (narrow && length_ <= 96 && !small_) {
       if (std::optional<Plan> plan = packed_columns()) return plan;
     }
-    if (std::optional<Plan> plan =
-            plan_register_columns(geometry_, true, geometry_.inputs == 1 ? 64 : kBlockThreads))
+    if (std::optional<Plan> plan = plan_register_columns(geometry_, true, forward() ? 64 : kBlockThreads))
       return plan;
     if (length_ <= tuning_.longest_packed_column) {
       if (std::optional<Plan> plan = packed_columns()) return plan;
@@ -168,28 +169,43 @@ class Chooser {
     if (geometry_.column_alignment == 0 ||
         width_bytes > (bytes > 2 * kFoldedBlockBytes || small_ ? 256 : 1024))
       return std::nullopt;
-    const int blocks = cluster_blocks(slabs, bytes, kFoldedBlockBytes);
+    const int scale = forward() && bytes > kFoldedBlockBytes && !small_ ? 2 : 1;
+    const int blocks = cluster_blocks(slabs, bytes, scale * kFoldedBlockBytes);
     const std::int64_t half_vectors = length_ * columns / half_vector() / blocks;
-    const int threads = power_of_two(half_vectors / column_items(), 64, kStagedThreads);
+    const int threads = power_of_two(half_vectors / column_items(), 64, scale * kStagedThreads);
     const Staging staging{blocks, shared_allowance(facts_, 2)};
-    if (std::optional<Plan> plan = plan_folded_columns(geometry_, facts_, true, threads, staging))
-      return plan;
+    const bool whole_vectors =
+        forward() ? geometry_.element_bytes() > 2 && threads >= kStagedThreads : threads == 64;
+    if (!whole_vectors) {
+      if (std::optional<Plan> plan = plan_folded_columns(geometry_, facts_, true, threads, staging))
+        return plan;
+    }
     return plan_folded_columns(geometry_, facts_, false, threads, staging);
   }
 
   std::optional<Plan> staged_columns() const {
     if (geometry_.column_alignment == 0) return std::nullopt;
-    const std::int64_t levels = ceil_div(length_, column_items());
+    std::int64_t levels = ceil_div(length_, column_items());
+    // Backward needs full blocks to keep enough loads in flight.
+    if (!forward()) levels = power_of_two(ceil_div(4 * levels, 5), 1, 1 << 30);
     // A wide band wastes less on its overhang, and a narrow one needs less of a cluster.
     int lanes = geometry_.column_alignment < half_vector() ? 32 : 16;
-    if (small_ || levels * lanes > std::int64_t{kStagedThreads} * facts_.max_cluster_blocks) lanes /= 2;
+    const auto needs_more_than = [&](int blocks) {
+      return levels * lanes > std::int64_t{kStagedThreads} * blocks;
+    };
+    const bool half_vectors = small_ || !needs_more_than(4) || (forward() && geometry_.element_bytes() == 2);
+    if (!half_vectors) lanes /= 2;
+    if (small_ || needs_more_than(facts_.max_cluster_blocks)) lanes /= 2;
+
     const int blocks = power_of_two(ceil_div(levels * lanes, kStagedThreads), 1, facts_.max_cluster_blocks);
     const auto depth =
         static_cast<int>(std::min<std::int64_t>(ceil_div(levels, blocks), kStagedThreads / lanes));
     if (!small_) lanes = std::min(static_cast<int>(std::bit_floor(unsigned(kStagedThreads / depth))), 64);
     const Staging staging{blocks, shared_allowance(facts_, 2)};
-    if (std::optional<Plan> plan = plan_staged_columns(geometry_, facts_, true, lanes, depth, staging))
+    if (std::optional<Plan> plan =
+            plan_staged_columns(geometry_, facts_, half_vectors, lanes, depth, staging))
       return plan;
+    // Only whole vectors can be streamed.
     return plan_staged_columns(geometry_, facts_, false, 8, kStagedThreads / 8, staging);
   }
 

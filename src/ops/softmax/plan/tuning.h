@@ -44,7 +44,8 @@ inline constexpr int kMostRegisterVectors = 1024;
 
 inline constexpr int kStagedThreads = 256;
 
-// A folded block pays more for its reductions than one on rows, so it takes more input.
+// A folded block pays more for its reductions than one on rows, so it takes more input. Forward, which
+// reduces twice, takes double again where that saves it a larger cluster.
 inline constexpr int kFoldedBlockBytes = 56 * 1024;
 
 // A row is spread over a larger cluster to fill the GPU only while each block keeps this much of it.
