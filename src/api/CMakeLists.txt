@@ -1,6 +1,6 @@
 add_library(cudnn SHARED
   boundary.cpp errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
-target_link_libraries(cudnn PRIVATE dnnshim_core dnnshim_forward dnnshim_softmax)
+target_link_libraries(cudnn PRIVATE dnnshim_core dnnshim_forward dnnshim_observe dnnshim_softmax)
 target_include_directories(cudnn INTERFACE ${PROJECT_SOURCE_DIR}/include)
 if(DNNSHIM_HAS_CUDA)
   target_link_libraries(cudnn PRIVATE dnnshim_cuda)

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "api/errors.h"
+#include "observe/observer.h"
 
 namespace dnnshim::api {
 namespace {
@@ -24,10 +25,21 @@ Status forward_call(Row& row, const Argument* arguments, const Status& ours) {
 }
 
 Status route(Row& row, const Argument* arguments) {
-  if (row.implementation == nullptr) return forward_call(row, arguments, {});
-  Status ours = row.implementation(arguments);
-  if (ours.source() == Status::Source::declined) return forward_call(row, arguments, ours);
+  Status ours = row.implementation != nullptr ? row.implementation(arguments) : leave_to_real();
+  if (ours.source() == Status::Source::declined) ours = forward_call(row, arguments, ours);
   return ours;
+}
+
+[[gnu::noinline]] Status route_observed(Row& row, const Argument* arguments) {
+  const std::span<const ParameterKind> kinds = row.prototype.parameters;
+  const observe::Invocation invocation{
+      row.real.name(), {arguments, kinds.size()}, nullptr, forward::find_real_function};
+  return observe::observe(row.subject, kinds, invocation, [&] {
+    observe::Served served{route(row, arguments)};
+    if (served.status.source() == Status::Source::real)
+      served.real_library = &forward::real_library()->description;
+    return served;
+  });
 }
 
 }  // namespace
@@ -36,7 +48,8 @@ Status route(Row& row, const Argument* arguments) {
 cudnnStatus_t serve(Row& row, const Argument* arguments) {
   const char* name = row.real.name();
   try {
-    const Status status = route(row, arguments);
+    const bool may_observe = observe::may_be_on.load(std::memory_order_relaxed);
+    const Status status = may_observe ? route_observed(row, arguments) : route(row, arguments);
     if (status.ok()) return CUDNN_STATUS_SUCCESS;
     if (status.source() == Status::Source::real) return report_real_failure(status.code());
     return report_failure(name, status.code(), status.message().c_str());

@@ -8,6 +8,8 @@
 #include "api/undeclared.h"
 #include "api/versions.h"
 #include "forward/carriers.h"
+#include "observe/graph/decoders.h"
+#include "observe/softmax_call.h"
 #include "ops/softmax/entry_points.h"
 
 #ifndef DNNSHIM_HEADERS
@@ -16,6 +18,7 @@
 
 using namespace dnnshim;
 using namespace dnnshim::api;
+using namespace dnnshim::observe;
 
 #define DNNSHIM_FUNCTION DNNSHIM_EXPORT
 #include "api/table.def"

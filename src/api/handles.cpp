@@ -7,6 +7,7 @@
 #include "cuda/device.h"
 #include "forward/handle_twin.h"
 #include "forward/real_library.h"
+#include "observe/observer.h"
 
 namespace dnnshim::api {
 namespace {
@@ -42,6 +43,7 @@ Status require_real_library(const Forwarding& forwarding) {
 
 Status prepare(cudnnContext& handle) {
   DNNSHIM_TRY(read_settings(handle.settings));
+  DNNSHIM_TRY(observe::start());
   DNNSHIM_TRY(require_real_library(handle.settings.forwarding));
   if (handle.settings.forwarding.demanded == Forwarding::kEverything) return forward_everything(handle);
   if (handle.settings.backend == Backend::cpu) return {};
@@ -69,6 +71,7 @@ Status create_handle(cudnnHandle_t* handle) {
 
 Status destroy_handle(cudnnHandle_t handle) {
   const std::unique_ptr<cudnnContext> owned(handle);
+  observe::release_gpu();
   return handle != nullptr ? forward::destroy_twin(*handle) : Status{};
 }
 

@@ -9,6 +9,7 @@
 #include "core/status.h"
 #include "forward/call.h"
 #include "forward/real_function.h"
+#include "observe/subject.h"
 
 // A row of the API table as data, so that one function can serve them all.
 namespace dnnshim::api {
@@ -17,6 +18,7 @@ struct Row {
   forward::RealSymbol real;
   forward::Prototype prototype;
   Status (*implementation)(const Argument* arguments);  // null if every call is forwarded
+  observe::Subject subject;
 };
 
 inline constexpr std::nullptr_t kForwarded = nullptr;
@@ -37,16 +39,19 @@ template <class Implementation>
 struct Entry {
   const char* name;
   Route<Implementation> route;
+  observe::Subject subject;
 };
 
 template <class Implementation>
-constexpr Entry<Implementation> entry(const char* name, Route<Implementation> route) {
-  return {name, route};
+constexpr Entry<Implementation> entry(const char* name, Route<Implementation> route,
+                                      observe::Subject subject = {}) {
+  return {name, route, subject};
 }
 
 template <class Implementation>
-constexpr Entry<Implementation> entry(const char* name, Implementation implementation) {
-  return {name, writing(implementation)};
+constexpr Entry<Implementation> entry(const char* name, Implementation implementation,
+                                      observe::Subject subject = {}) {
+  return {name, writing(implementation), subject};
 }
 
 template <class Function>
@@ -78,13 +83,15 @@ struct RowMaker<cudnnStatus_t(Parameters...)> {
     constexpr auto kEntry = GetEntry{}();
     static_assert(are_tensors(kEntry.route.written_tensors),
                   "writing(...) names a parameter that is no tensor");
+    static_assert(kEntry.subject.fits(sizeof...(Parameters)), "compute(...) needs a word for each parameter");
     Status (*implementation)(const Argument*) = nullptr;
     if constexpr (!std::is_null_pointer_v<decltype(kEntry.route.implementation)>) {
       implementation = invoke_ours<kEntry.route.implementation>;
     }
     return {forward::RealSymbol(kEntry.name),
             {kKinds, invoke_real, kEntry.route.written_tensors},
-            implementation};
+            implementation,
+            kEntry.subject};
   }
 
   static constexpr bool are_tensors(std::uint64_t positions) {

@@ -34,7 +34,7 @@ Status call(void* function, const Prototype& prototype, const Argument* argument
     auto* tensor = arguments[i].as<cudnnTensorDescriptor_t>();
     if (is_written(i) && tensor != nullptr) DNNSHIM_TRY(copy_from_twin(*tensor));
   }
-  return {};
+  return from_real(CUDNN_STATUS_SUCCESS);
 }
 
 }  // namespace dnnshim::forward

@@ -33,8 +33,8 @@ class RealSymbol {
   [[gnu::noinline]] Status load_and_find(void*& address) {
     DNNSHIM_TRY(load_real_library());
     if ((address = address_if_loaded()) != nullptr) return {};
-    return not_supported("cuDNN ", version_text(real_library()->version), " at ", real_library()->path,
-                         " has no ", name_, "; set DNNSHIM_CUDNN to a release that does");
+    return not_supported("cuDNN ", real_library()->description, " has no ", name_,
+                         "; set DNNSHIM_CUDNN to a release that does");
   }
 
   const char* name_;

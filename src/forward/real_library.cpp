@@ -36,7 +36,8 @@ Status open_library(const std::string& path, RealLibrary& library) {
     dlclose(handle);
     return not_supported(path, " is not cuDNN 9: it reports version ", version);
   }
-  library = {handle, path, version};
+  library = {handle, concat(CUDNN_MAJOR, ".", version / 100 % 100, ".", version % 100, " at ", path),
+             version};
   return {};
 }
 
@@ -93,10 +94,6 @@ const RealLibrary* real_library_if_available() noexcept {
 void* find_real_function(const char* name) noexcept {
   const RealLibrary* library = real_library();
   return library != nullptr ? dlsym(library->handle, name) : nullptr;
-}
-
-std::string version_text(std::size_t version) {
-  return concat(version / 10000, ".", version / 100 % 100, ".", version % 100);
 }
 
 }  // namespace dnnshim::forward

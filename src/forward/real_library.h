@@ -10,7 +10,7 @@ namespace dnnshim::forward {
 // A process has one real cuDNN, and keeps it to the end.
 struct RealLibrary {
   void* handle = nullptr;
-  std::string path;
+  std::string description;  // its version and path
   std::size_t version = 0;
 };
 
@@ -25,8 +25,5 @@ const RealLibrary* real_library_if_available() noexcept;
 
 // Null if no library is loaded, or it lacks the function.
 void* find_real_function(const char* name) noexcept;
-
-// 9.19.0 for 91900.
-std::string version_text(std::size_t version);
 
 }  // namespace dnnshim::forward

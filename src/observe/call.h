@@ -21,6 +21,7 @@ struct TensorUse {
   std::vector<std::int64_t> strides;  // in elements
   bool is_read = false;
   bool is_written = false;
+  bool has_undefined_parts = false;  // such as the padding of short sequences, so it is not watched
 };
 
 // Waits for the call's stream, then copies the program's memory. False if it cannot, as under graph capture.
@@ -38,6 +39,7 @@ struct Call {
   std::function<std::string(const ReadMemory&)> saved_fields;
 
   std::string problem() const { return operation + fields; }
+  std::string label() const { return summary.empty() ? problem() : summary; }
 };
 
 // Fills in `call` before it runs, and returns false if it cannot. The arguments have not been checked yet.

@@ -1,0 +1,136 @@
+#include "observe/describe.h"
+
+#include <algorithm>
+
+#include "core/environment.h"
+#include "core/scalar.h"
+#include "observe/descriptors.h"
+#include "observe/layout.h"
+#include "observe/words.h"
+
+namespace dnnshim::observe {
+namespace {
+
+// name[+][@position][:detail], as subject.h explains.
+struct Word {
+  explicit Word(std::string_view text) : name(text.substr(0, text.find_first_of("+@:"))) {
+    is_updated = text.find('+') != std::string_view::npos;
+    if (const std::size_t at = text.find('@'); at != std::string_view::npos) {
+      position = std::stoul(std::string(text.substr(at + 1)));
+    }
+    if (const std::size_t colon = text.find(':'); colon != std::string_view::npos)
+      detail = text.substr(colon + 1);
+  }
+
+  std::string_view name;
+  std::string_view detail;
+  std::size_t position = 0;
+  bool is_updated = false;
+};
+
+class Describer {
+ public:
+  Describer(std::span<const ParameterKind> kinds, const Invocation& invocation)
+      : kinds_(kinds), invocation_(invocation) {}
+
+  void add(std::size_t position, const Word& word) {
+    const ParameterKind kind = kinds_[position];
+    const Argument argument = invocation_.arguments[position];
+    if (describes_tensor(kind)) last_descriptor_ = position;
+    if (word.name == "_") return;
+    if (kind == ParameterKind::whole_number || kind == ParameterKind::softmax_algorithm) {
+      call_.fields += concat(" ", word.name, "=", enumerator_word(word.detail, argument.as<int>()));
+    } else if (kind == ParameterKind::real_number) {
+      call_.fields += concat(" ", word.name, "=", value_text(argument.as<double>()));
+    } else if (kind != ParameterKind::input && kind != ParameterKind::output) {
+      call_.fields += descriptor_fields(invocation_, position, word.name);
+    } else if (argument.as<const void*>() == nullptr) {
+      return;
+    } else if (word.name == "beta") {
+      betas_.push_back(argument.as<const void*>());
+    } else {
+      add_tensor(position, word);
+    }
+  }
+
+  Call finish(std::string_view operation) {
+    call_.operation = operation;
+    call_.fields += shapes_;
+    if (call_.tensors.empty()) return std::move(call_);
+    const bool is_double = call_.tensors.front().type == CUDNN_DATA_DOUBLE;
+    const auto is_zero = [&](const void* beta) {
+      return read_scalar(beta, is_double ? ElementType::f64 : ElementType::f32) == 0;
+    };
+    if (!std::ranges::all_of(betas_, is_zero)) {
+      call_.fields += " accumulate=yes";
+      for (TensorUse& tensor : call_.tensors) tensor.is_read = true;
+    }
+    return std::move(call_);
+  }
+
+ private:
+  std::optional<TensorUse> shape_of(std::size_t source, std::string_view detail) const {
+    std::optional<TensorUse> tensor;
+    if (detail == "bytes") {
+      if (call_.tensors.empty() || element_bytes(call_.tensors.front().type) == 0) return std::nullopt;
+      tensor.emplace().type = call_.tensors.front().type;
+      tensor->dims = {invocation_.argument<std::int64_t>(source) / element_bytes(tensor->type)};
+    } else {
+      tensor = read_tensor(invocation_, source, kinds_[source]);
+      if (!tensor || detail.empty()) return tensor;
+      const Integers dims = tensor->dims;
+      if (dims.size() != (detail == "grid" ? 4 : 3)) return std::nullopt;
+      tensor->dims = detail == "grid" ? Integers{dims[0], dims[2], dims[3], 2} : Integers{dims[1]};
+    }
+    tensor->strides = packed_strides(tensor->dims);
+    return tensor;
+  }
+
+  void add_tensor(std::size_t position, const Word& word) {
+    const std::size_t source = word.position != 0 ? word.position : last_descriptor_;
+    std::optional<TensorUse> tensor = shape_of(source, word.detail);
+    if (!tensor) return;
+    tensor->name = word.name;
+    tensor->address = invocation_.argument<const void*>(position);
+    tensor->is_written = kinds_[position] == ParameterKind::output;
+    tensor->is_read = !tensor->is_written || word.is_updated;
+    if (word.detail.empty() && source != last_spelled_) spell(*tensor);
+    last_spelled_ = word.detail.empty() ? source : last_spelled_;
+    call_.tensors.push_back(std::move(*tensor));
+  }
+
+  // The first tensor in full, and the others where they differ from it.
+  void spell(const TensorUse& tensor) {
+    const std::string layout = layout_word(tensor);
+    if (call_.tensors.empty()) {
+      shapes_ = concat(" type=", type_word(tensor.type), " dims=", joined(tensor.dims), " layout=", layout);
+      return;
+    }
+    const TensorUse& first = call_.tensors.front();
+    const bool same_dims = tensor.dims == first.dims;
+    if (tensor.type != first.type) shapes_ += concat(" ", tensor.name, ".type=", type_word(tensor.type));
+    if (!same_dims) shapes_ += concat(" ", tensor.name, ".dims=", joined(tensor.dims));
+    if (layout != (same_dims ? layout_word(first) : "nchw"))
+      shapes_ += concat(" ", tensor.name, ".strides=", layout);
+  }
+
+  std::span<const ParameterKind> kinds_;
+  const Invocation& invocation_;
+  Call call_;
+  std::string shapes_;
+  std::vector<const void*> betas_;
+  std::size_t last_descriptor_ = 0;
+  std::size_t last_spelled_ = 0;
+};
+
+}  // namespace
+
+Call describe(const Subject& subject, std::span<const ParameterKind> kinds, const Invocation& invocation) {
+  if (Call call; subject.decoder != nullptr && subject.decoder(invocation, call)) return call;
+  Describer describer(kinds, invocation);
+  std::size_t position = 0;
+  for (const std::string_view word : split_at(' ', subject.parameters)) describer.add(++position, Word(word));
+  return describer.finish(subject.operation);
+}
+
+}  // namespace dnnshim::observe

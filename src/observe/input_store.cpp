@@ -1,0 +1,59 @@
+#include "observe/input_store.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cinttypes>
+#include <cstdio>
+
+#include "observe/hash.h"
+#include "observe/output_file.h"
+
+namespace dnnshim::observe {
+namespace {
+
+// By way of a draft, as another process may be saving the same values.
+bool write_tensor(const std::string& path, std::string_view bytes) {
+  const std::string draft = concat(path, ".", syscall(SYS_gettid));
+  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  const bool written = write_all(file, kTensorFileHeader) && write_all(file, bytes);
+  if (close(file) == 0 && written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+  unlink(draft.c_str());
+  return false;
+}
+
+}  // namespace
+
+InputStore::InputStore(const std::string& suite_path, std::int64_t cap)
+    : folder_(concat(suite_path.substr(0, suite_path.rfind('/') + 1), kInputsFolder)), room_(cap) {}
+
+bool InputStore::reserve(const Call& call) {
+  std::int64_t bytes = 0;
+  for (const TensorUse& tensor : call.tensors) {
+    if (tensor.is_read && __builtin_add_overflow(bytes, span_bytes(tensor), &bytes)) return false;
+  }
+  for (std::int64_t room = room_.load(); call.is_replayable && bytes > 0 && bytes <= room;) {
+    if (room_.compare_exchange_weak(room, room - bytes)) return true;
+  }
+  return false;
+}
+
+std::string InputStore::save(const Call& call, std::span<const TensorCopy> inputs) const {
+  if (inputs.empty()) return "";
+  std::uint64_t hash = hash_of(call.problem());
+  for (const TensorCopy& input : inputs) hash = hash_of(input.bytes, hash);
+  std::array<char, 17> id{};
+  std::snprintf(id.data(), id.size(), "%016" PRIx64, hash);
+
+  mkdir(folder_.c_str(), 0777);
+  for (const TensorCopy& input : inputs) {
+    if (!write_tensor(concat(folder_, "/", id.data(), ".", input.tensor.name), input.bytes)) return "";
+  }
+  return concat(" inputs=", id.data());
+}
+
+}  // namespace dnnshim::observe

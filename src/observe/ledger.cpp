@@ -1,0 +1,107 @@
+#include "observe/ledger.h"
+
+#include <unistd.h>
+
+#include "observe/hash.h"
+#include "observe/nvtx.h"
+#include "observe/words.h"
+
+namespace dnnshim::observe {
+namespace {
+
+double bytes_moved(const Call& call) {
+  double bytes = 0;
+  for (const TensorUse& tensor : call.tensors)
+    bytes += payload_bytes(tensor) * (tensor.is_read + tensor.is_written);
+  return bytes;
+}
+
+// All of a Chrome trace event but its times. Problem strings hold nothing that JSON would need escaped.
+std::string event_opening(const Call& call, cudaStream_t stream, std::string_view server) {
+  const auto track = reinterpret_cast<std::uintptr_t>(stream) % INT32_MAX;
+  return concat(R"(,{"ph":"X","name":")", call.operation, R"(","cat":")", server, R"(","pid":)", getpid(),
+                R"(,"tid":)", track, R"(,"args":{"problem":")", call.label(), R"("})");
+}
+
+}  // namespace
+
+Status Ledger::open(const Options& options) {
+  DNNSHIM_TRY(trace_.open(Output::trace, options));
+  DNNSHIM_TRY(profile_.file.open(Output::profile, options));
+  DNNSHIM_TRY(timeline_.open(Output::timeline, options));
+  return record_.file.open(Output::record, options);
+}
+
+void Ledger::before(Entry& entry) {
+  entry.problem = concat(entry.call.is_replayable ? "" : kUnreplayable, entry.call.problem());
+  if (!is_timing()) return;
+  std::unique_lock lock(mutex_);
+  stopwatch_.collect_finished();
+  if (record_.is_new(hash_of(entry.problem))) {
+    lock.unlock();  // saving waits for the GPU
+    entry.saved_fields = save_values(entry);
+    lock.lock();
+  }
+  if (profile_.file.is_open()) begin_range(entry.call.label().c_str());
+  if (!entry.memory.is_on_host() && !entry.memory.is_capturing()) entry.lap = stopwatch_.start(entry.stream);
+  entry.host_start = host_microseconds();
+}
+
+std::string Ledger::save_values(const Entry& entry) {
+  std::string fields = saved_fields_of(entry.call, entry.memory);
+  if (entry.memory.is_capturing() || !store_.reserve(entry.call)) return fields;
+  std::vector<TensorCopy> inputs;
+  for (const TensorUse& tensor : entry.call.tensors) {
+    std::optional<TensorCopy> copy = tensor.is_read ? entry.memory.copy(tensor) : std::nullopt;
+    if (copy) inputs.push_back(std::move(*copy));
+  }
+  return fields + store_.save(entry.call, inputs);
+}
+
+void Ledger::after(Entry& entry, cudnnStatus_t status, std::string_view server) {
+  const double host_duration = host_microseconds() - entry.host_start;
+  const bool succeeded = status == CUDNN_STATUS_SUCCESS;
+  const std::scoped_lock lock(mutex_);
+  // The event comes first, so that the time of writing our files is not taken for the call's.
+  Stopwatch::Report* pending = entry.lap ? &stopwatch_.stop(*entry.lap) : nullptr;
+  if (profile_.file.is_open()) end_range();
+  if (trace_.is_open() && !trace_.is_full()) {
+    trace_.append(
+        concat(entry.problem, kNoteMark, "by=", server, succeeded ? "" : concat(" status=", status), "\n"));
+  }
+  if (!succeeded || !is_timing()) return;
+  Stopwatch::Report report = count(entry, server);
+  if (entry.memory.is_on_host()) report(entry.host_start, host_duration);
+  if (pending != nullptr) *pending = std::move(report);
+}
+
+Stopwatch::Report Ledger::count(const Entry& entry, std::string_view server) {
+  const auto count_in = [&](TallyFile& file, const std::string& text) -> TallyFile::Line* {
+    if (!file.file.is_open()) return nullptr;
+    return &file.count(hash_of(entry.problem), {text, std::string(server), 1, 0, bytes_moved(entry.call)});
+  };
+  TallyFile::Line* profiled = count_in(profile_, entry.call.label());
+  TallyFile::Line* recorded = count_in(record_, entry.problem + entry.saved_fields);
+  const bool on_timeline = timeline_.is_open() && !timeline_.is_full();
+  return
+      [this, profiled, recorded, event = on_timeline ? event_opening(entry.call, entry.stream, server) : ""](
+          double start, double microseconds) {
+        if (profiled != nullptr) profile_.add_time(*profiled, microseconds);
+        if (recorded != nullptr) record_.add_time(*recorded, microseconds);
+        if (event.empty()) return;
+        timeline_.append(concat(event, R"(,"ts":)", fixed_text(start, 2), R"(,"dur":)",
+                                fixed_text(microseconds, 2), "}\n"));
+      };
+}
+
+void Ledger::note(std::string_view comment) {
+  const std::scoped_lock lock(mutex_);
+  for (OutputFile* file : {&trace_, &profile_.file, &record_.file}) file->append(comment);
+}
+
+void Ledger::wait_for_timings() {
+  const std::scoped_lock lock(mutex_);
+  stopwatch_.drain();
+}
+
+}  // namespace dnnshim::observe

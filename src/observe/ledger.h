@@ -1,0 +1,55 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "observe/input_store.h"
+#include "observe/stopwatch.h"
+#include "observe/tally_file.h"
+
+namespace dnnshim::observe {
+
+// The trace, the profile with its timeline, and the recording of one process.
+class Ledger {
+ public:
+  // One call on its way through.
+  struct Entry {
+    const Call& call;
+    const ProgramMemory& memory;
+    cudaStream_t stream = nullptr;
+    std::string problem = {};  // as a suite has it
+    std::string saved_fields = {};
+    std::optional<Stopwatch::Lap> lap = {};
+    double host_start = 0;
+  };
+
+  explicit Ledger(const Options& options)
+      : store_(options.path(Output::record), options.recorded_inputs_cap) {}
+
+  Status open(const Options& options);
+
+  void before(Entry& entry);
+  void after(Entry& entry, cudnnStatus_t status, std::string_view server);
+
+  void note(std::string_view comment);
+  void wait_for_timings();
+
+  // Empty if there is no profile.
+  const std::string& profile_path() const { return profile_.file.path(); }
+
+ private:
+  bool is_timing() const { return profile_.file.is_open() || record_.file.is_open(); }
+  std::string save_values(const Entry& entry);
+  Stopwatch::Report count(const Entry& entry, std::string_view server);
+
+  InputStore store_;
+  std::mutex mutex_;
+  OutputFile trace_;
+  OutputFile timeline_;
+  TallyFile profile_;
+  TallyFile record_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace dnnshim::observe

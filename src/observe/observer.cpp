@@ -1,0 +1,148 @@
+#include "observe/observer.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <exception>
+
+#include "core/environment.h"
+#include "core/fork_safe_mutex.h"
+#include "core/handle.h"
+#include "core/mapped_file.h"
+#include "observe/describe.h"
+#include "observe/graph/decoders.h"
+#include "observe/ledger.h"
+#include "observe/watch.h"
+
+namespace dnnshim::observe {
+
+constinit std::atomic<bool> may_be_on = true;
+
+namespace {
+
+constexpr std::size_t kProblemsAtExit = 25;
+
+// Never destroyed, since programs call cuDNN from their exit handlers.
+struct Observers {
+  explicit Observers(const Options& options) : ledger(options), watch(options) {}
+
+  Status failure;
+  Ledger ledger;
+  Watch watch;
+  std::atomic<std::int64_t> calls = 0;
+  std::atomic<bool> has_named_real_library = false;
+};
+
+// A forked child forgets its parent's observers, and makes its own if it ever calls us.
+constinit std::atomic<Observers*> current = nullptr;
+
+template <class Step>
+bool attempt(Step step) {
+  try {
+    step();
+    return true;
+  } catch (const std::exception& error) {
+    static constinit std::atomic<bool> has_said = false;
+    if (!has_said.exchange(true)) tell_user(concat("a call was not observed: ", error.what()));
+    return false;
+  }
+}
+
+void print_profile(const std::string& path) {
+  std::vector<Tally> tallies;
+  add_tallies(MappedFile(path).bytes(), tallies);
+  tell_user(concat("the profile in ", path, ":\n", profile_text(tallies, kProblemsAtExit)));
+}
+
+void finish() {
+  Observers* observers = current.load();
+  if (observers == nullptr) return;
+  attempt([observers] {
+    observers->ledger.wait_for_timings();
+    const std::string& profile = observers->ledger.profile_path();
+    if (!profile.empty() && read_variable(kRunFolderVariable).empty()) print_profile(profile);
+  });
+}
+
+Observers* make_observers() {
+  report_to_launcher();
+  Options options;
+  Status status = read_options(options);
+  auto* observers = new Observers(options);
+  if (status.ok()) status = observers->ledger.open(options);
+  if (status.ok()) status = observers->watch.open(options);
+  may_be_on = status.ok() && options.wants_any();
+  observers->failure = std::move(status);
+  return observers;
+}
+
+Observers& observers() {
+  if (Observers* made = current.load(std::memory_order_acquire)) return *made;
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { current = nullptr; }); });
+  const std::scoped_lock lock(fork_safe_mutex<Observers>());
+  if (current.load() == nullptr) current = make_observers();
+  return *current.load();
+}
+
+// Not before the first compute call, when CUDA has registered its own handlers, which then run after ours.
+void finish_at_exit() {
+  static constinit std::atomic<bool> is_registered = false;
+  if (!is_registered.exchange(true)) std::atexit(finish);
+}
+
+Status observe_compute(Observers& all, const Handle& handle, const Call& call,
+                       const std::function<Served()>& serve) {
+  const ProgramMemory memory(handle.settings.backend, handle.stream);
+  Watch::Subject watched{call, memory};
+  Ledger::Entry entry{call, memory, handle.stream};
+  watched.number = ++all.calls;
+  const bool is_watched = all.watch.is_on() && attempt([&] { Watch::before(watched); });
+  const bool is_entered = attempt([&] { all.ledger.before(entry); });
+
+  Served served = serve();
+  watched.server = served.real_library != nullptr ? "cudnn" : "dnnshim";
+  finish_at_exit();
+  if (is_entered) attempt([&] { all.ledger.after(entry, served.status.code(), watched.server); });
+  if (is_watched && served.status.ok()) attempt([&] { all.watch.after(watched); });
+  if (served.real_library != nullptr && !all.has_named_real_library.exchange(true)) {
+    attempt([&] {
+      const std::string comment = concat("# cudnn is ", *served.real_library, "\n");
+      all.ledger.note(comment);
+      all.watch.note(comment);
+    });
+  }
+  return std::move(served.status);
+}
+
+}  // namespace
+
+Status observe(const Subject& subject, std::span<const ParameterKind> kinds, Invocation invocation,
+               const std::function<Served()>& serve) {
+  using Role = Subject::Role;
+  Observers& all = observers();
+  if (!may_be_on || subject.role == Role::ignored) return serve().status;
+  if (subject.role != Role::compute) {
+    // Before the descriptor goes, as another thread may be given its address at once.
+    if (subject.role == Role::destroys_graph) attempt([&] { graph::notice(invocation); });
+    Status status = serve().status;
+    if (subject.role == Role::builds_graph && status.ok()) attempt([&] { graph::notice(invocation); });
+    return status;
+  }
+
+  const Handle* handle = invocation.argument<cudnnHandle_t>(0);
+  if (handle == nullptr) return serve().status;
+  invocation.stream = handle->stream;
+  Call call;
+  if (!attempt([&] { call = describe(subject, kinds, invocation); })) call.operation = subject.operation;
+  return observe_compute(all, *handle, call, serve);
+}
+
+Status start() { return observers().failure; }
+
+void release_gpu() {
+  Observers* made = current.load();
+  if (made != nullptr && may_be_on) attempt([made] { made->ledger.wait_for_timings(); });
+}
+
+}  // namespace dnnshim::observe

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/status.h"
+#include "observe/options.h"
+
+namespace dnnshim::observe {
+
+// A file of this process alone. Nothing is buffered, so it is whole whenever the process is killed.
+class OutputFile {
+ public:
+  OutputFile() = default;
+  OutputFile(const OutputFile&) = delete;
+  ~OutputFile();
+
+  // Never replaces a file, which may be another process's: if the path is taken, it adds the process's
+  // number.
+  Status open(Output output, const Options& options);
+
+  bool is_open() const { return file_ >= 0; }
+  bool is_full() const { return is_full_; }
+  const std::string& path() const { return path_; }
+  std::int64_t size() const { return size_; }
+
+  // False from the first text on that would pass the size cap, which the file then says.
+  bool append(std::string_view text);
+  void append_past_cap(std::string_view text);
+  void overwrite(std::int64_t offset, std::string_view text);
+
+ private:
+  int file_ = -1;
+  Output output_ = Output::trace;
+  std::string path_;
+  std::int64_t size_ = 0;  // without the timeline's closing bracket
+  std::int64_t cap_ = 0;
+  bool is_full_ = false;
+};
+
+bool write_all(int file, std::string_view text);
+
+// One line on standard error. Only for a user who has asked to observe.
+void tell_user(std::string_view message);
+
+// Tells `dnnshim run`, if it started us, that this process called us, and of an output that it has to merge.
+void report_to_launcher(std::string_view output_path = {});
+
+}  // namespace dnnshim::observe

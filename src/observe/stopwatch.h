@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/driver.h"
+
+namespace dnnshim::observe {
+
+// Of the monotonic clock, which the processes of one machine share.
+double host_microseconds();
+
+// Times calls with a pair of events on their stream, and picks up the results later, without waiting.
+class Stopwatch {
+ public:
+  struct Lap {
+    driver::Context context = nullptr;
+    cudaStream_t stream = nullptr;
+    driver::Event start = nullptr;
+    driver::Event stop = nullptr;
+    double host_start = 0;
+  };
+
+  // The start is on the host's clock.
+  using Report = std::function<void(double start, double microseconds)>;
+
+  // Nothing if the call cannot be timed. The stream must not be capturing.
+  std::optional<Lap> start(cudaStream_t stream);
+
+  // Returns the place for what is to hear of the result, which the caller may leave empty.
+  Report& stop(const Lap& lap);
+
+  void collect_finished() { collect(false); }
+
+  // Waits for the GPU and frees the events, which must not outlive their context.
+  void drain();
+
+ private:
+  struct Pending {
+    Lap lap;
+    Report report;
+  };
+
+  // Events give differences in a float, which would blur over hours, so each lap is placed by the one before.
+  struct Clock {
+    std::vector<driver::Event> spare;
+    driver::Event last_start = nullptr;
+    double last_start_time = 0;
+  };
+
+  driver::Event take_event(Clock& clock);
+  void collect(bool wait);
+  void report(const Pending& pending);
+
+  std::deque<Pending> pending_;
+  std::map<driver::Context, Clock> clocks_;
+};
+
+}  // namespace dnnshim::observe

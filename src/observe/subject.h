@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "observe/call.h"
+
+// The last column of the API table: what an observer makes of a function.
+namespace dnnshim::observe {
+
+struct Subject {
+  enum class Role : std::uint8_t { ignored, compute, builds_graph, destroys_graph };
+
+  Role role = Role::ignored;
+  std::string_view operation = {};
+  std::string_view parameters = {};
+  Decoder* decoder = nullptr;  // tried first; `parameters` describes the calls that it turns down
+
+  constexpr bool fits(std::size_t parameter_count) const {
+    if (role != Role::compute) return true;
+    return static_cast<std::size_t>(std::ranges::count(parameters, ' ')) + 2 == parameter_count;
+  }
+};
+
+// `parameters` has a word for each parameter after the handle:
+//   _             left out
+//   eps           a number
+//   mode:a|b      an enumeration, with the names of its values from 0
+//   beta          a scalar; unless it is 0, the outputs are read too
+//   pooling, activation, rnn    the descriptor of that kind
+//   x             a tensor of the last descriptor before it: read if the pointer is const, else written
+//   x+            a tensor that is read and written
+//   x@5           a tensor of the descriptor at that position, the handle being 0
+//   x@5:grid      the sampling grid of that output;  :batch  a value for each of its sequences
+//   x@5:bytes     a flat tensor, whose size is at that position
+constexpr Subject compute(std::string_view operation, std::string_view parameters,
+                          Decoder* decoder = nullptr) {
+  return {Subject::Role::compute, operation, parameters, decoder};
+}
+
+inline constexpr Subject kBuildsGraph{Subject::Role::builds_graph};
+inline constexpr Subject kDestroysGraph{Subject::Role::destroys_graph};
+
+}  // namespace dnnshim::observe

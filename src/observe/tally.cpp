@@ -1,0 +1,130 @@
+#include "observe/tally.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "core/environment.h"
+#include "observe/formats.h"
+#include "observe/words.h"
+
+namespace dnnshim::observe {
+namespace {
+
+Tally parse_line(std::string_view problem, std::string_view note) {
+  Tally tally{.problem = std::string(problem), .server = {}};
+  for (const std::string_view word : split_at(' ', note)) {
+    const std::string_view value = word.substr(word.find('=') + 1);
+    const auto read = [value](auto& number) {
+      std::from_chars(value.data(), value.data() + value.size(), number);
+    };
+    if (word.starts_with("calls=")) read(tally.calls);
+    if (word.starts_with("gpu_us=")) read(tally.microseconds);
+    if (word.starts_with("bytes=")) read(tally.bytes);
+    if (word.starts_with("by=")) tally.server = value;
+  }
+  return tally;
+}
+
+// Each process saves inputs of its own, and one set is enough.
+std::string identity(const Tally& tally) {
+  return concat(tally.server, " ", tally.problem.substr(0, tally.problem.find(" inputs=")));
+}
+
+std::string label_of(const Tally& tally) {
+  return tally.problem.substr(tally.problem.starts_with(kUnreplayable) ? kUnreplayable.size() : 0);
+}
+
+struct Sum {
+  std::int64_t calls = 0;
+  double microseconds = 0;
+  double timed_bytes = 0;
+
+  void add(const Tally& tally) {
+    calls += tally.calls;
+    microseconds += tally.microseconds;
+    if (tally.microseconds > 0) timed_bytes += tally.bytes * static_cast<double>(tally.calls);
+  }
+};
+
+using Sums = std::map<std::pair<std::string, std::string>, Sum>;  // by label and server
+
+std::string share_text(const Sum& part, const Sum& whole) {
+  return whole.microseconds > 0 ? fixed_text(100 * part.microseconds / whole.microseconds, 1) + "%" : "-";
+}
+
+std::string table_line(const std::string& calls, const std::string& time, const std::string& share,
+                       const std::string& bandwidth, const std::string& server, const std::string& label) {
+  return concat(padded_left(calls, 9), padded_left(time, 12), padded_left(share, 8),
+                padded_left(bandwidth, 9), "  ", padded_right(server, 9), label, "\n");
+}
+
+std::string table(const char* heading, const Sums& sums, const Sum& total, std::size_t most_rows) {
+  std::vector<std::pair<Sums::key_type, Sum>> rows(sums.begin(), sums.end());
+  std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) { return row.second.microseconds; });
+  rows.resize(std::min(rows.size(), most_rows));
+  std::string text = table_line("calls", "GPU ms", "share", "GB/s", "by", heading);
+  for (const auto& [key, sum] : rows) {
+    const bool timed = sum.microseconds > 0;
+    text += table_line(concat(sum.calls), timed ? fixed_text(sum.microseconds / 1e3, 3) : "-",
+                       timed ? share_text(sum, total) : "-",
+                       sum.timed_bytes > 0 ? fixed_text(sum.timed_bytes / sum.microseconds / 1e3, 1) : "-",
+                       key.second, key.first);
+  }
+  if (rows.size() < sums.size()) text += concat("  and ", sums.size() - rows.size(), " more\n");
+  return text;
+}
+
+}  // namespace
+
+std::string note_text(const Tally& tally) {
+  return concat("calls=", tally.calls,
+                tally.microseconds > 0 ? " gpu_us=" + fixed_text(tally.microseconds, 2) : "",
+                " bytes=", fixed_text(tally.bytes, 0), " by=", tally.server);
+}
+
+void add_tallies(std::string_view file_contents, std::vector<Tally>& tallies) {
+  std::map<std::string, std::size_t> places;
+  for (std::size_t i = 0; i < tallies.size(); ++i) places.emplace(identity(tallies[i]), i);
+  for (const std::string_view line : split_at('\n', file_contents)) {
+    const std::size_t mark = line.find(kNoteMark);
+    if (mark == std::string_view::npos || (line.starts_with('#') && !line.starts_with(kUnreplayable)))
+      continue;
+    const Tally tally = parse_line(line.substr(0, mark), line.substr(mark + kNoteMark.size()));
+    const auto [place, is_new] = places.emplace(identity(tally), tallies.size());
+    if (is_new) {
+      tallies.push_back(tally);
+    } else {
+      tallies[place->second].calls += tally.calls;
+      tallies[place->second].microseconds += tally.microseconds;
+    }
+  }
+}
+
+std::string profile_text(const std::vector<Tally>& tallies, std::size_t most_problems) {
+  if (tallies.empty()) return "No compute call was made.\n";
+  Sums operations;
+  Sums problems;
+  Sum total;
+  Sum forwarded;
+  for (const Tally& tally : tallies) {
+    const std::string label = label_of(tally);
+    operations[{label.substr(0, label.find(' ')), tally.server}].add(tally);
+    problems[{label, tally.server}].add(tally);
+    total.add(tally);
+    if (tally.server == "cudnn") forwarded.add(tally);
+  }
+  std::vector<std::string_view> needing;
+  for (const auto& [key, sum] : operations) {
+    if (key.second == "cudnn") needing.push_back(key.first);
+  }
+  const std::string verdict =
+      needing.empty()
+          ? concat("None of the ", total.calls, " calls needed the real cuDNN.\n")
+          : concat("The real cuDNN served ", forwarded.calls, " of ", total.calls, " calls and ",
+                   share_text(forwarded, total), " of the time: ", comma_separated(needing), "\n");
+  return concat(table("operation", operations, total, operations.size()), "\n",
+                table("problem", problems, total, most_problems), "\n", verdict);
+}
+
+}  // namespace dnnshim::observe

@@ -1,0 +1,186 @@
+#include "observe/watch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "observe/explain.h"
+#include "observe/hash.h"
+
+namespace dnnshim::observe {
+namespace {
+
+constexpr std::int64_t kLargestCopy = std::int64_t{1} << 30;
+constexpr int kMostFindingsTold = 10;
+constexpr std::size_t kMostSavedProblems = 100'000;
+
+using Tensors = std::vector<const TensorUse*>;
+
+// Where -inf is a mask or the logarithm of 0. Anywhere else it is an overflow that happened earlier.
+bool takes_masks(const Call& call) {
+  constexpr std::string_view kOperations[] = {"softmax_forward", "graph", "ctc_loss"};
+  return std::ranges::any_of(kOperations,
+                             [&](std::string_view name) { return call.operation.starts_with(name); });
+}
+
+std::optional<TensorCopy> copy_unless_huge(const ProgramMemory& memory, const TensorUse& tensor) {
+  return span_bytes(tensor) <= kLargestCopy ? memory.copy(tensor) : std::nullopt;
+}
+
+std::optional<TensorCopy> copy_input(const Watch::Subject& subject, const TensorUse& input) {
+  const auto kept = subject.kept.find(&input);
+  return kept != subject.kept.end() ? kept->second.copy : copy_unless_huge(subject.memory, input);
+}
+
+Tensors scannable(const Call& call, bool TensorUse::*use) {
+  Tensors tensors;
+  for (const TensorUse& tensor : call.tensors) {
+    if (tensor.*use && is_scannable(tensor)) tensors.push_back(&tensor);
+  }
+  return tensors;
+}
+
+Oddities union_of(const std::vector<Oddities>& found) {
+  Oddities all = 0;
+  for (const Oddities some : found) all |= some;
+  return all;
+}
+
+const TensorUse* first_with(Oddities kinds, const Tensors& tensors, const std::vector<Oddities>& found) {
+  const auto place = std::ranges::find_if(found, [kinds](Oddities some) { return (some & kinds) != 0; });
+  return tensors.at(static_cast<std::size_t>(place - found.begin()));
+}
+
+// NaN if there is any, as that is what the user has seen.
+Oddities worst_of(Oddities kinds) { return (kinds & kNan) != 0 ? kNan : kinds; }
+const char* name_of(Oddities kinds) { return kinds == kNan ? "NaN" : "infinity"; }
+
+}  // namespace
+
+void Watch::before(Subject& subject) {
+  if (subject.memory.is_capturing()) return;
+  const std::vector<TensorUse>& tensors = subject.call.tensors;
+  for (const TensorUse& input : tensors) {
+    const auto overwrites = [&](const TensorUse& output) {
+      return output.is_written && share_memory(input, output);
+    };
+    if (!input.is_read || std::ranges::none_of(tensors, overwrites)) continue;
+    KeptInput& kept = subject.kept[&input];
+    kept.copy = copy_unless_huge(subject.memory, input);
+    if (!is_scannable(input)) continue;
+    kept.oddities = kept.copy ? kept.copy->scan()
+                              : union_of(subject.memory.scan({&input}).value_or(std::vector<Oddities>{}));
+  }
+}
+
+void Watch::after(const Subject& subject) {
+  if (subject.memory.is_capturing()) {
+    return step_aside("calls captured into a CUDA graph are not watched, nor are the graph's launches",
+                      has_said_capture_);
+  }
+  const Tensors outputs = scannable(subject.call, &TensorUse::is_written);
+  const Tensors inputs = scannable(subject.call, &TensorUse::is_read);
+  const auto in_outputs = subject.memory.scan(outputs);
+  const bool is_clean = in_outputs && union_of(*in_outputs) == 0;
+  auto in_inputs = is_clean ? std::vector<Oddities>(inputs.size()) : subject.memory.scan(inputs);
+  if (!in_outputs || !in_inputs) {
+    return step_aside("calls whose tensors cannot be read are not watched", has_said_unreadable_);
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (const auto kept = subject.kept.find(inputs[i]); kept != subject.kept.end()) {
+      (*in_inputs)[i] = kept->second.oddities;
+    }
+  }
+
+  const Oddities given = union_of(*in_inputs);
+  const Oddities masks = given & kMinusInfinity;
+  const Oddities wrong = worst_of(union_of(*in_outputs) & ~masks);
+  const Oddities arrived = worst_of(takes_masks(subject.call) ? given & ~masks : given);
+  bool was_spreading = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    was_spreading = std::exchange(is_spreading_, wrong != 0);
+    if (wrong == 0 || file_.is_full()) return;
+  }
+  if (arrived == 0) {
+    report_origin(subject, {first_with(wrong, outputs, *in_outputs), wrong}, masks != 0);
+  } else if (!was_spreading) {
+    report_arrival(subject, {first_with(arrived, inputs, *in_inputs), arrived});
+  }
+}
+
+void Watch::report_arrival(const Subject& subject, Tainted input) {
+  const std::optional<TensorCopy> copy = copy_input(subject, *input.tensor);
+  publish(subject,
+          concat("its input arrived already ", input.kinds == kNan ? "NaN" : "infinite",
+                 ", so the cause lies before it"),
+          {copy ? first_oddity_text(*copy, input.kinds) : "in " + input.tensor->name}, "");
+}
+
+void Watch::report_origin(const Subject& subject, Tainted output, bool had_masks) {
+  const Call& call = subject.call;
+  std::vector<TensorCopy> inputs;
+  bool has_every_input = true;
+  for (const TensorUse& tensor : call.tensors) {
+    std::optional<TensorCopy> copy = tensor.is_read ? copy_input(subject, tensor) : std::nullopt;
+    has_every_input &= copy || !tensor.is_read;
+    if (copy) inputs.push_back(std::move(*copy));
+  }
+  const std::optional<TensorCopy> result = copy_unless_huge(subject.memory, *output.tensor);
+  Explanation explanation =
+      result ? explain(call, *result, output.kinds, inputs)
+             : Explanation{{concat("in ", output.tensor->name, ", which is too large to search")}, ""};
+
+  bool is_first = false;
+  if (call.is_replayable) {
+    const std::scoped_lock lock(mutex_);
+    is_first =
+        saved_problems_.size() < kMostSavedProblems && saved_problems_.insert(hash_of(call.problem())).second;
+  }
+  std::string saved;
+  if (is_first) {
+    std::string data = explanation.inline_data;
+    if (data.empty() && has_every_input && store_.reserve(call)) data = store_.save(call, inputs);
+    if (data.empty())
+      explanation.lines.push_back(concat("its inputs were not saved; see ", kFileCapVariable));
+    saved = concat(call.problem(), saved_fields_of(call, subject.memory), data);
+  }
+  publish(
+      subject,
+      concat("made ", name_of(output.kinds), " here, from finite inputs", had_masks ? " and -inf masks" : ""),
+      explanation.lines, saved);
+}
+
+void Watch::publish(const Subject& subject, const std::string& verdict,
+                    const std::vector<std::string>& details, const std::string& saved_problem) {
+  const std::string headline = concat(subject.number, ", served by ", subject.server, ": ", verdict);
+  std::string comment = concat(kFindingMark, headline, "\n#   ", subject.call.label(), "\n");
+  std::string message = concat("call ", headline, "\n  ", subject.call.label());
+  for (const std::string& line : details) {
+    comment += concat("#   ", line, "\n");
+    message += concat("\n  ", line);
+  }
+  if (!saved_problem.empty()) {
+    comment += saved_problem + "\n";
+    message += concat("\n  saved as a problem in ", file_.path());
+  }
+
+  const std::scoped_lock lock(mutex_);
+  file_.append(comment);
+  if (findings_told_ < kMostFindingsTold) tell_user(message);
+  if (findings_told_ == kMostFindingsTold) tell_user("further findings go only to " + file_.path());
+  findings_told_ = std::min(findings_told_, kMostFindingsTold) + 1;
+}
+
+void Watch::step_aside(std::string_view reason, bool& has_said) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(has_said, true)) return;
+  file_.append(concat("# ", reason, "\n"));
+  tell_user(reason);
+}
+
+void Watch::note(std::string_view comment) {
+  const std::scoped_lock lock(mutex_);
+  file_.append(comment);
+}
+
+}  // namespace dnnshim::observe
