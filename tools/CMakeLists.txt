@@ -14,7 +14,7 @@ include(Embed.cmake)
 # All but the command line, so that tests can link it.
 file(GLOB sources CONFIGURE_DEPENDS
   commands/*.cpp comparison/*.cpp libraries/*.cpp operations/*.cpp problems/*.cpp replay/*.cpp reports/*.cpp
-  runner/*.cpp support/*.cpp worker/*.cpp)
+  run/*.cpp runner/*.cpp support/*.cpp worker/*.cpp)
 add_library(dnnshim_harness STATIC ${sources})
 target_include_directories(dnnshim_harness PUBLIC .)
 target_compile_definitions(dnnshim_harness PUBLIC DNNSHIM_VERSION="${PROJECT_VERSION}")
@@ -36,7 +36,7 @@ set_target_properties(dnnshim_program PROPERTIES OUTPUT_NAME dnnshim)
 target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
 
 # Optimising the code that never touches a tensor would cost a minute of build time and gain nothing.
-file(GLOB unhurried CONFIGURE_DEPENDS main.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
+file(GLOB unhurried CONFIGURE_DEPENDS main.cpp run/*.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
 file(GLOB replay_setup CONFIGURE_DEPENDS operations/convolution.cpp operations/graph.cpp replay/*.cpp)
 list(FILTER replay_setup EXCLUDE REGEX "(referee|saved_inputs)\\.cpp$")
 set_source_files_properties(${unhurried} ${replay_setup} PROPERTIES COMPILE_OPTIONS -O0)

@@ -2,6 +2,7 @@
 
 #include "commands/commands.h"
 #include "reports/progress.h"
+#include "run/command_line.h"
 #include "worker/serve.h"
 
 namespace dnnshim::harness {
@@ -145,6 +146,8 @@ struct Subcommand {
 };
 
 constexpr Subcommand kSubcommands[] = {
+    {"run", "Run a program on dnnshim, and see its cuDNN calls", add_run},
+    {"summary", "Print the tables of profiles or recorded workloads", add_summary},
     {"diff", "Compare two libraries, and say which is wrong", add_diff},
     {"bench", "Time two libraries and a plain copy", add_bench},
     {"record", "Save one library's results, to compare later or elsewhere", add_record},

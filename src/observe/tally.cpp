@@ -26,9 +26,10 @@ Tally parse_line(std::string_view problem, std::string_view note) {
   return tally;
 }
 
-// Each process saves inputs of its own, and one set is enough.
+// Each process saves values and inputs of its own, and one set is enough.
 std::string identity(const Tally& tally) {
-  return concat(tally.server, " ", tally.problem.substr(0, tally.problem.find(" inputs=")));
+  const std::size_t saved = std::min(tally.problem.find(" values="), tally.problem.find(" inputs="));
+  return concat(tally.server, " ", tally.problem.substr(0, saved));
 }
 
 std::string label_of(const Tally& tally) {

@@ -1,0 +1,260 @@
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "core/text.h"
+#include "forward/library_file.h"
+#include "library/fixtures.h"
+#include "support/machine.h"
+
+namespace dnnshim::test {
+namespace {
+
+constexpr int kLaterType = 99;
+constexpr int kLaterStatus = 2999;
+constexpr cudnnStatus_t kSuccess = CUDNN_STATUS_SUCCESS;
+
+std::filesystem::path stand_in() { return build_directory() / "tests/stand-in/current/libcudnn.so.9"; }
+
+int counter(const char* name) {
+  return *static_cast<std::atomic<int>*>(dlsym(dlopen(stand_in().c_str(), RTLD_LAZY), name));
+}
+
+// A handle of the CPU backend, with the stand-in as the real library.
+class Forwarder {
+ public:
+  explicit Forwarder(const char* what = "auto", const char* softmax = "")
+      : forward_("DNNSHIM_FORWARD", what), softmax_("DNNSHIM_SOFTMAX", softmax) {
+    REQUIRE(cudnnCreate(&handle_) == kSuccess);
+  }
+  Forwarder(const Forwarder&) = delete;
+  ~Forwarder() { cudnnDestroy(handle_); }
+
+  operator cudnnHandle_t() const { return handle_; }
+
+ private:
+  ScopedVariable backend_{"DNNSHIM_BACKEND", "cpu"};
+  ScopedVariable library_{"DNNSHIM_CUDNN", stand_in().c_str()};
+  ScopedVariable forward_;
+  ScopedVariable softmax_;
+  cudnnHandle_t handle_ = nullptr;
+};
+
+void set_row(cudnnTensorDescriptor_t tensor, int length, int type = CUDNN_DATA_FLOAT) {
+  REQUIRE(cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NCHW, static_cast<cudnnDataType_t>(type), 1, length,
+                                     1, 1) == kSuccess);
+}
+
+// The stand-in gives 100 and the algorithm's number.
+float softmax_of_zeros(cudnnHandle_t handle, int algorithm, int type = CUDNN_DATA_FLOAT) {
+  const Tensor tensor;
+  std::array<float, 4> x{};
+  set_row(tensor, 4, type);
+  REQUIRE(cudnnSoftmaxForward(handle, static_cast<cudnnSoftmaxAlgorithm_t>(algorithm),
+                              CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, tensor, x.data(), &kZero, tensor,
+                              x.data()) == kSuccess);
+  return x[3];
+}
+
+std::string text_of(cudnnTensorDescriptor_t tensor) {
+  cudnnDataType_t type{};
+  int rank = -1;
+  std::array<int, CUDNN_DIM_MAX> dims{};
+  std::array<int, CUDNN_DIM_MAX> strides{};
+  REQUIRE(cudnnGetTensorNdDescriptor(tensor, CUDNN_DIM_MAX, &type, &rank, dims.data(), strides.data()) ==
+          kSuccess);
+  std::string text = concat("type ", type, ":");
+  for (int d = 0; d < rank; ++d) text += concat(" ", dims[d], "/", strides[d]);
+  return text;
+}
+
+TEST_CASE("DNNSHIM_FORWARD decides who computes softmax") {
+  CHECK(softmax_of_zeros(Forwarder("auto"), CUDNN_SOFTMAX_ACCURATE) == 0.25F);
+  CHECK(softmax_of_zeros(Forwarder("off"), CUDNN_SOFTMAX_ACCURATE) == 0.25F);
+  CHECK(softmax_of_zeros(Forwarder("all"), CUDNN_SOFTMAX_ACCURATE) == 101);
+  CHECK(softmax_of_zeros(Forwarder("Softmax"), CUDNN_SOFTMAX_FAST) == 100);
+}
+
+TEST_CASE("DNNSHIM_SOFTMAX applies to forwarded calls too") {
+  CHECK(softmax_of_zeros(Forwarder("all", "accurate"), CUDNN_SOFTMAX_FAST) == 101);
+  CHECK(softmax_of_zeros(Forwarder("all", "accurate"), CUDNN_SOFTMAX_LOG) == 102);
+}
+
+TEST_CASE("What we cannot compute or do not know is forwarded, and what is plainly wrong is not") {
+  const Forwarder handle;
+  CHECK(softmax_of_zeros(handle, CUDNN_SOFTMAX_LOG, CUDNN_DATA_INT32) == 102);
+  CHECK(softmax_of_zeros(handle, CUDNN_SOFTMAX_LOG, kLaterType) == 102);
+  CHECK(softmax_of_zeros(handle, 3) == 103);
+
+  const Tensor tensor;
+  set_row(tensor, 5, kLaterType);
+  CHECK(text_of(tensor) == "type 99: 1/5 5/1 1/1 1/1");
+  CHECK(cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_INT64, 1, 1, 1, 1) ==
+        CUDNN_STATUS_BAD_PARAM);
+  CHECK(last_error() == "bad type");
+  CHECK(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, tensor, nullptr,
+                            &kZero, tensor, nullptr) == CUDNN_STATUS_BAD_PARAM);
+  CHECK(last_error() == "cudnnSoftmaxForward: y is null");
+}
+
+TEST_CASE("A handle made with forwarding off stays so, and a function that the real library lacks is named") {
+  const Forwarder forwarding;
+  const Tensor tensor;
+  float y = 1;
+  set_row(tensor, 1);
+  CHECK(cudnnScaleTensor(Forwarder("off"), tensor, &y, &kZero) == CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK_THAT(last_error(), ContainsSubstring("DNNSHIM_FORWARD is off"));
+  CHECK(cudnnSetTensor(forwarding, tensor, &y, &kZero) == CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK_THAT(last_error(),
+             ContainsSubstring("cuDNN 9.19.3 at " + stand_in().string() + " has no cudnnSetTensor"));
+  CHECK(y == 1);
+}
+
+TEST_CASE("Twins are made when first needed, set again only after a change, and destroyed with ours") {
+  const int objects = counter("stand_in_objects");
+  const int sets = counter("stand_in_tensor_sets");
+  {
+    const Forwarder handle;
+    const Tensor tensor;
+    const float two = 2;
+    std::array<float, 3> y{1, 1, 1};
+    set_row(tensor, 1);
+    softmax_of_zeros(handle, CUDNN_SOFTMAX_LOG);
+    CHECK(counter("stand_in_objects") == objects);
+
+    cudnnScaleTensor(handle, tensor, y.data(), &two);
+    cudnnScaleTensor(handle, tensor, y.data(), &two);
+    set_row(tensor, 2);
+    cudnnScaleTensor(handle, tensor, y.data(), &two);
+    CHECK(y == std::array<float, 3>{8, 2, 1});
+    CHECK(counter("stand_in_objects") == objects + 2);
+    CHECK(counter("stand_in_tensor_sets") == sets + 2);
+  }
+  CHECK(counter("stand_in_objects") == objects);
+}
+
+TEST_CASE("A tensor that only we accept gets the real library's refusal when it is forwarded") {
+  const Forwarder handle;
+  const Tensor huge(CUDNN_DATA_FLOAT, {1 << 20, 1 << 20, 1}, {1 << 20, 1, 1});
+  float y = 1;
+  CHECK(cudnnScaleTensor(handle, huge, &y, &kZero) == CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK(last_error() == "too large");
+}
+
+TEST_CASE("What the real library writes to descriptors reaches ours") {
+  const Forwarder handle;
+  const Tensor matrix(CUDNN_DATA_FLOAT, {1 << 20, 1 << 20, 1}, {1 << 20, 1, 1});
+  const Tensor bias;
+  set_row(bias, 7);
+  REQUIRE(cudnnGetRNNWeightParams(handle, nullptr, 2, 0, nullptr, 3, matrix, nullptr, bias, nullptr) ==
+          kSuccess);
+  CHECK(text_of(matrix) == "type 0: 1/6 2/3 3/1");
+  CHECK(text_of(bias) == "type 0:");
+  CHECK(matrix.bytes() == 24);
+  CHECK(cudnnGetRNNWeightParams(handle, nullptr, 2, 0, nullptr, 3, matrix, nullptr, nullptr, nullptr) ==
+        kSuccess);
+
+  std::array<float, 6> x{};
+  CHECK(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_FAST, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, matrix, x.data(),
+                            &kZero, matrix, x.data()) == kSuccess);
+  CHECK(x[5] == 0.5F);
+}
+
+TEST_CASE("Descriptors travel through the parameters of fused operations") {
+  const Forwarder handle;
+  const Tensor given;
+  const Tensor taken;
+  int is_null = 0;
+  REQUIRE(cudnnSetTensor4dDescriptor(given, CUDNN_TENSOR_NHWC, CUDNN_DATA_HALF, 2, 3, 4, 5) == kSuccess);
+  REQUIRE(cudnnSetFusedOpsConstParamPackAttribute(nullptr, CUDNN_PARAM_YDESC, given) == kSuccess);
+  REQUIRE(cudnnGetFusedOpsConstParamPackAttribute(nullptr, CUDNN_PARAM_YDESC, taken, &is_null) == kSuccess);
+  CHECK(text_of(taken) == "type 2: 2/60 3/1 4/15 5/3");
+  REQUIRE(cudnnGetFusedOpsConstParamPackAttribute(nullptr, CUDNN_PARAM_XDESC, given, &is_null) == kSuccess);
+  CHECK(is_null == 1);
+  CHECK(text_of(given) == text_of(taken));
+}
+
+TEST_CASE("Handles travel through backend attributes in both directions, and their streams follow") {
+  const Forwarder first;
+  const Forwarder second;
+  const std::array<cudnnHandle_t, 3> given{first, second, nullptr};
+  std::array<cudnnHandle_t, 3> taken{};
+  std::array<void*, 2> descriptor{};
+  constexpr auto kName = CUDNN_ATTR_OPERATIONGRAPH_HANDLE;
+  const auto real_stream = [&] {
+    cudaStream_t stream = nullptr;
+    cudnnBackendGetAttribute(&descriptor, kName, CUDNN_TYPE_VOID_PTR, 1, nullptr, &stream);
+    return stream;
+  };
+
+  cudnnSetStream(first, reinterpret_cast<cudaStream_t>(&taken));
+  REQUIRE(cudnnBackendSetAttribute(&descriptor, kName, CUDNN_TYPE_HANDLE, 2, given.data()) == kSuccess);
+  CHECK(real_stream() == reinterpret_cast<cudaStream_t>(&taken));
+  cudnnSetStream(first, nullptr);
+  CHECK(real_stream() == nullptr);
+
+  std::int64_t count = 0;
+  REQUIRE(cudnnBackendGetAttribute(&descriptor, kName, CUDNN_TYPE_HANDLE, 1, &count, taken.data()) ==
+          kSuccess);
+  CHECK(taken == std::array<cudnnHandle_t, 3>{first, nullptr, nullptr});
+  REQUIRE(cudnnBackendGetAttribute(&descriptor, kName, CUDNN_TYPE_HANDLE, 3, &count, taken.data()) ==
+          kSuccess);
+  CHECK(taken == given);
+}
+
+TEST_CASE("The last error is the later of ours and the real library's, and reading it clears both") {
+  const Forwarder handle;
+  cudnnCreate(nullptr);
+  const cudnnStatus_t status = cudnnScaleTensor(handle, nullptr, nullptr, nullptr);
+  CHECK(status == kLaterStatus);
+  CHECK(cudnnGetErrorString(status) == std::string("LATER"));
+  CHECK(last_error() == "alpha == NULL");
+
+  cudnnScaleTensor(handle, nullptr, nullptr, nullptr);
+  cudnnCreate(nullptr);
+  CHECK(last_error() == "cudnnCreate: handle is null");
+  CHECK(last_error().empty());
+}
+
+TEST_CASE("The callback hears once of the real library's failure, with the handle that the program knows") {
+  using Heard = std::vector<std::pair<cudnnHandle_t, std::string>>;
+  Heard heard;
+  cudnnSetCallback(CUDNN_SEV_ERROR_EN, &heard,
+                   [](cudnnSeverity_t, void* list, const cudnnDebug_t* call, const char* text) {
+                     static_cast<Heard*>(list)->emplace_back(call->handle, text);
+                   });
+  const Forwarder handle;
+  cudnnScaleTensor(handle, nullptr, nullptr, nullptr);
+  cudnnSetCallback(0, nullptr, nullptr);
+  cudnnScaleTensor(handle, nullptr, nullptr, nullptr);
+  CHECK(heard == Heard{{handle, "alpha == NULL"}});
+}
+
+TEST_CASE("The version is the real library's, unless DNNSHIM_CUDNN_VERSION gives another") {
+  const Forwarder handle;
+  int minor = 0;
+  CHECK(cudnnGetVersion() == 91903);
+  CHECK(cudnnGetCudartVersion() == 12345);
+  CHECK(cudnnAdvVersionCheck() == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH);
+
+  const ScopedVariable version("DNNSHIM_CUDNN_VERSION", "9.30");
+  CHECK(cudnnGetVersion() == 93000);
+  CHECK(cudnnGetProperty(MINOR_VERSION, &minor) == kSuccess);
+  CHECK(minor == 30);
+}
+
+TEST_CASE("The loader's cache is read in each of its formats") {
+  const std::string cache = (build_directory() / "tests/stand-in/ld.so.cache").string();
+  const std::string format = GENERATE("new", "compat");
+  const std::string command = concat("PATH=$PATH:/sbin ldconfig -X -f /dev/null -c ", format, " -C '", cache,
+                                     "' '", stand_in().parent_path().string(), "' 2>/dev/null");
+  REQUIRE(std::system(command.c_str()) == 0);
+  const std::vector<std::string> paths = forward::cached_libraries(cache);
+  CHECK(std::count(paths.begin(), paths.end(), stand_in().string()) == 1);
+
+  std::filesystem::resize_file(cache, 100);
+  CHECK(forward::cached_libraries(cache).empty());
+}
+
+}  // namespace
+}  // namespace dnnshim::test

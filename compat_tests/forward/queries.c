@@ -1,0 +1,67 @@
+/* Calls of real cuDNN that need no GPU, and that read or write tensor descriptors. */
+#include <cudnn.h>
+#include <stdio.h>
+
+static void print_tensor(const char* name, cudnnStatus_t status, cudnnTensorDescriptor_t tensor) {
+  cudnnDataType_t type;
+  int rank = 0, dims[CUDNN_DIM_MAX], strides[CUDNN_DIM_MAX];
+  size_t bytes = 0;
+  char cause[200];
+  cudnnGetLastErrorString(cause, sizeof cause);
+  cudnnGetTensorNdDescriptor(tensor, CUDNN_DIM_MAX, &type, &rank, dims, strides);
+  cudnnGetTensorSizeInBytes(tensor, &bytes);
+  printf("%s %d:", name, status);
+  for (int d = 0; d < rank; ++d) printf(" %d/%d", dims[d], strides[d]);
+  printf(", type %d, %zu bytes, '%s'\n", type, bytes, cause);
+}
+
+static void derive_from(cudnnTensorDescriptor_t x) {
+  cudnnTensorDescriptor_t first, second;
+  cudnnTensorTransformDescriptor_t transform;
+  size_t bytes = 0;
+  cudnnCreateTensorDescriptor(&first);
+  cudnnCreateTensorDescriptor(&second);
+  print_tensor("derived", cudnnDeriveBNTensorDescriptor(first, x, CUDNN_BATCHNORM_SPATIAL), first);
+  print_tensor("norm", cudnnDeriveNormTensorDescriptor(first, second, x, CUDNN_NORM_PER_ACTIVATION, 1),
+               second);
+
+  cudnnCreateTensorTransformDescriptor(&transform);
+  cudnnSetTensorTransformDescriptor(transform, 4, CUDNN_TENSOR_NHWC, (int32_t[]){0, 0, 1, 2}, NULL, NULL,
+                                    CUDNN_TRANSFORM_FOLD);
+  print_tensor("padded", cudnnInitTransformDest(transform, x, first, &bytes), first);
+  cudnnDestroyTensorTransformDescriptor(transform);
+  cudnnDestroyTensorDescriptor(first);
+  cudnnDestroyTensorDescriptor(second);
+}
+
+static void convolve(cudnnTensorDescriptor_t x) {
+  cudnnConvolutionDescriptor_t convolution;
+  cudnnFilterDescriptor_t filter;
+  int n = 0, c = 0, h = 0, w = 0;
+  cudnnCreateConvolutionDescriptor(&convolution);
+  cudnnCreateFilterDescriptor(&filter);
+  cudnnSetConvolution2dDescriptor(convolution, 1, 0, 2, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+  cudnnSetFilter4dDescriptor(filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 5, 6, 3, 3);
+  print_tensor("convolved", cudnnGetConvolution2dForwardOutputDim(convolution, x, filter, &n, &c, &h, &w), x);
+  printf("to %dx%dx%dx%d\n", n, c, h, w);
+  cudnnDestroyFilterDescriptor(filter);
+  cudnnDestroyConvolutionDescriptor(convolution);
+}
+
+int main(void) {
+  cudnnTensorDescriptor_t x;
+  printf("%zu %zu %d %d\n", cudnnGetVersion(), cudnnGetCudartVersion(), cudnnCnnVersionCheck(),
+         cudnnAdvVersionCheck());
+  cudnnCreateTensorDescriptor(&x);
+  for (int setter = 0; setter < 5; ++setter) {
+    const int dims[] = {2, 6, 7, 9, 3};
+    if (setter == 0) cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_HALF, 2, 6, 8, 8);
+    if (setter == 1) cudnnSetTensor4dDescriptorEx(x, CUDNN_DATA_DOUBLE, 2, 6, 4, 5, 200, 30, 6, 1);
+    if (setter == 2) cudnnSetTensorNdDescriptorEx(x, CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, 5, dims);
+    if (setter == 3) cudnnSetTensorNdDescriptor(x, CUDNN_DATA_FLOAT, 4, dims, (int[]){378, 1, 54, 6});
+    if (setter == 4) cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW_VECT_C, CUDNN_DATA_INT8x4, 2, 24, 8, 8);
+    derive_from(x);
+    convolve(x);
+  }
+  return cudnnDestroyTensorDescriptor(x);
+}

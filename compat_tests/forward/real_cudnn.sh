@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Usage: real_cudnn.sh BUILD_DIR [REAL_LIBRARY]
+# What can be seen of forwarding to NVIDIA's library without a GPU.
+if (($# < 2)); then
+  echo "Skipped: no real cuDNN"
+  exit 77
+fi
+real=$(realpath -s "$2")
+# shellcheck source=compat_tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
+
+# The queries give the same answers with and without us.
+"${CC:-cc}" -I "$here/../../include" -DDNNSHIM_WITHOUT_CUDA_HEADERS "$here/queries.c" -o queries "$real" \
+  "-Wl,--disable-new-dtags,-rpath,$(dirname "$real")"
+./queries >direct
+LD_PRELOAD=$shim LD_BIND_NOW=1 LD_DEBUG=bindings LD_DEBUG_OUTPUT=bindings ./queries >forwarded
+diff direct forwarded
+holds direct "derived 0: 1/6 6/1 1/1 1/1"
+
+# Sub-libraries call each other's cudnn* functions with their own objects, which must never come to us.
+cat bindings.* >bindings
+holds bindings "queries [0] to $shim"
+grep -q 'binding file [^ ]*libcudnn_cnn[^ ]* .* to [^ ]*libcudnn_ops.*cudnnSetTensor' bindings ||
+  fail "no sub-library called another"
+if grep 'binding file [^ ]*libcudnn_' bindings | grep -F " to $shim"; then fail "a sub-library is bound to us"; fi
+
+# Another installation's sub-libraries on LD_LIBRARY_PATH are not mixed in.
+mkdir other
+for part in graph ops cnn adv; do cp "$stand_ins/older/libcudnn.so.9" "other/libcudnn_$part.so.9"; done
+LD_PRELOAD=$shim LD_LIBRARY_PATH=$work/other ./queries | diff direct -

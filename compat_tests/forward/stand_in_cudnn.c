@@ -1,0 +1,225 @@
+/* Stands in for NVIDIA's library, on host memory. It aborts when given an object that is not its own, and its
+ * results are unlike ours, so that a test can tell who served a call. STAND_IN_VERSION chooses the release.
+ */
+#include <cudnn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { kMark = 0x5ca1ab1e, kLaterType = 99, kLaterStatus = 2999 };
+
+struct cudnnContext {
+  int mark;
+  cudaStream_t stream;
+};
+
+struct cudnnTensorStruct {
+  int mark, rank, dims[CUDNN_DIM_MAX], strides[CUDNN_DIM_MAX];
+  cudnnDataType_t type;
+};
+
+/* What tests may look at. */
+atomic_int stand_in_objects;
+atomic_int stand_in_tensor_sets;
+void (*stand_in_on_create)(void);
+
+static _Thread_local char last_error[100];
+static cudnnCallback_t callback;
+static void* callback_data;
+
+static void* make(size_t bytes) {
+  int* object = calloc(1, bytes);
+  *object = kMark;
+  ++stand_in_objects;
+  return object;
+}
+
+static void* own(const void* object) {
+  if (object == NULL || *(const int*)object != kMark) abort();
+  return (void*)object;
+}
+
+static cudnnStatus_t destroy(void* object) {
+  *(int*)own(object) = 0;
+  free(object);
+  --stand_in_objects;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+static cudnnStatus_t fail(cudnnHandle_t handle, cudnnStatus_t status, const char* cause) {
+  const cudnnDebug_t call = {.handle = handle, .cudnnStatus = status};
+  snprintf(last_error, sizeof last_error, "%s", cause);
+  if (callback != NULL) callback(CUDNN_SEV_ERROR, callback_data, &call, cause);
+  return status;
+}
+
+static long elements(cudnnTensorDescriptor_t tensor) {
+  long count = 1;
+  own(tensor);
+  for (int d = 0; d < tensor->rank; ++d) count *= tensor->dims[d];
+  return count;
+}
+
+size_t cudnnGetVersion(void) { return STAND_IN_VERSION; }
+size_t cudnnGetCudartVersion(void) { return 12345; }
+cudnnStatus_t cudnnAdvVersionCheck(void) { return CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH; }
+const char* cudnnGetErrorString(cudnnStatus_t status) { return (int)status == kLaterStatus ? "LATER" : ""; }
+
+void cudnnGetLastErrorString(char* message, size_t capacity) {
+  snprintf(message, capacity, "%s", last_error);
+  last_error[0] = '\0';
+}
+
+cudnnStatus_t cudnnSetCallback(unsigned mask, void* user_data, cudnnCallback_t function) {
+  callback = function;
+  callback_data = user_data;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  if (stand_in_on_create != NULL) stand_in_on_create();
+  *handle = make(sizeof **handle);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) { return destroy(handle); }
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  own(handle);
+  handle->stream = stream;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* tensor) {
+  *tensor = make(sizeof **tensor);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t tensor) { return destroy(tensor); }
+
+cudnnStatus_t cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, int rank,
+                                         const int dims[], const int strides[]) {
+  if (type > CUDNN_DATA_BFLOAT16 && (int)type != kLaterType)
+    return fail(NULL, CUDNN_STATUS_BAD_PARAM, "bad type");
+  if ((long)dims[0] * strides[0] > INT32_MAX) return fail(NULL, CUDNN_STATUS_NOT_SUPPORTED, "too large");
+  own(tensor);
+  tensor->type = type;
+  tensor->rank = rank;
+  memcpy(tensor->dims, dims, rank * sizeof *dims);
+  memcpy(tensor->strides, strides, rank * sizeof *strides);
+  ++stand_in_tensor_sets;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format,
+                                         cudnnDataType_t type, int n, int c, int h, int w) {
+  const int dims[] = {n, c, h, w};
+  const int nchw[] = {c * h * w, h * w, w, 1};
+  const int nhwc[] = {c * h * w, 1, w * c, c};
+  return cudnnSetTensorNdDescriptor(tensor, type, 4, dims, format == CUDNN_TENSOR_NHWC ? nhwc : nchw);
+}
+
+cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t tensor, int max_rank, cudnnDataType_t* type,
+                                         int* rank, int dims[], int strides[]) {
+  own(tensor);
+  *type = tensor->type;
+  *rank = tensor->rank;
+  memcpy(dims, tensor->dims, *rank * sizeof *dims);
+  memcpy(strides, tensor->strides, *rank * sizeof *strides);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnGetTensorSizeInBytes(cudnnTensorDescriptor_t tensor, size_t* size) {
+  *size = elements(tensor) * sizeof(float);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+/* Gives a matrix, and no bias. */
+cudnnStatus_t cudnnGetRNNWeightParams(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, int32_t layer,
+                                      size_t bytes, const void* weights, int32_t id,
+                                      cudnnTensorDescriptor_t matrix, void** matrix_address,
+                                      cudnnTensorDescriptor_t bias, void** bias_address) {
+  own(handle);
+  if (bias != NULL) ((cudnnTensorDescriptor_t)own(bias))->rank = 0;
+  return cudnnSetTensorNdDescriptor(matrix, CUDNN_DATA_FLOAT, 3, (int[]){1, layer, id},
+                                    (int[]){layer * id, id, 1});
+}
+
+/* Every result is 100 and the algorithm's number. */
+cudnnStatus_t cudnnSoftmaxForward(cudnnHandle_t handle, cudnnSoftmaxAlgorithm_t algo, cudnnSoftmaxMode_t mode,
+                                  const void* alpha, cudnnTensorDescriptor_t x_desc, const void* x,
+                                  const void* beta, cudnnTensorDescriptor_t y_desc, void* y) {
+  own(handle);
+  own(x_desc);
+  for (long i = 0; i < elements(y_desc); ++i) ((float*)y)[i] = 100.0f + (float)algo;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y_desc, void* y,
+                               const void* alpha) {
+  if (alpha == NULL) return fail(own(handle), (cudnnStatus_t)kLaterStatus, "alpha == NULL");
+  own(handle);
+  for (long i = 0; i < elements(y_desc); ++i) ((float*)y)[i] *= *(const float*)alpha;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+#if STAND_IN_VERSION >= 91900
+cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t a_desc,
+                             const void* a, const void* beta, cudnnTensorDescriptor_t c_desc, void* c) {
+  own(handle);
+  for (long i = 0; i < elements(c_desc); ++i) {
+    const float old = *(const float*)beta == 0 ? 0 : *(const float*)beta * ((float*)c)[i];
+    ((float*)c)[i] = *(const float*)alpha * ((const float*)a)[i % elements(a_desc)] + old;
+  }
+  return CUDNN_STATUS_SUCCESS;
+}
+#endif
+
+#if STAND_IN_VERSION >= 92900
+cudnnStatus_t cudnnGetExecutionPlanWorkspaceSize(cudnnHandle_t handle, void* plan, void* pack,
+                                                 size_t* bytes) {
+  own(handle);
+  *bytes = 929;
+  return CUDNN_STATUS_SUCCESS;
+}
+#endif
+
+/* A backend descriptor is an array of the test's own, which takes the handles that are set. The other
+ * attributes read as the stream of the first. */
+cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, int64_t count, const void* values) {
+  for (int i = 0; type == CUDNN_TYPE_HANDLE && i < count; ++i) own(((const cudnnHandle_t*)values)[i]);
+  memcpy(descriptor, values, count * sizeof(void*));
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, int64_t capacity, int64_t* count,
+                                       void* values) {
+  const cudnnHandle_t* handles = descriptor;
+  if (count != NULL) *count = 2;
+  if (type == CUDNN_TYPE_HANDLE) {
+    memcpy(values, handles, (capacity < 2 ? capacity : 2) * sizeof *handles);
+  } else {
+    *(cudaStream_t*)values = handles[0]->stream;
+  }
+  return CUDNN_STATUS_SUCCESS;
+}
+
+static struct cudnnTensorStruct fused_tensor;
+
+cudnnStatus_t cudnnSetFusedOpsConstParamPackAttribute(cudnnFusedOpsConstParamPack_t pack,
+                                                      cudnnFusedOpsConstParamLabel_t label,
+                                                      const void* value) {
+  if (label == CUDNN_PARAM_YDESC) fused_tensor = *(cudnnTensorDescriptor_t)own(value);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnGetFusedOpsConstParamPackAttribute(cudnnFusedOpsConstParamPack_t pack,
+                                                      cudnnFusedOpsConstParamLabel_t label, void* value,
+                                                      int* is_null) {
+  *is_null = label != CUDNN_PARAM_YDESC;
+  if (!*is_null) *(cudnnTensorDescriptor_t)own(value) = fused_tensor;
+  return CUDNN_STATUS_SUCCESS;
+}

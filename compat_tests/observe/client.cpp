@@ -1,0 +1,205 @@
+// A cuDNN program on host memory, for the script tests to observe. Its first argument names what it does.
+#include <cudnn.h>
+#include <dlfcn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+namespace {
+
+using Floats = std::vector<float>;
+using Ints = std::vector<int>;
+
+constexpr float kOne = 1;
+constexpr float kZero = 0;
+
+void check(cudnnStatus_t status) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  char cause[512];
+  cudnnGetLastErrorString(cause, sizeof cause);
+  std::fprintf(stderr, "%s: %s\n", cudnnGetErrorString(status), cause);
+  std::exit(1);
+}
+
+struct Handle {
+  Handle() { check(cudnnCreate(&handle)); }
+  ~Handle() { cudnnDestroy(handle); }
+  operator cudnnHandle_t() const { return handle; }
+  cudnnHandle_t handle = nullptr;
+};
+
+struct Tensor {
+  Tensor(const Ints& dims, const Ints& strides, cudnnDataType_t type = CUDNN_DATA_FLOAT) {
+    check(cudnnCreateTensorDescriptor(&tensor));
+    check(
+        cudnnSetTensorNdDescriptor(tensor, type, static_cast<int>(dims.size()), dims.data(), strides.data()));
+  }
+  explicit Tensor(const Floats& row) : Tensor({1, static_cast<int>(row.size()), 1}, {1, 1, 1}) {}
+  ~Tensor() { cudnnDestroyTensorDescriptor(tensor); }
+  operator cudnnTensorDescriptor_t() const { return tensor; }
+  cudnnTensorDescriptor_t tensor = nullptr;
+};
+
+void softmax(cudnnHandle_t handle, cudnnSoftmaxAlgorithm_t algorithm, Floats x) {
+  const Tensor row(x);
+  check(cudnnSoftmaxForward(handle, algorithm, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, row, x.data(), &kZero, row,
+                            x.data()));
+}
+
+void scale(cudnnHandle_t handle, Floats y, float factor) {
+  check(cudnnScaleTensor(handle, Tensor(y), y.data(), &factor));
+}
+
+void add() {
+  Floats a = {1, 2};
+  Floats c = {3, 4};
+  check(cudnnAddTensor(Handle(), &kOne, Tensor(a), a.data(), &kOne, Tensor(c), c.data()));
+  if (c != Floats{4, 6}) std::exit(3);
+}
+
+void variety() {
+  const Handle handle;
+  const Tensor nchw({2, 3, 4, 5}, {60, 20, 5, 1});
+  const Tensor nhwc({2, 3, 4, 5}, {60, 1, 15, 3});
+  const Tensor padded({2, 3, 4, 5}, {160, 20, 5, 1});
+  const Tensor halves({1, 6, 1, 1, 2}, {0, 2, 7, 0, 1}, CUDNN_DATA_HALF);
+  const Tensor bias({1, 3, 1, 1}, {3, 1, 1, 1});
+  const float tenth = 0.1F;
+  Floats x(400, 0.5F);
+  Floats y(400);
+  Floats dx(400);
+  for (int call = 0; call < 3; ++call) {
+    check(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_FAST, CUDNN_SOFTMAX_MODE_INSTANCE, &kOne, nchw, x.data(),
+                              &kZero, nchw, y.data()));
+  }
+  check(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &tenth, nhwc, x.data() + 1,
+                            &kOne, padded, y.data()));
+  check(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, halves,
+                            dx.data(), &kZero, halves, dx.data()));
+  check(cudnnSoftmaxBackward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, padded, y.data(),
+                             nchw, x.data(), &kZero, nhwc, dx.data()));
+  check(cudnnAddTensor(handle, &kOne, bias, x.data(), &kOne, nhwc, y.data()));
+
+  // These fail, the last because the stand-in lacks it.
+  cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, nchw, x.data(), &kZero,
+                      bias, y.data());
+  cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, nullptr, nullptr, nullptr,
+                      nullptr, nullptr, nullptr);
+  cudnnBatchNormalizationForwardTraining(handle, CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, nhwc, x.data(), nhwc,
+                                         y.data(), bias, x.data(), x.data(), 0.1, nullptr, nullptr, 1e-5,
+                                         dx.data(), dx.data());
+}
+
+void oddities() {
+  const Handle handle;
+  softmax(handle, CUDNN_SOFTMAX_LOG, {1, -INFINITY, 2});
+  softmax(handle, CUDNN_SOFTMAX_FAST, {1, 89.5F, -INFINITY});
+  softmax(handle, CUDNN_SOFTMAX_FAST, {1, 2});
+  softmax(handle, CUDNN_SOFTMAX_ACCURATE, {1, 2, NAN});
+  softmax(handle, CUDNN_SOFTMAX_ACCURATE, {NAN, NAN, NAN});
+  scale(handle, {1, -3e38F}, 2);
+  scale(handle, {1, 2}, 2);
+  scale(handle, {1, -INFINITY}, 0);
+  softmax(handle, CUDNN_SOFTMAX_FAST, Floats(512, -1000));
+  softmax(handle, CUDNN_SOFTMAX_FAST, Floats(512, -2000));
+}
+
+void repeat(long calls, long distinct_shapes) {
+  const Handle handle;
+  for (long call = 0; call != calls; ++call)
+    softmax(handle, CUDNN_SOFTMAX_LOG, Floats(call % distinct_shapes + 1));
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%ld\n", usage.ru_maxrss);
+}
+
+// Workers are forked while another thread is in the library, and end without running exit handlers.
+void fork_workers() {
+  const Handle handle;
+  std::atomic<bool> done = false;
+  scale(handle, {1}, 2);
+  std::thread busy([&done] {
+    while (!done) scale(Handle(), {1, 2}, 2);
+  });
+  for (int worker = 0; worker < 4; ++worker) {
+    if (fork() != 0) continue;
+    for (int call = 0; call < worker; ++call) scale(Handle(), {1, 2, 3}, 2);
+    _exit(0);
+  }
+  for (int status = 0; wait(&status) > 0;) check(static_cast<cudnnStatus_t>(status));
+  done = true;
+  busy.join();
+  scale(handle, {1}, 2);
+}
+
+// They race to load the real library, and to make the twin of the descriptor that they share.
+void threads() {
+  const Tensor shared(Floats(4));
+  std::vector<std::jthread> workers;
+  for (int worker = 0; worker < 8; ++worker) {
+    workers.emplace_back([&shared] {
+      for (int round = 0; round < 25; ++round) {
+        const Handle handle;
+        Floats y(4, 1);
+        check(cudnnSetStream(handle, reinterpret_cast<cudaStream_t>(&y)));
+        check(cudnnAddTensor(handle, &kOne, shared, y.data(), &kOne, shared, y.data()));
+        softmax(handle, CUDNN_SOFTMAX_FAST, {y[3] * 50, 0});
+      }
+    });
+  }
+}
+
+// Needs the stand-in driver.
+void capture() {
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  const auto count = [driver](const char* name) { return *static_cast<int*>(dlsym(driver, name)); };
+  void*& capturing = *static_cast<void**>(dlsym(driver, "stand_in_capturing"));
+  void* real = dlopen(std::getenv("DNNSHIM_CUDNN"), RTLD_NOW);
+  *static_cast<void**>(dlsym(real, "stand_in_on_create")) = dlsym(driver, "stand_in_require_harmless");
+  {
+    const Handle handle;
+    for (int call = 0; call < 100; ++call) scale(handle, {1}, 2);
+    std::printf("%d waits, %d events\n", count("stand_in_waits"), count("stand_in_events"));
+    scale(handle, {3e38F}, 2);
+
+    capturing = driver;
+    cudnnHandle_t captured = nullptr;
+    check(cudnnCreate(&captured));
+    check(cudnnSetStream(captured, static_cast<cudaStream_t>(capturing)));
+    for (int call = 0; call < 2; ++call) scale(captured, {3e38F, 1}, 2);
+    check(cudnnDestroy(captured));
+    capturing = nullptr;
+  }
+  std::printf("%d events left\n", count("stand_in_events"));
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::string_view task = count > 1 ? arguments[1] : "";
+  if (task == "add") {
+    add();
+  } else if (task == "variety") {
+    variety();
+  } else if (task == "oddities") {
+    oddities();
+  } else if (task == "repeat" && count == 4) {
+    repeat(std::atol(arguments[2]), std::atol(arguments[3]));
+  } else if (task == "fork") {
+    fork_workers();
+  } else if (task == "threads") {
+    threads();
+  } else if (task == "capture") {
+    capture();
+  } else {
+    return 2;
+  }
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "support/words.h"
+
+namespace dnnshim::harness {
+
+struct RunOptions {
+  Words command;
+  std::map<std::string, std::string> variables;  // that the flags stand for
+};
+
+// Returns the program's exit status. If a signal ended the program, it ends this process too.
+int run_program(const RunOptions& options);
+
+// Prints the tables of these profiles or recordings, taken together.
+void summarise(const Words& paths);
+
+}  // namespace dnnshim::harness
