@@ -6,6 +6,7 @@ set -euo pipefail
 here=$(dirname "$0")
 framework=$1
 library=$(realpath "$2/lib/libcudnn.so.9")
+dnnshim=$2/bin/dnnshim
 
 if ! nvidia-smi --list-gpus >/dev/null 2>&1 ||
   ! python3 -c "import importlib.util as u; assert u.find_spec('$framework')" 2>/dev/null; then
@@ -25,11 +26,30 @@ start() {
 start plain
 start again
 start all env LD_PRELOAD="$library" DNNSHIM_FORWARD=all
-start auto env LD_PRELOAD="$library" DNNSHIM_FORWARD=auto
+start auto "$dnnshim" run --forward auto --
+start observed "$dnnshim" run --forward all --trace "$work/trace" --profile "$work/profile" --watch "$work/watch" \
+  --record "$work/workload.suite" --
 # Without forwarding the cases must fail, or else they never reached dnnshim.
 if LD_PRELOAD=$library DNNSHIM_FORWARD=off python3 "$here/${framework}_cases.py" "$work/off.npz" 2>/dev/null; then
   echo "Failed: the cases ran without forwarding"
   exit 1
 fi
 for run in "${runs[@]}"; do wait "$run"; done
-python3 "$here/compare.py" "$work/plain.npz" "$work/again.npz" exact="$work/all.npz" close="$work/auto.npz"
+python3 "$here/compare.py" "$work/plain.npz" "$work/again.npz" \
+  exact="$work/all.npz" close="$work/auto.npz" exact="$work/observed.npz"
+
+# Each case must have reached cuDNN, since a framework has other ways to compute most of them.
+operations=(convolution_{forward,backward_data,backward_filter})
+if [[ $framework == torch ]]; then
+  operations+=(batch_norm_{training,backward,inference} rnn_{forward,backward_data,backward_weights} ctc_loss
+    sampler_{forward,backward} graph)
+fi
+for operation in "${operations[@]}"; do
+  grep -qE "^(#- )?$operation .* by=cudnn" "$work/trace" || { echo "Failed: no $operation was traced" && exit 1; }
+done
+"$dnnshim" list --suite "$work/workload.suite" >/dev/null
+python3 -m json.tool "$work/profile.json" >/dev/null
+if grep '^# call ' "$work/watch"; then
+  echo "Failed: the watch found fault with finite results"
+  exit 1
+fi

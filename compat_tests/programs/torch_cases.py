@@ -4,6 +4,7 @@ Usage: torch_cases.py RESULTS.npz [CASE...]
 """
 
 import sys
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -86,6 +87,7 @@ CASES: dict[str, Callable[[], Results]] = {
 
 
 def main(path: str, *names: str) -> None:
+    warnings.filterwarnings("ignore", "The AccumulateGrad node")  # PyTorch says so of its own graph helper
     torch.backends.cudnn.deterministic = True
     arrays = {"cudnn_version.0": np.array([torch.backends.cudnn.version()], dtype=np.float32)}
     for name in names or CASES:

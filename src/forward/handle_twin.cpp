@@ -11,12 +11,13 @@ namespace {
 using Owners = std::map<cudnnHandle_t, cudnnHandle_t>;
 
 // Never destroyed: programs destroy their handles from exit handlers.
+constinit Owners* all_owners = nullptr;
+
 template <class Use>
 auto with_owners(Use use) {
-  static constinit Owners* owners = nullptr;
   const std::scoped_lock lock(fork_safe_mutex<Owners>());
-  if (owners == nullptr) owners = new Owners;
-  return use(*owners);
+  if (all_owners == nullptr) all_owners = new Owners;
+  return use(*all_owners);
 }
 
 Status make_twin(cudnnContext& handle) {

@@ -94,12 +94,12 @@ std::string first_oddity_text(const TensorCopy& copy, Oddities kinds) {
 Explanation explain(const Call& call, const TensorCopy& output, Oddities kinds,
                     std::span<const TensorCopy> inputs) {
   const Integers at = first_oddity(output, kinds);
-  Explanation explanation{.lines = {element_text(output, at)}, .inline_data = {}};
+  Explanation explanation{.lines = {"output " + element_text(output, at)}, .inline_data = {}};
   for (const TensorCopy& input : inputs) {
     if (!is_scannable(input.tensor)) continue;
     const bool is_alike = input.tensor.dims == output.tensor.dims;
     explanation.lines.push_back(
-        concat(is_alike ? element_text(input, at) + ", and " : "", range_text(input)));
+        concat("input ", is_alike ? element_text(input, at) + ", and " : "", range_text(input)));
   }
   if (call.operation == "softmax_forward" && call.is_replayable && !inputs.empty() &&
       inputs.front().tensor.name == "x") {
