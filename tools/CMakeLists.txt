@@ -19,7 +19,7 @@ add_library(dnnshim_harness STATIC ${sources})
 target_include_directories(dnnshim_harness PUBLIC .)
 target_compile_definitions(dnnshim_harness PUBLIC DNNSHIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dnnshim_harness
-  PUBLIC dnnshim_graph dnnshim_headers dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC dnnshim_graph dnnshim_headers dnnshim_observe_formats dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_harness PRIVATE worker/gpu_device.cu)
