@@ -38,6 +38,11 @@ void add_selection(CLI::App& command, Selection& selection) {
       ->capture_default_str();
 }
 
+void add_engines(CLI::App& command, std::string& choice) {
+  add_text(command, "--engines", choice, "WHICH",
+           "heuristic (a workload's default), recorded, or all in turn");
+}
+
 void add_runner(CLI::App& command, RunnerOptions& runner) {
   command
       .add_option("--timeout", runner.timeout_seconds,
@@ -72,8 +77,7 @@ Action add_diff(CLI::App& command) {
   command.add_flag("--strict", options->strict, "Fail on any changed bit");
   command.add_flag("--timing", options->timing,
                    "Time both sides too, and fail on a slowdown or a grown workspace");
-  add_text(command, "--engines", options->engines, "WHICH",
-           "heuristic (a workload's default), recorded, or all in turn");
+  add_engines(command, options->engines);
   command.add_flag("--shrink", options->shrink, "Cut a finding of each kind down to a small problem");
   add_text(command, "--accepted", options->accepted, "FILE", "Findings that do not fail the run");
   add_text(command, "--write-accepted", options->write_accepted, "FILE",
@@ -93,6 +97,7 @@ Action add_record(CLI::App& command) {
   command.add_option("SIDE", options->side, "The library")->required();
   command.add_option("-o,--output", options->output, "The recording")->type_name("FILE")->required();
   add_selection(command, options->selection);
+  add_engines(command, options->engines);
   add_runner(command, options->runner);
   return [options] { return record(*options); };
 }

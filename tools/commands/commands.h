@@ -59,6 +59,7 @@ struct DiffOptions {
 struct RecordOptions {
   std::string side;
   std::string output;
+  std::string engines;
   Selection selection;
   RunnerOptions runner;
 };

@@ -120,13 +120,11 @@ ExitStatus diff(const DiffOptions& options) {
   Words inputs = options.selection.suites;
   inputs.insert(inputs.end(), {options.baseline, options.candidate, options.accepted});
   check_outputs({outputs.json, outputs.junit, outputs.html, options.write_accepted}, inputs);
-  const std::string engines = lower(options.engines);
-  if (!engines.empty() && !is_among(engines, kEngineChoices))
-    throw Error(unknown_word("--engines", engines, kEngineChoices));
+  const EngineChoice engines = engine_choice(options.engines);
   const Problems selected = select_problems(options.selection, "softmax");
   Workload workload = read_workloads(options.selection.suites);
-  if (engines != "all")
-    shard_of(options.shard, selected.size());  // a mistake shows before a library is loaded
+  // A mistake should show before a library is loaded, if the number of problems is known by then.
+  if (engines != EngineChoice::all) shard_of(options.shard, selected.size());
   const auto accepted = options.accepted.empty()
                             ? AcceptedFindings()
                             : AcceptedFindings(read_file(options.accepted), options.accepted);

@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "replay/engines.h"
 #include "reports/progress.h"
 
 namespace dnnshim::harness {
@@ -7,9 +8,12 @@ ExitStatus record(const RecordOptions& options) {
   Words inputs = options.selection.suites;
   inputs.push_back(options.side);
   check_outputs({options.output}, inputs);
-  const Problems problems = select_problems(options.selection, "softmax");
+  const EngineChoice engines = engine_choice(options.engines);
+  const Problems selected = select_problems(options.selection, "softmax");
+  Workload workload = read_workloads(options.selection.suites);
   Runner runner({options.side}, options.runner);
   if (runner.side(0).recording()) throw Error(options.side, " is a recording already");
+  const Problems problems = with_engines(selected, engines, runner, workload);
 
   catch_interrupts();
   Recording recording;

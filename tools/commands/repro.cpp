@@ -64,7 +64,7 @@ std::string repro_source(const Problem& problem) {
     tensors += concat("  Tensor<", kCudaTypes[type], "> ", name, "_tensor(CUDNN_DATA_", kCudnnTypes[type],
                       ", ", list_source(tensor, tensor.shape.dims), ", ", list_source(tensor, tensor.strides),
                       ", ", tensor.misalignment, ", ", tensor.is_input ? name + "_values" : "nullptr",
-                      ");\n  cudnnTensorDescriptor_t ", name, "_desc = ", name,
+                      ");\n  [[maybe_unused]] cudnnTensorDescriptor_t ", name, "_desc = ", name,
                       "_tensor.descriptor;\n  void* ", name, " = ", name, "_tensor.data();\n");
     if (!tensor.is_output) continue;
     std::vector<Expected> expected(tensor.elements());
@@ -89,9 +89,11 @@ std::string repro_source(const Problem& problem) {
 ExitStatus repro(const Words& problem_words, const std::string& output) {
   const ProblemPointer problem = parse_problem(join(problem_words, " "));
   if (problem->is_misuse()) throw Error("repro writes only valid calls; take misuse= out");
-  if (problem->elements() > kMostElements) {
-    throw Error("the file would list ", problem->elements(), " values a tensor, and the limit is ",
-                kMostElements, "; cut the problem down first with dnnshim diff --shrink");
+  std::int64_t largest = 0;
+  for (const Tensor& tensor : problem->tensors) largest = std::max(largest, tensor.elements());
+  if (largest > kMostElements) {
+    throw Error("the file would list ", largest, " values a tensor, and the limit is ", kMostElements,
+                "; cut the problem down first with dnnshim diff --shrink");
   }
   write_file(output, repro_source(*problem));
   print(concat("Wrote ", output, ". Build and run it with: nvcc ", shell_word(output),

@@ -1,5 +1,6 @@
 #include "replay/engines.h"
 
+#include <algorithm>
 #include <set>
 
 #include "replay/graph_text.h"
@@ -32,21 +33,27 @@ std::set<std::int64_t> engines_for(const Problem& problem, Runner& runner) {
 
 }  // namespace
 
-Problems with_engines(const Problems& problems, const std::string& choice, Runner& runner,
-                      Workload& workload) {
+EngineChoice engine_choice(const std::string& word) {
+  const Words choices = {"heuristic", "recorded", "all"};
+  const auto choice = std::find(choices.begin(), choices.end(), lower(word));
+  if (!word.empty() && choice == choices.end()) throw Error(unknown_word("--engines", word, choices));
+  return word.empty() ? EngineChoice::by_default : static_cast<EngineChoice>(choice - choices.begin());
+}
+
+Problems with_engines(const Problems& problems, EngineChoice choice, Runner& runner, Workload& workload) {
   Problems chosen;
   Usages usages;
   std::set<std::string> seen;
   for (const ProblemPointer& problem : problems) {
     const auto usage = workload.problems.find(problem->text);
     const bool is_counted = usage != workload.problems.end();
-    const bool as_written =
-        !problem->fields.has("engine") || choice == "recorded" || (choice.empty() && !is_counted);
+    const bool as_written = !problem->fields.has("engine") || choice == EngineChoice::recorded ||
+                            (choice == EngineChoice::by_default && !is_counted);
     const ProblemPointer first = as_written ? problem : on_engine(*problem, kHeuristicEngine);
     if (is_counted) usages[first->text] += usage->second;
     if (!seen.insert(first->text).second) continue;
     chosen.push_back(first);
-    if (as_written || choice != "all") continue;
+    if (as_written || choice != EngineChoice::all) continue;
     for (const std::int64_t index : engines_for(*first, runner))
       chosen.push_back(on_engine(*first, std::to_string(index)));
   }

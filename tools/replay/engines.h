@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "replay/workload.h"
@@ -7,12 +8,13 @@
 
 namespace dnnshim::harness {
 
-// The values of --engines.
-inline const Words kEngineChoices = {"heuristic", "recorded", "all"};
+// By default a workload runs on the heuristic's engines, as its program would, and other problems as written.
+enum class EngineChoice : std::uint8_t { heuristic, recorded, all, by_default };
 
-// The problems with their `engine` keys set as `choice` asks, and the workload's counts moved to them.
-// With no choice, a workload runs on the heuristic's engines, as its program would, and the rest as written.
-Problems with_engines(const Problems& problems, const std::string& choice, Runner& runner,
-                      Workload& workload);
+// Reads the value of --engines.
+EngineChoice engine_choice(const std::string& word);
+
+// The problems with their `engine` keys set as chosen, and the workload's counts moved to them.
+Problems with_engines(const Problems& problems, EngineChoice choice, Runner& runner, Workload& workload);
 
 }  // namespace dnnshim::harness

@@ -65,7 +65,7 @@ WorkloadShare workload_share(const Report& report) {
 std::string share_text(const Report& report) {
   const WorkloadShare share = workload_share(report);
   if (share.whole.calls == 0) return {};
-  const std::string calls =
+  std::string calls =
       percent_text(static_cast<double>(share.compared.calls), static_cast<double>(share.whole.calls)) +
       " of the workload's calls";
   if (share.whole.microseconds == 0) return calls;

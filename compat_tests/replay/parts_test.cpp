@@ -1,0 +1,166 @@
+#include <cmath>
+#include <set>
+
+#include "fixtures.h"
+#include "observe/graph/decoders.h"
+#include "observe/graph/shadows.h"
+#include "observe/graph/text.h"
+#include "observe/graph/vocabulary.h"
+#include "problems/parse.h"
+#include "problems/suite.h"
+#include "replay/graph_text.h"
+#include "replay/saved_inputs.h"
+#include "replay/workload.h"
+
+namespace dnnshim::test {
+namespace {
+
+using namespace harness;
+
+// Tells the shadows of calls that no library received. Descriptors are made-up addresses.
+class Narrator {
+ public:
+  void* make(int type, const std::vector<graph::Attribute>& attributes) {
+    void* descriptor = std::bit_cast<void*>(++last_address_);
+    tell("cudnnBackendCreateDescriptor", type, &descriptor);
+    for (const graph::Attribute& attribute : attributes) {
+      tell("cudnnBackendSetAttribute", descriptor, attribute.name, attribute.type,
+           graph::element_count(attribute), graph::pack(attribute).data());
+    }
+    tell("cudnnBackendFinalize", descriptor);
+    return descriptor;
+  }
+
+  // Destroys all but the plan, as a program may.
+  void* make_plan(const graph::Description& description) {
+    const std::int64_t first = last_address_ + 1;
+    for (graph::Node node : description.nodes) {
+      for (graph::Attribute& attribute : node.attributes) {
+        for (std::size_t i = 0; i < attribute.references().size(); ++i) attribute.values[i] += first;
+      }
+      make(node.type, node.attributes);
+    }
+    const auto after = [&](int name) {
+      return graph::Attribute{name, CUDNN_TYPE_BACKEND_DESCRIPTOR, {last_address_}};
+    };
+    make(CUDNN_BACKEND_ENGINE_DESCRIPTOR, {after(CUDNN_ATTR_ENGINE_OPERATION_GRAPH)});
+    make(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, {after(CUDNN_ATTR_ENGINECFG_ENGINE)});
+    void* plan =
+        make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, {after(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)});
+    for (std::int64_t address = first; address < last_address_; ++address)
+      tell("cudnnBackendDestroyDescriptor", address);
+    return plan;
+  }
+
+  // Empty if it cannot be decoded.
+  observe::Call execute(void* plan, const std::vector<graph::Attribute>& pack_attributes = {}) {
+    void* pack = make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, pack_attributes);
+    const std::array arguments = {observe::Argument(0), observe::Argument(plan), observe::Argument(pack)};
+    observe::Call call;
+    graph::decode_execution({"cudnnBackendExecute", arguments}, call);
+    tell("cudnnBackendDestroyDescriptor", pack);
+    return call;
+  }
+
+  static void tell(const char* function, auto... values) {
+    const std::array arguments = {observe::Argument(values)...};
+    graph::notice({function, arguments, nullptr, [](const char*) -> void* { return nullptr; }});
+  }
+
+ private:
+  static inline std::int64_t last_address_ = 0;
+};
+
+graph::Description future_graph(const std::string& from = "v1", const std::string& to = "v1") {
+  return parse_nodes(replace_all(parse_problem(kFutureGraph)->fields["nodes"], from, to));
+}
+
+TEST_CASE("a plan outlives its parts, and executions leave nothing behind") {
+  Narrator program;
+  const std::size_t before = graph::shadow_count();
+  void* plan = program.make_plan(future_graph());
+  for (int call = 0; call < 1000; ++call) program.execute(plan);
+  CHECK(graph::shadow_count() == before + 1);
+  CHECK(program.execute(plan).summary == "graph operations=pointwise+unknown90_ type=f16 dims=2x4x64");
+  CHECK(program.execute(nullptr).operation.empty());
+  CHECK(program.execute(plan, {{CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, CUDNN_TYPE_INT64, {1}}})
+            .operation.empty());
+  Narrator::tell("cudnnBackendDestroyDescriptor", plan);
+  CHECK(graph::shadow_count() == before);
+}
+
+TEST_CASE("a plan that is loaded from its JSON is recognised") {
+  Narrator program;
+  void* plan = program.make_plan(future_graph());
+  const std::int64_t length = 3;
+  Narrator::tell("cudnnBackendGetAttribute", plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION,
+                 CUDNN_TYPE_CHAR, length, &length, +"{}");
+  Narrator::tell("cudnnBackendDestroyDescriptor", plan);
+  const auto loaded_from = [&](const graph::Integers& json) {
+    return program.execute(
+        program.make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+                     {{CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, json}}));
+  };
+  CHECK(loaded_from({'{', '}'}).is_replayable);
+  CHECK(loaded_from({'[', ']'}).operation.empty());
+}
+
+TEST_CASE("a graph that could not run again is described, and not offered for replay") {
+  Narrator program;
+  for (const auto& [from, to] :
+       {std::pair{"90(", "operation_signal("}, {"77:3/-4", "6:1234"}, {"type:int32", "type:99"}}) {
+    const observe::Call call = program.execute(program.make_plan(future_graph(from, to)));
+    CHECK(call.operation == "graph");
+    CHECK_FALSE(call.is_replayable);
+  }
+}
+
+TEST_CASE("every attribute's word reads back under every descriptor") {
+  for (const graph::Word& descriptor : graph::descriptor_words()) {
+    std::set<std::string> words;
+    for (const graph::Word& attribute : graph::attribute_words()) {
+      words.insert(graph::attribute_word(descriptor.value, attribute.value));
+    }
+    CHECK(words.size() == graph::attribute_words().size());
+  }
+  CHECK(graph::attribute_named(CUDNN_BACKEND_TENSOR_DESCRIPTOR, "strides") == CUDNN_ATTR_TENSOR_STRIDES);
+}
+
+TEST_CASE("a mistake in a convolution or a graph is named") {
+  const std::string convolution = "convolution_forward dims=1x4x5x5 ";
+  const auto graph_with = [](const std::string& from, const std::string& to) {
+    return replace_all(kFutureGraph, from, to);
+  };
+  const std::pair<std::string, std::string> mistakes[] = {
+      {convolution + "window=7", "does not fit"},
+      {convolution + "window=3x3x3", "2 spatial dimensions"},
+      {convolution + "stride=0", "holds a 0"},
+      {convolution + "groups=3", "must divide"},
+      {convolution + "engine=fast", "is not heuristic"},
+      {convolution + "api=legacy pad_after=1", "pads both ends alike"},
+      {convolution + "inputs=../x", "hexadecimal"},
+      {"graph", "nodes is missing"},
+      {kFutureGraph.substr(0, 300), "cut short"},
+      {graph_with("v1;", "v2;"), "reads version v1"},
+      {graph_with("ydesc=@3", "ydesc=@4"), "node 4: @4 is not an earlier node"},
+      {graph_with("pointwise:mul", "pointwise:mull"), "did you mean 'mul'?"},
+      {graph_with("strides=300x70x1", "strides=300x70"), "the size of t1 is not known"},
+      {graph_with("t4:3/64", "t4:3"), "t4 has 2 elements"},
+      {graph_with(" scalars=t2:0.125", ""), "t2 is passed by value"}};
+  for (const auto& [text, complaint] : mistakes) CHECK_THROWS_WITH(parse_problem(text), Has(complaint));
+  CHECK(parse_problem("Conv_Fwd dims=1,4,5,5 kernel=3,3 padding=(1,1)")->text ==
+        parse_problem(convolution + "window=3x3 pad=1x1")->text);
+}
+
+TEST_CASE("a long sum's tolerance stays far below its value") {
+  const ProblemPointer problem =
+      parse_problem("convolution_backward_filter dims=8x3x224x224 filters=8 window=7 stride=2");
+  Expected expected;
+  problem->referee()->expect(0, 0, {&expected, 1});
+  const double typical = std::sqrt(8.0 * 109 * 109);
+  CHECK(expected.tolerance < typical / 50);
+  CHECK(expected.scale > 100 * typical);
+}
+
+}  // namespace
+}  // namespace dnnshim::test
