@@ -115,7 +115,9 @@ class Worker {
     device_->finish();  // so that a fault is laid at the door of the problem that caused it
     const EngineUsed engine = call ? call->engine() : EngineUsed{};
     result.repeatable = result.repeatable || engine.may_vary;
-    result.is_inexact = engine.is_inexact;
+    // An engine varies because it adds with atomics, and in a 16-bit output each of those rounds.
+    result.is_inexact =
+        engine.is_inexact || (engine.may_vary && size_of(problem_->tensors.front().type) == 2);
     return {kDone, pack<RunResult>({result}), result.status == 0 ? "" : library_->last_error(), engine.name};
   }
 
