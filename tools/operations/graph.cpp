@@ -118,9 +118,11 @@ class GraphProblem final : public Problem {
     for (const GraphTensor& one : listed) {
       const auto recorded = values.find(one.uid);
       if (one.is_by_value) {
-        if (recorded == values.end())
-          throw Error(one.name(), " is passed by value, and is not among scalars or values");
-        job_.host_values.insert(*recorded);
+        // A trace leaves seeds out, and any will do.
+        if (recorded == values.end() && one.type != CUDNN_DATA_INT64)
+          throw Error(one.name(), " is passed by value, and is not among the scalars");
+        job_.host_values[one.uid] =
+            recorded == values.end() ? std::vector<std::byte>(one.bytes()) : recorded->second;
         continue;
       }
       job_.uids.push_back(one.uid);

@@ -38,11 +38,38 @@ double root_mean_square(const Tensor& tensor, const Data& data) {
   return std::sqrt(squares / kLooks);
 }
 
+// One input. A small one that is much used is generated whole, which is several times faster.
+class Factor {
+ public:
+  Factor(const Tensor& tensor, const Data& data)
+      : shape_(tensor.shape), data_(data), elements_(tensor.elements()) {}
+
+  double operator()(const Element& element) {
+    constexpr std::int64_t kMostHeld = 1 << 21;
+    std::int64_t index = element.outer * shape_.dims[1] + element.channel;
+    for (int d = 2; d < shape_.rank; ++d) index = index * shape_.dims[d] + element.at[d - 2];
+    if (held_.empty() && elements_ <= kMostHeld && ++reads_ > elements_ / 4) {
+      held_.resize(elements_);
+      data_.read(0, held_);
+    }
+    return held_.empty() ? data_.at(index) : held_[index];
+  }
+
+ private:
+  const Shape& shape_;
+  const Data& data_;
+  std::int64_t elements_;
+  std::int64_t reads_ = 0;
+  std::vector<double> held_;
+};
+
 class ConvolutionReferee final : public Referee {
  public:
   explicit ConvolutionReferee(const ConvolutionProblem& problem)
       : problem_(problem),
         call_(problem.call),
+        first_(problem.tensors[1], problem.data[1]),
+        second_(problem.tensors[2], problem.data[2]),
         most_terms_(reference::most_terms(call_)),
         product_error_(call_.type == ElementType::f32 && call_.math != Math::fma ? kTf32ProductError : 0),
         signs_are_random_(problem.fields["inputs"].empty() &&
@@ -64,19 +91,12 @@ class ConvolutionReferee final : public Referee {
   }
 
  private:
-  double value_at(int position, const Element& element) const {
-    const Shape& shape = problem_.tensors[position].shape;
-    std::int64_t index = element.outer * shape.dims[1] + element.channel;
-    for (int a = 0; a < call_.axis_count; ++a) index = index * shape.dims[2 + a] + element.at[a];
-    return problem_.data[position].at(index);
-  }
-
   double summing_error(std::int64_t terms) const {
     const double epsilons = kElementaryEpsilons + sum_epsilons(terms, signs_are_random_ ? 0 : terms);
     return facts_of(call_.compute_type).epsilon * epsilons;
   }
 
-  Expected judge(std::int64_t index) const {
+  Expected judge(std::int64_t index) {
     const Coordinates at = problem_.tensors.front().coordinates_of(index);
     double sum = 0;
     double magnitude = 0;
@@ -84,8 +104,8 @@ class ConvolutionReferee final : public Referee {
     double largest_input = 0;
     std::int64_t terms = 0;
     const auto add = [&](const Element& image, const Element& filter, const Element& result) {
-      const double first = value_at(1, call_.output() == kImage ? filter : image);
-      const double second = value_at(2, call_.output() == kResult ? filter : result);
+      const double first = first_(call_.output() == kImage ? filter : image);
+      const double second = second_(call_.output() == kResult ? filter : result);
       const double input = call_.output() == kImage ? second : first;
       if (std::isnan(input) || std::abs(input) > std::abs(largest_input)) largest_input = input;
       const double term = call_.alpha * first * second;
@@ -122,6 +142,8 @@ class ConvolutionReferee final : public Referee {
 
   const ConvolutionProblem& problem_;
   const convolution::Problem& call_;
+  Factor first_;
+  Factor second_;
   std::int64_t most_terms_;
   double product_error_;
   bool signs_are_random_;

@@ -139,7 +139,8 @@ TensorUse use_of(const GraphTensor& tensor, std::string name) {
   TensorUse use{std::move(name), nullptr, {}, tensor.dims, tensor.strides, tensor.is_read, tensor.is_written};
   // The type may be one that our enumeration cannot hold.
   std::memcpy(&use.type, &tensor.type, sizeof use.type);
-  use.has_undefined_parts = tensor.is_ragged;  // its memory may end well before its dimensions do
+  // Its dimensions and strides do not say where its memory ends.
+  use.has_undefined_parts = tensor.is_ragged || tensor.vector_count != 1;
   return use;
 }
 

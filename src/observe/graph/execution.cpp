@@ -21,8 +21,9 @@ bool values_are_recorded(const GraphTensor& tensor) {
   return tensor.is_by_value || tensor.span() <= (is_index ? kMostRecordedIntegers : 1);
 }
 
-// A scale on the host is cheap to read, and tells problems apart. A seed would make every call a new one.
-bool is_scalar(const GraphTensor& tensor) { return tensor.is_by_value && is_floating(tensor.type); }
+// A scale or a window on the host is cheap to read, and tells problems apart. A seed, which has 64 bits,
+// would make every call a new problem.
+bool is_scalar(const GraphTensor& tensor) { return tensor.is_by_value && tensor.type != CUDNN_DATA_INT64; }
 
 PlanText text_of(const Description& graph, const Engine& engine) {
   PlanText text;

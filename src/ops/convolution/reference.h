@@ -65,15 +65,17 @@ void for_each_term(const Problem& problem, const Element& output, Term term) {
   Element image;
   Element filter;
   Element result;
+  std::int64_t first_of_group = 0;
   switch (problem.direction) {
     case Direction::forward:
       result = output;
       image.outer = result.outer;
       filter.outer = result.channel;
+      first_of_group = filter.outer / group_filters * group_channels;
       do {
         if (!detail::locate_image(problem, result, filter, image)) continue;
         for (filter.channel = 0; filter.channel < group_channels; ++filter.channel) {
-          image.channel = filter.outer / group_filters * group_channels + filter.channel;
+          image.channel = first_of_group + filter.channel;
           term(image, filter, result);
         }
       } while (detail::advance(swept, filter));
@@ -82,10 +84,11 @@ void for_each_term(const Problem& problem, const Element& output, Term term) {
       image = output;
       result.outer = image.outer;
       filter.channel = image.channel % group_channels;
+      first_of_group = image.channel / group_channels * group_filters;
       do {
         if (!detail::locate_result(problem, image, filter, result)) continue;
         for (std::int64_t k = 0; k < group_filters; ++k) {
-          filter.outer = result.channel = image.channel / group_channels * group_filters + k;
+          filter.outer = result.channel = first_of_group + k;
           term(image, filter, result);
         }
       } while (detail::advance(swept, filter));
