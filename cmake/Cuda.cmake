@@ -16,8 +16,8 @@ function(dnnshim_find_nvcc obstacle)
   endif()
 
   execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE banner ERROR_QUIET)
-  if(NOT banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12)
-    set(${obstacle} "${nvcc} is not nvcc 12 or later, which C++20 needs" PARENT_SCOPE)
+  if(NOT banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.1)
+    set(${obstacle} "${nvcc} is not nvcc 12.1 or later, which the kernels need" PARENT_SCOPE)
     return()
   endif()
 

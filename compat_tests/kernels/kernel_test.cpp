@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <set>
+#include <thread>
 
 #include "kernels/trial.h"
 #include "ops/softmax/kernels/call.h"
@@ -136,6 +137,24 @@ TEST_CASE("every candidate plan agrees with the reference") {
       }
       ++turn;
     }
+  }
+}
+
+TEST_CASE("a launch works from a new thread, and after the device was reset") {
+  const DeviceFacts card = open_gpu().facts;
+  const Case problem =
+      dense_case(softmax::Mode::instance, {1, 900001, 1}, ElementType::f16, softmax::Direction::forward);
+  const Plan plan = softmax::make_plan(softmax::make_geometry(problem.problem, problem.addresses()), card);
+  for (int round = 0; round < 2; ++round) {
+    {
+      OnGpu tensors(problem, false);
+      const std::vector<std::byte> expected = tensors.output_of([&] { tensors.launch(plan); });
+      const bool same =
+          expected == tensors.output_of([&] { std::thread([&] { tensors.launch(plan); }).join(); });
+      CHECK(same);
+      CHECK_THAT(tensors.find_fault(plan), Catch::Matchers::Equals(""));
+    }
+    must(cudaDeviceReset());
   }
 }
 

@@ -33,7 +33,7 @@ bool can_launch(const Plan& plan, const DeviceFacts& facts) {
       plan.cooperative ? facts.cooperative_launch : plan.team_blocks.value() <= facts.max_cluster_blocks;
   return plan.blocks > 0 && plan.blocks % plan.team_blocks.value() == 0 && team_meets &&
          plan.threads % softmax::kWarpThreads == 0 && plan.threads <= softmax::max_threads(plan.kernel) &&
-         plan.shared_bytes + softmax::kStaticSharedBytes <= facts.shared_bytes_per_block;
+         plan.shared_bytes + softmax::static_shared_bytes(plan.kernel) <= facts.shared_bytes_per_block;
 }
 
 // Sizes spread evenly over their orders of magnitude, often a multiple of a vector.

@@ -13,17 +13,12 @@ class ClusterMail {
  public:
   static constexpr int kRounds = 2;
 
-  // Every thread of the cluster calls this, early. In each round a block is sent `bytes_per_round` in all.
-  static __device__ __forceinline__ void open([[maybe_unused]] int bytes_per_round) {
+  // Every thread of the cluster calls this, early.
+  static __device__ __forceinline__ void open() {
 #if __CUDA_ARCH__ >= 900
-    if (threadIdx.x == 0) {
-#pragma unroll
-      for (int round = 0; round < kRounds; ++round) {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier(round)) : "memory");
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier(round)),
-                     "r"(bytes_per_round)
-                     : "memory");
-      }
+    if (threadIdx.x < kRounds) {
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier(static_cast<int>(threadIdx.x)))
+                   : "memory");
       asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
@@ -34,6 +29,14 @@ class ClusterMail {
   static __device__ __forceinline__ void wait_until_all_open() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("barrier.cluster.wait;" ::: "memory");
+#endif
+  }
+
+  // One thread of each block says how much the round will bring it. Mail may arrive before this.
+  static __device__ __forceinline__ void expect([[maybe_unused]] int round, [[maybe_unused]] int bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier(round)), "r"(bytes)
+                 : "memory");
 #endif
   }
 

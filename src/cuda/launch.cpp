@@ -1,58 +1,84 @@
 #include "cuda/launch.h"
 
+#include <cuda.h>
+#include <dlfcn.h>
+
 namespace dnnshim::cuda {
 namespace {
 
 // What every kernel gets without asking, less room for static shared memory.
 constexpr int kDefaultSharedBytes = 46 * 1024;
 
-cudaError_t unlock(const void* function, const DeviceFacts& facts) {
-  cudaFuncAttributes attributes{};
-  cudaError_t error = cudaFuncGetAttributes(&attributes, function);
-  if (error != cudaSuccess) return error;
-  error = cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               facts.shared_bytes_per_block - static_cast<int>(attributes.sharedSizeBytes));
-  if (error != cudaSuccess || facts.max_cluster_blocks <= kPortableClusterBlocks) return error;
-  return cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+using DriverLaunch = decltype(&cuLaunchKernelEx);
+
+// The runtime's own launch costs a quarter of a microsecond more, which is more than all our planning.
+// It has loaded the driver by the time a handle exists.
+DriverLaunch find_driver_launch() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return driver == nullptr ? nullptr : reinterpret_cast<DriverLaunch>(dlsym(driver, "cuLaunchKernelEx"));
 }
 
-cudaError_t launch_as_is(const void* function, const LaunchShape& shape, void** arguments,
-                         cudaStream_t stream) {
-  cudaLaunchConfig_t config{};
-  config.gridDim = dim3(shape.blocks);
-  config.blockDim = dim3(shape.threads);
-  config.dynamicSmemBytes = shape.shared_bytes;
-  config.stream = stream;
-  cudaLaunchAttribute attribute{};
-  config.attrs = &attribute;
+cudaError_t launch_through_driver(cudaKernel_t kernel, const LaunchShape& shape, void** arguments,
+                                  cudaStream_t stream) {
+  static const DriverLaunch driver_launch = find_driver_launch();
+  if (driver_launch == nullptr) return cudaErrorInsufficientDriver;
+
+  CUlaunchAttribute attribute{};
   if (shape.cooperative) {
-    attribute.id = cudaLaunchAttributeCooperative;
-    attribute.val.cooperative = 1;
-    config.numAttrs = 1;
-  } else if (shape.cluster_blocks > 1) {
-    attribute.id = cudaLaunchAttributeClusterDimension;
-    attribute.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
-    config.numAttrs = 1;
+    attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attribute.value.cooperative = 1;
+  } else {
+    attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attribute.value.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
   }
-  return cudaLaunchKernelExC(&config, function, arguments);
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(shape.blocks),
+                              .gridDimY = 1,
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(shape.threads),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = static_cast<unsigned>(shape.shared_bytes),
+                              .hStream = stream,
+                              .attrs = &attribute,
+                              .numAttrs = shape.cooperative || shape.cluster_blocks > 1 ? 1U : 0U};
+  // The driver takes a context-free kernel for a function, and numbers its errors as the runtime does.
+  return static_cast<cudaError_t>(
+      driver_launch(&config, reinterpret_cast<CUfunction>(kernel), arguments, nullptr));
+}
+
+cudaError_t unlock(const void* function, const cudaFuncAttributes& attributes, const DeviceFacts& facts) {
+  const cudaError_t error =
+      cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                           facts.shared_bytes_per_block - static_cast<int>(attributes.sharedSizeBytes));
+  if (error != cudaSuccess || facts.max_cluster_blocks <= kPortableClusterBlocks) return error;
+  return cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
 }
 
 }  // namespace
 
 cudaError_t launch(KernelEntry& kernel, const LaunchShape& shape, void** arguments, const Device& device,
                    cudaStream_t stream) {
-  if (shape.shared_bytes <= kDefaultSharedBytes && shape.cluster_blocks <= kPortableClusterBlocks) {
-    return launch_as_is(kernel.function, shape, arguments, stream);
-  }
+  const bool needs_unlocking =
+      shape.shared_bytes > kDefaultSharedBytes || shape.cluster_blocks > kPortableClusterBlocks;
   const std::uint64_t device_bit = device.ordinal < 64 ? std::uint64_t{1} << device.ordinal : 0;
-  // The permission belongs to a context, so after a device reset a launch fails and we ask again.
-  if ((kernel.unlocked_devices.load(std::memory_order_acquire) & device_bit) != 0 &&
-      launch_as_is(kernel.function, shape, arguments, stream) == cudaSuccess) {
+  cudaKernel_t handle = kernel.handle.load(std::memory_order_acquire);
+  const bool unlocked =
+      !needs_unlocking || (kernel.unlocked_devices.load(std::memory_order_acquire) & device_bit) != 0;
+  if (handle != nullptr && unlocked &&
+      launch_through_driver(handle, shape, arguments, stream) == cudaSuccess) {
     return cudaSuccess;
   }
-  if (const cudaError_t error = unlock(kernel.function, device.facts); error != cudaSuccess) return error;
-  kernel.unlocked_devices.fetch_or(device_bit, std::memory_order_release);
-  return launch_as_is(kernel.function, shape, arguments, stream);
+
+  // The first launch, or one from a thread with no context yet, or in a new context. Asking the runtime
+  // about the kernel makes it set all that up.
+  cudaFuncAttributes attributes{};
+  cudaError_t error = cudaFuncGetAttributes(&attributes, kernel.function);
+  if (error == cudaSuccess && needs_unlocking) error = unlock(kernel.function, attributes, device.facts);
+  if (error == cudaSuccess) error = cudaGetKernel(&handle, kernel.function);
+  if (error != cudaSuccess) return error;
+  kernel.handle.store(handle, std::memory_order_release);
+  if (needs_unlocking) kernel.unlocked_devices.fetch_or(device_bit, std::memory_order_release);
+  return launch_through_driver(handle, shape, arguments, stream);
 }
 
 }  // namespace dnnshim::cuda

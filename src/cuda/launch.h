@@ -9,9 +9,11 @@
 
 namespace dnnshim::cuda {
 
-// A kernel's address, and which devices have been told that it may take large clusters and shared memory.
+// A kernel's address, the driver's handle for it, and which devices have been told that it may take large
+// clusters and shared memory.
 struct KernelEntry {
   const void* function;
+  std::atomic<cudaKernel_t> handle{nullptr};
   std::atomic<std::uint64_t> unlocked_devices{0};
 };
 

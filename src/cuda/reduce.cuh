@@ -29,6 +29,31 @@ struct Add {
   }
 };
 
+// A reduction taken term by term.
+template <class Real, class Op>
+struct Running {
+  Real total;
+
+  __device__ void add(Real term) { total = Op{}(total, term); }
+  __device__ Real value() const { return total; }
+};
+
+// A sum that also collects what each addition rounds away.
+template <class Real>
+struct CompensatedSum {
+  Real total;
+  Real lost = 0;
+
+  __device__ void add(Real term) {
+    const Real sum = total + term;
+    const Real taken = sum - total;
+    lost += (total - (sum - taken)) + (term - taken);
+    total = sum;
+  }
+
+  __device__ Real value() const { return isfinite(total) ? total + lost : total; }
+};
+
 // Combines term(kFirst) ... term(kFirst + kCount - 1) pairwise: less rounding error, and independent steps.
 template <int kCount, int kFirst = 0, class Op, class Term>
 __device__ __forceinline__ auto reduce_tree(Op op, Term term) {

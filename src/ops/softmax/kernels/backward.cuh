@@ -17,7 +17,7 @@ struct Backward {
 
   // Leaves the results in values[0].
   template <int kColumns, int kCount, class Team>
-  static __device__ __forceinline__ void in_registers(const Call<Real>& call, Real (&values)[2][kCount],
+  static __device__ __forceinline__ void in_registers(const KernelCall<Real>& call, Real (&values)[2][kCount],
                                                       Team team) {
     Real sum[kColumns] = {};
     accumulate(call, values, sum);
@@ -26,7 +26,7 @@ struct Backward {
   }
 
   template <int kColumns, class Stage, class Team>
-  static __device__ __forceinline__ void staged(const Call<Real>& call, Stage& stage, Team& team) {
+  static __device__ __forceinline__ void staged(const KernelCall<Real>& call, Stage& stage, Team& team) {
     constexpr int kVector = Stage::kVector;
     double streamed[kColumns] = {};
     stage.for_streamed(
@@ -50,8 +50,8 @@ struct Backward {
 
  private:
   template <int kCount, int kColumns, class Sum>
-  static __device__ __forceinline__ void accumulate(const Call<Real>& call, const Real (&values)[2][kCount],
-                                                    Sum (&sum)[kColumns]) {
+  static __device__ __forceinline__ void accumulate(const KernelCall<Real>& call,
+                                                    const Real (&values)[2][kCount], Sum (&sum)[kColumns]) {
     const auto add_terms = [&](auto term) {
 #pragma unroll
       for (int c = 0; c < kColumns; ++c) {
@@ -67,7 +67,7 @@ struct Backward {
   }
 
   template <int kCount, int kColumns>
-  static __device__ __forceinline__ void finish(const Call<Real>& call, Real (&values)[2][kCount],
+  static __device__ __forceinline__ void finish(const KernelCall<Real>& call, Real (&values)[2][kCount],
                                                 const Real (&sum)[kColumns]) {
     Real(&y)[kCount] = values[0];
     const Real(&dy)[kCount] = values[1];

@@ -9,7 +9,7 @@ namespace dnnshim::softmax {
 
 // What a kernel needs beside its plan.
 template <class Real>
-struct Call {
+struct KernelCall {
   void* output;
   std::array<const void*, kMaxTensors - 1> inputs;
   Real alpha;

@@ -23,7 +23,7 @@ class Normaliser {
  public:
   Normaliser() = default;
 
-  __device__ Normaliser(const Call<Real>& call, Real shift, Real sum) : shift_(finite_shift(shift)) {
+  __device__ Normaliser(const KernelCall<Real>& call, Real shift, Real sum) : shift_(finite_shift(shift)) {
     // Only a row of all -inf sums to 0. Its result is 0, or -inf for LOG.
     if (sum == 0) sum = 1;
     if (call.log) {
@@ -75,7 +75,7 @@ class RunningSum {
 
  public:
   template <int kCount, class Value>
-  __device__ void add(const Call<Real>& call, Value value) {
+  __device__ void add(const KernelCall<Real>& call, Value value) {
     maximum_ = fmax(maximum_, cuda::reduce_tree<kCount>(cuda::Max{}, value));
     // Each rescaling rounds, so the shift follows the maximum only in large steps.
     if (maximum_ > shift_ + 8 && shift_ < call.highest_shift) {
@@ -111,7 +111,7 @@ struct Forward {
 
   // Leaves the results in values[0].
   template <int kColumns, int kCount, class Team>
-  static __device__ __forceinline__ void in_registers(const Call<Real>& call, Real (&values)[1][kCount],
+  static __device__ __forceinline__ void in_registers(const KernelCall<Real>& call, Real (&values)[1][kCount],
                                                       Team team) {
     constexpr int kDepth = kCount / kColumns;
     Real(&x)[kCount] = values[0];
@@ -146,7 +146,7 @@ struct Forward {
   }
 
   template <int kColumns, class Stage, class Team>
-  static __device__ __forceinline__ void staged(const Call<Real>& call, Stage& stage, Team& team) {
+  static __device__ __forceinline__ void staged(const KernelCall<Real>& call, Stage& stage, Team& team) {
     constexpr int kVector = Stage::kVector;
     constexpr int kDepth = kVector / kColumns;
     // A 16-bit slot cannot keep an exponential without rounding twice, so those are computed again.
@@ -210,7 +210,7 @@ struct Forward {
 
  private:
   template <int kColumns, class Team>
-  static __device__ __forceinline__ void agree_on_shift(const Call<Real>& call, Team& team,
+  static __device__ __forceinline__ void agree_on_shift(const KernelCall<Real>& call, Team& team,
                                                         Real (&shift)[kColumns], Exp (&exp)[kColumns]) {
     team.maximum(shift);
 #pragma unroll
@@ -221,7 +221,7 @@ struct Forward {
   }
 
   template <int kColumns, class Team>
-  static __device__ __forceinline__ void agree_on_sum(const Call<Real>& call, Team& team,
+  static __device__ __forceinline__ void agree_on_sum(const KernelCall<Real>& call, Team& team,
                                                       const Real (&shift)[kColumns], Real (&sum)[kColumns],
                                                       Normaliser<T> (&normaliser)[kColumns]) {
     team.sum(sum);

@@ -38,15 +38,15 @@ cudaError_t launch_computing_in(const Plan& plan, const Problem& problem, const 
   constexpr auto kExpRoundsToZero =
       static_cast<Real>((Limits::min_exponent - Limits::digits - 1) * std::numbers::ln2);
   const bool fast = problem.algorithm == Algorithm::fast;
-  Call<Real> call{.output = operands.output,
-                  .inputs = operands.inputs,
-                  .alpha = static_cast<Real>(problem.alpha),
-                  .beta = static_cast<Real>(problem.beta),
-                  .highest_shift = fast ? 0 : Limits::infinity(),
-                  .lowest_shift = fast ? kExpRoundsToZero : -Limits::infinity(),
-                  .log = problem.algorithm == Algorithm::log,
-                  .blends = problem.alpha != 1 || problem.beta != 0,
-                  .subtract_first = rounds_like_cudnn(problem, plan)};
+  KernelCall<Real> call{.output = operands.output,
+                        .inputs = operands.inputs,
+                        .alpha = static_cast<Real>(problem.alpha),
+                        .beta = static_cast<Real>(problem.beta),
+                        .highest_shift = fast ? 0 : Limits::infinity(),
+                        .lowest_shift = fast ? kExpRoundsToZero : -Limits::infinity(),
+                        .log = problem.algorithm == Algorithm::log,
+                        .blends = problem.alpha != 1 || problem.beta != 0,
+                        .subtract_first = rounds_like_cudnn(problem, plan)};
   std::array<void*, 2> arguments{&call, const_cast<Plan*>(&plan)};
   const cuda::LaunchShape shape{.blocks = plan.blocks,
                                 .threads = plan.threads,

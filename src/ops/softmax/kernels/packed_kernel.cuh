@@ -39,7 +39,7 @@ __device__ __forceinline__ void for_runs(const Plan& plan, const Tile& tile, con
 
 template <class Op, int kItems, bool kColumns>
 __global__ void __launch_bounds__(max_threads(Kernel::packed_rows))
-    packed(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+    packed(const __grid_constant__ KernelCall<typename Op::Real> call, const __grid_constant__ Plan plan) {
   using T = typename Op::Element;
   constexpr int kVector = cuda::kElementsPerVector<T>;
   const ThreadId id = this_thread();

@@ -11,8 +11,8 @@ using Width = std::integral_constant<int, kElements>;
 // `visit_pieces(visit)` calls visit(width, first, present, pointers) for each piece of a thread's values:
 // `width` (a compile-time constant) adjacent elements that go to values first, first + 1, ...
 template <class Op, int kColumns, int kCount, class VisitPieces, class TeamType>
-__device__ __forceinline__ void compute_pieces(const Call<typename Op::Real>& call, VisitPieces visit_pieces,
-                                               TeamType team) {
+__device__ __forceinline__ void compute_pieces(const KernelCall<typename Op::Real>& call,
+                                               VisitPieces visit_pieces, TeamType team) {
   using T = typename Op::Element;
   typename Op::Real values[Op::kInputs][kCount];
   visit_pieces([&]<int kWidth>(Width<kWidth>, int first, bool present, const Pointers<Op>& at) {
@@ -36,7 +36,8 @@ __device__ __forceinline__ void compute_pieces(const Call<typename Op::Real>& ca
 
 template <class Op, int kItems, int kVector, bool kRagged>
 __global__ void __launch_bounds__(max_threads(Kernel::register_rows))
-    register_rows(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+    register_rows(const __grid_constant__ KernelCall<typename Op::Real> call,
+                  const __grid_constant__ Plan plan) {
   constexpr int kBody = kItems * kVector;
   const RowShare share = row_share(plan, this_thread(), kVector, kRagged);
   const int lanes = plan.lanes.value();
@@ -60,7 +61,7 @@ __global__ void __launch_bounds__(max_threads(Kernel::register_rows))
 
 template <class Op, int kItems, int kVector>
 __global__ void __launch_bounds__(max_threads(Kernel::register_columns))
-    register_columns(const __grid_constant__ Call<typename Op::Real> call,
+    register_columns(const __grid_constant__ KernelCall<typename Op::Real> call,
                      const __grid_constant__ Plan plan) {
   constexpr int kRepeats = register_column_repeats(kItems, kVector);
   constexpr int kColumns = kVector * kRepeats;

@@ -18,7 +18,7 @@ class Stage {
   static constexpr bool kStreams = kHasStream;
 
   // Starts the loads. The last slot takes the last vector, so that only whole ones are ever streamed.
-  __device__ __forceinline__ Stage(const Call<Real>& call, const Plan& plan, const StrandType& strand)
+  __device__ __forceinline__ Stage(const KernelCall<Real>& call, const Plan& plan, const StrandType& strand)
       : call_(call),
         plan_(plan),
         strand_(strand),
@@ -222,7 +222,7 @@ class Stage {
     }
   }
 
-  const Call<Real>& call_;
+  const KernelCall<Real>& call_;
   const Plan& plan_;
   const StrandType& strand_;
   Pointers<Op> start_;

@@ -8,7 +8,8 @@ namespace dnnshim::softmax {
 
 template <class Op, bool kStreams>
 __global__ void __launch_bounds__(max_threads(Kernel::staged_rows))
-    staged_rows(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+    staged_rows(const __grid_constant__ KernelCall<typename Op::Real> call,
+                const __grid_constant__ Plan plan) {
   using T = typename Op::Element;
   constexpr int kVector = cuda::kElementsPerVector<T>;
   const Strand strand = run_strand(plan, this_thread(), kVector, sizeof(T));
@@ -18,7 +19,7 @@ __global__ void __launch_bounds__(max_threads(Kernel::staged_rows))
 }
 
 template <class Op, int kVector, bool kStreams, class StrandType>
-__device__ __forceinline__ void run_columns(const Call<typename Op::Real>& call, const Plan& plan,
+__device__ __forceinline__ void run_columns(const KernelCall<typename Op::Real>& call, const Plan& plan,
                                             const StrandType& strand) {
   Stage<Op, kVector, kStreams, StrandType> stage(call, plan, strand);
   ColumnBlocks<typename Op::Element, kVector> team(plan, strand.seat, stage.scratch());
@@ -28,7 +29,8 @@ __device__ __forceinline__ void run_columns(const Call<typename Op::Real>& call,
 // Serves folded_columns too.
 template <class Op, int kVector, bool kStreams>
 __global__ void __launch_bounds__(max_threads(Kernel::staged_columns), kStreams ? 1 : 2)
-    staged_columns(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+    staged_columns(const __grid_constant__ KernelCall<typename Op::Real> call,
+                   const __grid_constant__ Plan plan) {
   run_columns<Op, kVector, kStreams>(
       call, plan,
       plan.kernel == Kernel::folded_columns
@@ -38,7 +40,7 @@ __global__ void __launch_bounds__(max_threads(Kernel::staged_columns), kStreams 
 
 template <class Op>
 __global__ void __launch_bounds__(max_threads(Kernel::strided), 2)
-    strided(const __grid_constant__ Call<typename Op::Real> call, const __grid_constant__ Plan plan) {
+    strided(const __grid_constant__ KernelCall<typename Op::Real> call, const __grid_constant__ Plan plan) {
   run_columns<Op, 1, true>(call, plan, loose_strand(plan, this_thread()));
 }
 

@@ -48,22 +48,24 @@ struct Lanes : Team<Lanes<kMayBeBlock>> {
 using WarpLanes = Lanes<false>;
 using LanesOrBlock = Lanes<true>;
 
-// The other blocks of a team, when they form a cluster. Each sends all the others `values` totals a round.
+// The other blocks of a team, when they form a cluster.
 template <class Real>
 class Peers {
  public:
-  __device__ Peers(const Plan& plan, int values)
+  __device__ explicit Peers(const Plan& plan)
       : count_(plan.cooperative ? 1 : plan.team_blocks.value()),
         rank_(plan.team_blocks.split(static_cast<int>(blockIdx.x)).remainder) {
-    if (count_ > 1) cuda::ClusterMail::open(count_ * values * static_cast<int>(sizeof(Real)));
+    if (count_ > 1) cuda::ClusterMail::open();
   }
 
   __device__ int count() const { return count_; }
   __device__ int rank() const { return rank_; }
 
-  __device__ void begin_round() {
+  // In which each block sends every block `values` totals.
+  __device__ void begin_round(int round, int values) {
     if (!met_) cuda::ClusterMail::wait_until_all_open();
     met_ = true;
+    if (threadIdx.x == 0) cuda::ClusterMail::expect(round, count_ * values * static_cast<int>(sizeof(Real)));
   }
 
  private:
@@ -81,7 +83,7 @@ class RowBlocks : public Team<RowBlocks<T>> {
  public:
   // `own_output` is where this thread's first vector of results will go.
   __device__ RowBlocks(const Plan& plan, T* own_output)
-      : plan_(plan), peers_(plan, 1), own_output_(own_output) {}
+      : plan_(plan), peers_(plan), own_output_(own_output) {}
 
   template <int kRound, class Op>
   __device__ __forceinline__ void reduce(Real (&value)[1], Op op) {
@@ -102,7 +104,7 @@ class RowBlocks : public Team<RowBlocks<T>> {
   __device__ __forceinline__ Real across_cluster(Real of_block, Op op) {
     __shared__ Real inbox[kWarpThreads];
     const int thread = static_cast<int>(threadIdx.x);
-    peers_.begin_round();
+    peers_.begin_round(kRound, 1);
     if (thread < peers_.count()) cuda::ClusterMail::send(kRound, thread, inbox + peers_.rank(), of_block);
     cuda::ClusterMail::receive_all(kRound);
     const int lane = thread % kWarpThreads;
@@ -157,7 +159,7 @@ class ColumnBlocks : public Team<ColumnBlocks<T, kVector>> {
  public:
   __device__ ColumnBlocks(const Plan& plan, const Seat& seat, Real* scratch)
       : plan_(plan),
-        peers_(plan, plan.width.value()),
+        peers_(plan),
         seat_(seat),
         table_(scratch),
         totals_(scratch + plan.depth * plan.pitch + kVector) {}
@@ -182,17 +184,20 @@ class ColumnBlocks : public Team<ColumnBlocks<T, kVector>> {
  private:
   static constexpr int kLevelsForOneThread = 16;
 
+  // 16-bit results would not show what compensation saves.
   template <class Op>
-  using Total = std::conditional_t<std::is_same_v<Op, cuda::Add>, RunningTotal<T>, Real>;
+  using Total = std::conditional_t<std::is_same_v<Op, cuda::Add> && sizeof(T) != 2,
+                                   cuda::CompensatedSum<Real>, cuda::Running<Real, Op>>;
 
   template <int kUnroll, class Op>
-  __device__ __forceinline__ Real fold(int column, int first_level, int level_step, int levels, Op op) const {
-    Total<Op> total = table_[seat_.slot_of(plan_, first_level, column, kVector)];
+  __device__ __forceinline__ Real fold(int column, int first_level, int level_step, int levels,
+                                       Op /*op*/) const {
+    Total<Op> total{table_[seat_.slot_of(plan_, first_level, column, kVector)]};
 #pragma unroll kUnroll
     for (int level = first_level + level_step; level < levels; level += level_step) {
-      total = op(total, Total<Op>{table_[seat_.slot_of(plan_, level, column, kVector)]});
+      total.add(table_[seat_.slot_of(plan_, level, column, kVector)]);
     }
-    return static_cast<Real>(total);
+    return total.value();
   }
 
   template <class Visit>
@@ -229,7 +234,7 @@ class ColumnBlocks : public Team<ColumnBlocks<T, kVector>> {
     }
 
     Real* inbox = totals_ - kVector + padded_totals(width, kVector) + kRound * peers_.count() * width;
-    peers_.begin_round();
+    peers_.begin_round(kRound, width);
     for_own_columns([&](int column) {
       const Real of_block = fold<4>(column, 0, 1, levels, op);
 #pragma unroll 1
@@ -239,11 +244,10 @@ class ColumnBlocks : public Team<ColumnBlocks<T, kVector>> {
     });
     for_own_columns([&](int column) {
       cuda::ClusterMail::receive_all(kRound);
-      Total<Op> total = inbox[column];
+      Total<Op> total{inbox[column]};
 #pragma unroll 2
-      for (int peer = 1; peer < peers_.count(); ++peer)
-        total = op(total, Total<Op>{inbox[peer * width + column]});
-      publish(column, static_cast<Real>(total));
+      for (int peer = 1; peer < peers_.count(); ++peer) total.add(inbox[peer * width + column]);
+      publish(column, total.value());
     });
   }
 

@@ -25,7 +25,8 @@ struct Pointers {
   T* output;
   const T* input[Op::kInputs];
 
-  static __device__ __forceinline__ Pointers at(const Call<typename Op::Real>& call, const Offsets& offsets) {
+  static __device__ __forceinline__ Pointers at(const KernelCall<typename Op::Real>& call,
+                                                const Offsets& offsets) {
     Pointers place;
     place.output = cuda::settled(static_cast<T*>(call.output) + offsets[kOutput]);
 #pragma unroll
@@ -48,7 +49,7 @@ struct Pointers {
 
 // results = alpha * results + beta * old, where `old` is read only if beta is not 0.
 template <int N, class T>
-__device__ __forceinline__ void blend(const Call<RealFor<T>>& call, const T* old, Mask mask,
+__device__ __forceinline__ void blend(const KernelCall<RealFor<T>>& call, const T* old, Mask mask,
                                       RealFor<T>* results) {
 #pragma unroll
   for (int k = 0; k < N; ++k) results[k] *= call.alpha;

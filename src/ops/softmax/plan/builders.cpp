@@ -17,7 +17,7 @@ constexpr std::int64_t kIntMax = std::numeric_limits<int>::max();
 constexpr int kSectorBytes = 32;
 
 // The driver keeps a kilobyte of a multiprocessor's shared memory for each block.
-constexpr int kSharedOverheadBytes = kStaticSharedBytes + 1024;
+constexpr int kReservedSharedBytes = 1024;
 
 Plan start_plan(const Geometry& geometry, Kernel kernel, std::int64_t threads, int vector) {
   Plan plan;
@@ -47,13 +47,10 @@ bool steps_fit_int(const Geometry& geometry, int positions) {
                              [=](std::int64_t stride) { return std::abs(stride) <= kIntMax / positions; });
 }
 
-int dynamic_shared_limit(const DeviceFacts& facts) {
-  return facts.shared_bytes_per_block - kStaticSharedBytes;
-}
-
 bool all_resident(const Plan& plan, const DeviceFacts& facts, std::int64_t blocks) {
   const int by_registers = max_threads(plan.kernel) / plan.threads;
-  const int by_memory = facts.shared_bytes_per_multiprocessor / (plan.shared_bytes + kSharedOverheadBytes);
+  const int by_memory = facts.shared_bytes_per_multiprocessor /
+                        (plan.shared_bytes + static_shared_bytes(plan.kernel) + kReservedSharedBytes);
   return blocks <= std::int64_t{std::min(by_registers, by_memory)} * facts.multiprocessors;
 }
 
@@ -71,7 +68,9 @@ std::optional<Plan> with_staging(Plan& plan, const Geometry& geometry, const Dev
   const int scratch_bytes =
       plan.kernel == Kernel::staged_rows ? 0 : column_scratch(plan) * real_bytes(geometry.element_bytes());
   const auto item_bytes = static_cast<int>(geometry.input_bytes(std::int64_t{plan.threads} * plan.vector));
-  const int room = (std::min(staging.shared_bytes, dynamic_shared_limit(facts)) - scratch_bytes) / item_bytes;
+  const int room = (std::min(staging.shared_bytes, facts.shared_bytes_per_block) -
+                    static_shared_bytes(plan.kernel) - scratch_bytes) /
+                   item_bytes;
   // A thread's first and last vectors may be partial, and only those kept on chip can be.
   if (room < std::min<std::int64_t>(owned, 2) || owned > kIntMax / 2 || teams > kIntMax) return std::nullopt;
 
@@ -128,7 +127,9 @@ std::optional<Plan> with_packing(Plan& plan, const Geometry& geometry, const Dev
   }
   const int copies = geometry.inputs + (geometry.reads_output ? 1 : 0);
   plan.shared_bytes = copies * packed_copy_elements(plan, plan.vector) * geometry.element_bytes();
-  return plan.shared_bytes <= dynamic_shared_limit(facts) ? with_blocks(plan, blocks) : std::nullopt;
+  return plan.shared_bytes + static_shared_bytes(plan.kernel) <= facts.shared_bytes_per_block
+             ? with_blocks(plan, blocks)
+             : std::nullopt;
 }
 
 }  // namespace
@@ -289,7 +290,7 @@ std::optional<Plan> plan_strided(const Geometry& geometry, const DeviceFacts& fa
 }
 
 int shared_allowance(const DeviceFacts& facts, int resident_blocks) {
-  return facts.shared_bytes_per_multiprocessor / resident_blocks - kSharedOverheadBytes;
+  return facts.shared_bytes_per_multiprocessor / resident_blocks - kReservedSharedBytes;
 }
 
 bool runs_along_rows(const Geometry& geometry) {

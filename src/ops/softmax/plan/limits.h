@@ -12,8 +12,10 @@ inline constexpr std::array kScalarRowItems{1, 4, 16};
 inline constexpr std::array kPackedItems{4, 8, 12, 16, 24};
 inline constexpr std::array kRegisterColumnItems{2, 4, 8, 16, 24, 32};
 
-// The most shared memory that any kernel declares statically.
-inline constexpr int kStaticSharedBytes = 2048;
+// At most what a kernel declares statically.
+constexpr int static_shared_bytes(Kernel kernel) {
+  return kernel == Kernel::staged_rows || kernel == Kernel::register_rows ? 2048 : 128;
+}
 
 constexpr int max_threads(Kernel kernel) { return kernel == Kernel::staged_rows ? 1024 : 512; }
 

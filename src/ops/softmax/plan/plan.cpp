@@ -164,10 +164,12 @@ class Chooser {
     const std::int64_t columns = geometry_.rows.dims[0].size;
     const std::int64_t slabs = geometry_.rows.count / columns;
     const std::int64_t bytes = geometry_.input_bytes(length_ * columns);
-    const std::int64_t width_bytes = columns * geometry_.element_bytes();
-    // Wider slabs split into bands, which need less of a cluster.
-    if (geometry_.column_alignment == 0 ||
-        width_bytes > (bytes > 2 * kFoldedBlockBytes || small_ ? 256 : 1024))
+    // Wider slabs split into bands, which need less of a cluster, unless the bands would be ragged.
+    const bool bands_serve = geometry_.column_alignment >= half_vector() || small_;
+    const bool large =
+        bytes > (bands_serve ? 2 : facts_.max_cluster_blocks) * std::int64_t{kFoldedBlockBytes};
+    const int widest_bytes = large || small_ ? 256 : 1024;
+    if (geometry_.column_alignment == 0 || columns * geometry_.element_bytes() > widest_bytes)
       return std::nullopt;
     const int scale = forward() && bytes > kFoldedBlockBytes && !small_ ? 2 : 1;
     const int blocks = cluster_blocks(slabs, bytes, scale * kFoldedBlockBytes);
@@ -189,7 +191,8 @@ class Chooser {
     // Backward needs full blocks to keep enough loads in flight.
     if (!forward()) levels = power_of_two(ceil_div(4 * levels, 5), 1, 1 << 30);
     // A wide band wastes less on its overhang, and a narrow one needs less of a cluster.
-    int lanes = geometry_.column_alignment < half_vector() ? 32 : 16;
+    int lanes =
+        geometry_.column_alignment < half_vector() || (!forward() && !small_ && levels <= 16) ? 32 : 16;
     const auto needs_more_than = [&](int blocks) {
       return levels * lanes > std::int64_t{kStagedThreads} * blocks;
     };

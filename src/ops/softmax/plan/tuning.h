@@ -27,7 +27,7 @@ struct Tuning {
 // clang-format off
 //                                       packed rows        registers  staged rows  columns
 inline constexpr Tuning kForward16Bit   {95,  64, 24, 56,   3, 4,      56, 30,      6, 32, 16};
-inline constexpr Tuning kForward32Bit   {25,  64, 24, 32,   3, 4,      44, 24,      4, 31, 16};
+inline constexpr Tuning kForward32Bit   {25,  64, 24, 32,   3, 4,      44, 28,      4, 31, 16};
 inline constexpr Tuning kForward64Bit   {25,  64, 16, 32,   3, 4,      56, 30,      4, 31, 16};
 inline constexpr Tuning kBackward16Bit  {47, 128, 12, 40,   2, 2,      44, 24,      6, 16,  8};
 inline constexpr Tuning kBackwardWide   { 7, 128, 12, 12,   2, 2,      44, 24,      0, 32,  8};
