@@ -28,3 +28,8 @@ if grep 'binding file [^ ]*libcudnn_' bindings | grep -F " to $shim"; then fail 
 mkdir other
 for part in graph ops cnn adv; do cp "$stand_ins/older/libcudnn.so.9" "other/libcudnn_$part.so.9"; done
 LD_PRELOAD=$shim LD_LIBRARY_PATH=$work/other ./queries | diff direct -
+
+# Calls are described through the real library's getters. With no GPU they then fail, and are traced all the same.
+"${CC:-cc}" -I "$here/../../include" -DDNNSHIM_WITHOUT_CUDA_HEADERS "$here/described.c" -o described "$shim"
+CUDA_VISIBLE_DEVICES='' LD_PRELOAD=$shim DNNSHIM_BACKEND=cpu DNNSHIM_CUDNN=$real DNNSHIM_TRACE=trace ./described
+sed -n 's/^#- \(.*\) # by=cudnn status=.*/\1/p' trace | diff "$here/described.txt" -

@@ -183,6 +183,13 @@ cudnnStatus_t cudnnGetExecutionPlanWorkspaceSize(cudnnHandle_t handle, void* pla
   *bytes = 929;
   return CUDNN_STATUS_SUCCESS;
 }
+
+cudnnStatus_t cudnnLongFFTCausalConv1dGetBufferSizes(int batch, int width, int length, int kernel, int type,
+                                                     size_t* work, size_t* reserve) {
+  *work = batch * width;
+  *reserve = length * kernel * type;
+  return CUDNN_STATUS_SUCCESS;
+}
 #endif
 
 /* A backend descriptor is an array of the test's own, which takes the handles that are set. The other

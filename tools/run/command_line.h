@@ -2,12 +2,28 @@
 
 #include <CLI/CLI.hpp>
 
+#include "core/environment.h"
 #include "observe/options.h"
 #include "reports/report.h"
 #include "run/run.h"
+#include "support/files.h"
 
 // The options of `run` and `summary`. In a header, so that CLI11 is compiled only once.
 namespace dnnshim::harness {
+
+// The program and its arguments as they were typed: CLI11 would take an argument such as [1,2] for a list.
+inline Words command_as_typed() {
+  const std::string line = read_file("/proc/self/cmdline");
+  const std::vector<std::string_view> words = split_at('\0', line);
+  const auto end = words.end() - 1;
+  auto word = std::find(words.begin() + 1, end, "run") + 1;
+  for (bool may_be_value = false; word < end; ++word) {
+    if (*word == "--") return {word + 1, end};
+    if (!word->starts_with("--") && !may_be_value) break;
+    may_be_value = word->starts_with("--") && !contains(*word, "=");
+  }
+  return {word, end};
+}
 
 inline std::function<ExitStatus()> add_run(CLI::App& command) {
   const auto options = std::make_shared<RunOptions>();
@@ -38,7 +54,10 @@ inline std::function<ExitStatus()> add_run(CLI::App& command) {
   command.footer(
       "Example: dnnshim run --profile -- python train.py\nExit status: the program's, or 2 if it could not "
       "run.");
-  return [options] { return static_cast<ExitStatus>(run_program(*options)); };
+  return [options] {
+    options->command = command_as_typed();
+    return static_cast<ExitStatus>(run_program(*options));
+  };
 }
 
 inline std::function<ExitStatus()> add_summary(CLI::App& command) {

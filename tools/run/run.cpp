@@ -56,6 +56,7 @@ void report(const RunFolder& folder, const observe::Options& observed, const std
 }
 
 int run_and_report(const RunOptions& options) {
+  if (options.command.empty()) throw Error("there is no program to run; give it after --");
   for (const auto& [name, value] : options.variables) setenv(name.c_str(), value.c_str(), 1);
   Settings settings;
   observe::Options observed;
