@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -9,7 +10,6 @@
 #include "problems/parse.h"
 #include "problems/suite.h"
 #include "replay/graph_text.h"
-#include "replay/saved_inputs.h"
 #include "replay/workload.h"
 
 namespace dnnshim::test {
@@ -150,6 +150,47 @@ TEST_CASE("a mistake in a convolution or a graph is named") {
   for (const auto& [text, complaint] : mistakes) CHECK_THROWS_WITH(parse_problem(text), Has(complaint));
   CHECK(parse_problem("Conv_Fwd dims=1,4,5,5 kernel=3,3 padding=(1,1)")->text ==
         parse_problem(convolution + "window=3x3 pad=1x1")->text);
+}
+
+TEST_CASE("a workload of version 1 from PyTorch still reads, and is written the same way") {
+  const std::string path = replay_sample("pytorch-v1.suite");
+  const Problems problems = load_suite(path);
+  REQUIRE(problems.size() == 5);
+  for (const ProblemPointer& problem : problems) {
+    CHECK_THAT(read_file(path), Has(problem->text + " # calls="));
+    if (!problem->agreement) continue;
+    CHECK(graph::nodes_text(parse_nodes(problem->fields["nodes"])) == problem->fields["nodes"]);
+  }
+  CHECK(problems.front()->elements() == 16LL * 124 * 1280 * 720);
+  CHECK(read_workloads({path}).operations.at("graph").calls == 7);
+}
+
+TEST_CASE("attention backward gets statistics that fit its queries and keys, whatever its scale") {
+  const std::string recorded = load_suite(replay_sample("pytorch-v1.suite")).back()->text;
+  for (const double scale : {0.125, 1.0}) {
+    const ProblemPointer problem =
+        parse_problem(replace_all(recorded, "t5:0.125", "t5:" + exact_text(scale)));
+    const auto data_of = [&](const std::string& name) -> const Data& {
+      const auto& tensors = problem->tensors;
+      return problem->data.at(std::ranges::find(tensors, name, &Tensor::name) - tensors.begin());
+    };
+    // In this graph t0 is the queries, t1 the keys, transposed, and t8 the statistics.
+    constexpr int kWidth = 64;
+    constexpr int kKeys = 256;
+    for (int row = 0; row < 8; ++row) {
+      double probabilities = 0;
+      for (int key = 0; key < kKeys; ++key) {
+        double score = 0;
+        for (int d = 0; d < kWidth; ++d)
+          score += data_of("t0").at(row * kWidth + d) * data_of("t1").at(d * kKeys + key);
+        probabilities += std::exp(scale * score - data_of("t8").at(row));
+      }
+      CHECK(probabilities > 0.25);
+      CHECK(probabilities < 4);
+    }
+    CHECK(data_of("t7").at(0) == 40);  // the dropout's offset
+    CHECK(std::ranges::count_if(problem->tensors, &Tensor::is_scratch) == 2);
+  }
 }
 
 TEST_CASE("a long sum's tolerance stays far below its value") {

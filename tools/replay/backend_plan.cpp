@@ -18,6 +18,16 @@ graph::Attribute link(int name, const void* descriptor) {
   return {name, CUDNN_TYPE_BACKEND_DESCRIPTOR, {bits_of(descriptor)}};
 }
 
+bool is_inexact(const graph::Engine& engine) {
+  constexpr cudnnBackendNumericalNote_t kNotes[] = {CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION,
+                                                    CUDNN_NUMERICAL_NOTE_FFT,
+                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD,
+                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4,
+                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6,
+                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13};
+  return std::any_of(std::begin(kNotes), std::end(kNotes), [&](auto note) { return engine.has(note); });
+}
+
 }  // namespace
 
 BackendPlan::BackendPlan(Library& library, const graph::Description& description, convolution::Math math)
@@ -126,9 +136,7 @@ bool BackendPlan::try_plan(Descriptor configuration) {
   if (workspace_ == nullptr) return false;
   plan_ = plan;
   workspace_bytes_ = bytes;
-  engine_ = {engine.text(), engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC),
-             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) || engine.has(CUDNN_NUMERICAL_NOTE_FFT) ||
-                 engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)};
+  engine_ = {engine.text(), engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC), is_inexact(engine)};
   return true;
 }
 

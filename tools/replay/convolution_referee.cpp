@@ -22,10 +22,13 @@ constexpr double kTf32ProductError = 0x1p-9;
 
 // The share of a typical result that an engine may lose if it transforms its tiles, as Winograd and FFT do,
 // or keeps partial sums in the tensors' type.
-double inexact_share(ElementType type, bool cuts_factors) {
-  if (type == ElementType::bf16) return 0x1p-3;
-  if (type == ElementType::f16 || cuts_factors) return 0x1p-5;
-  return type == ElementType::f32 ? 0x1p-12 : 0x1p-41;
+double inexact_share(const convolution::Problem& call, bool cuts_factors) {
+  if (call.type == ElementType::bf16) return 0x1p-3;
+  if (call.type == ElementType::f16 || cuts_factors) return 0x1p-5;
+  // Winograd's error grows exponentially with its tile, which is 6x6 for a 3x3 window and 13x13 for a 5x5.
+  const bool has_large_tile =
+      std::any_of(call.axes.begin(), call.axes.end(), [](const Axis& axis) { return axis.window > 3; });
+  return facts_of(call.type).epsilon * (has_large_tile ? 0x1p16 : 0x1p11);
 }
 
 double root_mean_square(const Tensor& tensor, const Data& data) {
@@ -131,7 +134,7 @@ class ConvolutionReferee final : public Referee {
                          summing_error(terms) * (std::min(magnitude, 4 * spread) + std::abs(old)) +
                          storage_error(call_.type, spread + std::abs(old)) + facts.smallest_normal;
     // A transform mixes a tile's elements, so even a sum of no terms gets its neighbours' error.
-    expected.inexact_slack = inexact_share(call_.type, product_error_ > 0) * (typical_ + spread);
+    expected.inexact_slack = inexact_share(call_, product_error_ > 0) * (typical_ + spread);
     if (std::abs(expected.value) + expected.tolerance > facts.largest) {
       const bool surely_overflows = std::abs(expected.value) - expected.tolerance > facts.largest;
       expected.value = round_to(call_.type, expected.value);
