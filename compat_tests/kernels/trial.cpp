@@ -7,7 +7,7 @@
 #include <sstream>
 #include <utility>
 
-#include "core/small_float.h"
+#include "core/host_element.h"
 #include "ops/softmax/reference.h"
 
 namespace dnnshim::test {
@@ -36,31 +36,17 @@ Precision precision_of(ElementType type) {
   return {1, 1, 127, 0.51};
 }
 
-template <class Visit>
-auto with_storage(ElementType type, Visit visit) {
-  switch (type) {
-    case ElementType::f16: return visit(Half{});
-    case ElementType::bf16: return visit(BFloat16{});
-    case ElementType::f32: return visit(float{});
-    case ElementType::f64: return visit(double{});
-    case ElementType::int8: break;
-  }
-  return visit(std::int8_t{});
-}
-
 double read(ElementType type, const std::byte* address) {
-  return with_storage(type, [=](auto stored) {
-    std::memcpy(static_cast<void*>(&stored), address, sizeof stored);
-    return static_cast<double>(stored);
-  });
+  double value = 0;
+  dispatch_host_element(type, [&]<class T>(T) { value = load_element<T>(address, 0); });
+  return value;
 }
 
+// Returns the value as it was rounded.
 double write(ElementType type, std::byte* address, double value) {
-  return with_storage(type, [=]<class T>(T stored) {
-    stored = type == ElementType::int8 ? T(round_to_int8(value)) : T(value);
-    std::memcpy(address, &stored, sizeof stored);
-    return static_cast<double>(stored);
-  });
+  dispatch_host_element(
+      type, [&]<class T>(T) { store_element<T>(address, 0, static_cast<ComputeType<T>>(value)); });
+  return read(type, address);
 }
 
 std::vector<double> logits(std::size_t row, std::size_t length, double largest, std::mt19937_64& random) {

@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::int64_t kIntMax = std::numeric_limits<int>::max();
 
-constexpr int kSectorBytes = 32;
-
 // The driver keeps a kilobyte of a multiprocessor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -114,7 +112,7 @@ void take_slabs(Plan& plan, const Geometry& geometry) {
 }
 
 // Whether each step of `map` lands where the one before ended.
-bool is_dense(const Geometry& geometry, const IndexMap& map, std::int64_t step) {
+bool is_dense(const Geometry& geometry, const Dimensions& map, std::int64_t step) {
   return map.count == 1 || (map.rank == 1 && geometry.has_stride(map.dims[0], step));
 }
 
@@ -202,7 +200,7 @@ std::optional<Plan> plan_packed_columns(const Geometry& geometry, const DeviceFa
   Plan plan = start_plan(geometry, Kernel::packed_columns, threads, geometry.vector());
   const int most = plan.threads / lanes * passes;
   const std::int64_t columns = geometry.rows.dims[0].size;
-  const IndexMap slabs = geometry.rows.without_innermost();
+  const Dimensions slabs = geometry.rows.without_innermost();
   if (columns <= most && is_dense(geometry, geometry.axis, columns) &&
       is_dense(geometry, slabs, columns * geometry.length())) {
     plan.pitch = static_cast<int>(columns);

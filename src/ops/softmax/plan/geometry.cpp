@@ -13,8 +13,8 @@ bool continues(const Dimension& inner, const Dimension& outer) {
   return true;
 }
 
-IndexMap merged_dimensions(const Problem& problem, bool along_row) {
-  IndexMap map;
+Dimensions merged_dimensions(const Problem& problem, bool along_row) {
+  Dimensions map;
   int found = 0;
   for (int d = 0; d < problem.shape.rank; ++d) {
     if (problem.is_row_dimension(d) != along_row || problem.shape.dims[d] == 1) continue;
@@ -48,7 +48,7 @@ int common_alignment(const Geometry& geometry, const Dimension& contiguous) {
   std::int64_t starts = geometry.vector() | geometry.phase[kOutput];
   std::int64_t disagreement = 0;
   for (int t = 1; t <= geometry.inputs; ++t) disagreement |= geometry.phase[t] ^ geometry.phase[kOutput];
-  for (const IndexMap* map : {&geometry.axis, &geometry.rows}) {
+  for (const Dimensions* map : {&geometry.axis, &geometry.rows}) {
     for (int d = 0; d < map->rank; ++d) {
       const Dimension& dimension = map->dims[d];
       if (&dimension == &contiguous || dimension.size == 1) continue;
@@ -62,8 +62,8 @@ int common_alignment(const Geometry& geometry, const Dimension& contiguous) {
 
 }  // namespace
 
-IndexMap IndexMap::without_innermost() const {
-  IndexMap outer;
+Dimensions Dimensions::without_innermost() const {
+  Dimensions outer;
   outer.count = count / dims[0].size;
   outer.rank = std::max(rank - 1, 1);
   std::copy(dims.begin() + 1, dims.begin() + rank, outer.dims.begin());

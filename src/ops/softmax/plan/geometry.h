@@ -10,6 +10,7 @@
 namespace dnnshim::softmax {
 
 inline constexpr int kVectorBytes = 16;
+inline constexpr int kSectorBytes = 32;
 inline constexpr int kCacheLineBytes = 128;
 
 // Each tensor's address; only its place in a cache line matters.
@@ -30,7 +31,7 @@ struct Dimension {
 };
 
 // Turns a running number into offsets. Dimensions stand innermost first, and there is always one.
-struct IndexMap {
+struct Dimensions {
   int rank = 1;
   std::int64_t count = 1;
   std::array<Dimension, kMaxRank - 1> dims{};
@@ -56,14 +57,14 @@ struct IndexMap {
     return at;
   }
 
-  IndexMap without_innermost() const;
+  Dimensions without_innermost() const;
 };
 
 // A problem with its dimensions sorted and merged, so that layouts and modes that mean the same look the
 // same.
 struct Geometry {
-  IndexMap axis;  // the positions in a row
-  IndexMap rows;
+  Dimensions axis;  // the positions in a row
+  Dimensions rows;
   ElementType type = ElementType::f32;
   int inputs = 1;
   bool reads_output = false;

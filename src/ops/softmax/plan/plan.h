@@ -45,8 +45,8 @@ struct Plan {
   int rows_per_block = 1;  // register_rows and the packed kernels
   int phase = 0;           // the output's, as in Geometry
   Count lanes;             // threads that stand side by side in memory, or in a packed kernel share a row
-  IndexMap rows;           // counts slabs instead where a block or team stays within one
-  IndexMap axis;
+  Dimensions rows;         // counts slabs instead where a block or team stays within one
+  Dimensions axis;
 
   // A slab is the columns that lie side by side, and a band is a block's or team's part of them.
   std::int64_t slab_columns = 1;
@@ -59,6 +59,7 @@ struct Plan {
   Rounds rounds;      // staged: the row's or run's length in those steps
 };
 
+// Has no blocks if the tensor is beyond any one launch, which takes some 2^39 elements.
 Plan make_plan(const Geometry& geometry, const DeviceFacts& facts);
 
 }  // namespace dnnshim::softmax

@@ -42,7 +42,11 @@ constexpr const Tuning& tuning_for(int inputs, int element_bytes) {
 // In a row that is held in registers when there are many rows.
 inline constexpr int kMostRegisterVectors = 1024;
 
+inline constexpr int kBlockThreads = 128;
 inline constexpr int kStagedThreads = 256;
+
+// The most that a lane takes of a packed column.
+inline constexpr int kPackedColumnItems = 12;
 
 // A folded block pays more for its reductions than one on rows, so it takes more input. Forward, which
 // reduces twice, takes double again where that saves it a larger cluster.

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "ops/softmax/plan/builders.h"
+#include "ops/softmax/plan/limits.h"
+#include "ops/softmax/plan/tuning.h"
+
+// What the choices of a plan for rows, for columns and for anything else have in common.
+namespace dnnshim::softmax {
+
+// The first power of two from `value` up, kept within bounds that are powers of two.
+constexpr int power_of_two(std::int64_t value, int least, int most) {
+  return static_cast<int>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, least, most))));
+}
+
+struct Situation {
+  const Geometry& geometry;
+  const DeviceFacts& facts;
+  const Tuning& tuning = tuning_for(geometry.inputs, geometry.element_bytes());
+  std::int64_t length = geometry.length();
+  std::int64_t rows = geometry.rows.count;
+  bool forward = geometry.inputs == 1;
+  bool small = geometry.input_bytes(length * rows) < std::int64_t{kLatencyBoundBytes} * facts.multiprocessors;
+
+  // Enough blocks for each to hold at most `block_bytes` of its team's input, and to fill the GPU.
+  int cluster_blocks(std::int64_t teams, std::int64_t team_bytes, int block_bytes) const {
+    const std::int64_t to_fill =
+        std::min(ceil_div(facts.multiprocessors, teams), team_bytes / kLeastClusterBlockBytes);
+    return power_of_two(std::max(ceil_div(team_bytes, block_bytes), to_fill), 1, facts.max_cluster_blocks);
+  }
+
+  struct Packing {
+    int lanes;   // to a row
+    int passes;  // rows to each group of lanes
+  };
+
+  Packing packing(int most_items) const {
+    const int lanes = power_of_two(ceil_div(length, most_items), 1, kWarpThreads);
+    const std::int64_t passes =
+        std::clamp<std::int64_t>(std::int64_t{tuning.packed_elements} * lanes / length, 1, 16);
+    return {lanes, small ? 1 : static_cast<int>(std::bit_floor(static_cast<unsigned>(passes)))};
+  }
+};
+
+using Choice = std::optional<Plan> (*)(const Situation&);
+
+inline std::optional<Plan> first_that_serves(const Situation& at, std::initializer_list<Choice> choices) {
+  for (const Choice choice : choices) {
+    if (std::optional<Plan> plan = choice(at)) return plan;
+  }
+  return std::nullopt;
+}
+
+std::optional<Plan> choose_for_rows(const Situation& at);
+std::optional<Plan> choose_for_columns(const Situation& at);
+
+}  // namespace dnnshim::softmax

@@ -1,0 +1,89 @@
+#include "ops/softmax/plan/choose.h"
+
+namespace dnnshim::softmax {
+namespace {
+
+constexpr int kMostLanes = max_threads(Kernel::register_rows);
+
+std::optional<Plan> in_registers(const Situation& at, bool wide, std::int64_t lanes) {
+  if (lanes > kMostLanes) return std::nullopt;
+  if (lanes > kWarpThreads) {
+    const auto threads = static_cast<int>(round_up(lanes, kWarpThreads));
+    return plan_register_rows(at.geometry, wide, threads, threads);
+  }
+  const int group = power_of_two(lanes, 1, kWarpThreads);
+  return plan_register_rows(at.geometry, wide, group,
+                            power_of_two(group * at.rows, kWarpThreads, kBlockThreads));
+}
+
+std::optional<Plan> tiny(const Situation& at) {
+  const bool few = at.length * at.rows <= std::int64_t{at.facts.multiprocessors} * kWarpThreads;
+  return few && at.length <= kWarpThreads ? in_registers(at, false, at.length) : std::nullopt;
+}
+
+std::optional<Plan> packed(const Situation& at) {
+  const Geometry& geometry = at.geometry;
+  if (geometry.row_alignment == 0 || !geometry.has_ragged_rows() ||
+      at.length > at.tuning.longest_packed_row || (at.small && at.length >= geometry.vector())) {
+    return std::nullopt;
+  }
+  const auto [lanes, passes] = at.packing(at.tuning.packed_items);
+  return plan_packed_rows(geometry, at.facts, lanes, at.tuning.packed_threads, passes);
+}
+
+std::optional<Plan> vectors_in_registers(const Situation& at) {
+  const Geometry& geometry = at.geometry;
+  if (geometry.row_alignment == 0) return std::nullopt;
+  const std::int64_t vectors = at.length / geometry.vector();
+  if (vectors > kMostRegisterVectors) {
+    // One large block for each multiprocessor has no neighbours to overlap with anyway.
+    const bool one_wave = at.rows <= at.facts.multiprocessors && 4 * at.rows > at.facts.multiprocessors;
+    return one_wave ? in_registers(at, true, std::min<std::int64_t>(ceil_div(vectors, 4), kMostLanes))
+                    : std::nullopt;
+  }
+  const bool ragged = geometry.has_ragged_rows();
+  // Fewer lanes than this would use only part of each sector that one of their loads touches.
+  const int coalescing =
+      power_of_two(vectors * geometry.inputs / 2, vectors > 1 ? 2 : 1, 4 * geometry.inputs);
+  const int least = std::max(coalescing, ragged ? geometry.vector() : 1);
+  if (at.small) return in_registers(at, true, std::clamp<std::int64_t>(vectors, least, kMostLanes));
+
+  // A row takes one item more to stay within a warp, and forward also to pay for its ragged ends.
+  if (vectors > std::int64_t{at.tuning.warp_items + 1} * kWarpThreads) {
+    return in_registers(at, true, ceil_div(vectors, at.tuning.block_items));
+  }
+  const int items = at.tuning.warp_items + (ragged && at.forward ? 1 : 0);
+  return in_registers(at, true, std::clamp<std::int64_t>(ceil_div(vectors, items), least, kWarpThreads));
+}
+
+std::optional<Plan> staged(const Situation& at) {
+  if (at.geometry.row_alignment == 0) return std::nullopt;
+  const std::int64_t multiprocessors = at.facts.multiprocessors;
+  const std::int64_t bytes = at.geometry.input_bytes(at.length);
+  const int blocks = at.cluster_blocks(at.rows, bytes, at.tuning.staged_block_kib * 1024);
+  const std::int64_t block_bytes = bytes / blocks;
+  const bool one_wave = at.rows * blocks <= 2 * multiprocessors;
+  // Grid barriers cost a few microseconds, so they pay only for a few rows that clusters could not hold.
+  if (block_bytes > shared_allowance(at.facts, 2) && one_wave && 2 * at.rows <= multiprocessors) {
+    const Staging grid{static_cast<int>(multiprocessors / at.rows), shared_allowance(at.facts, 1), true};
+    if (std::optional<Plan> plan = plan_staged_rows(at.geometry, at.facts, 2 * kStagedThreads, grid))
+      return plan;
+  }
+  int threads = kStagedThreads;
+  if (block_bytes > shared_allowance(at.facts, 3)) threads *= 2;
+  if (block_bytes < std::int64_t{at.tuning.full_block_kib} * 1024 && !one_wave) threads /= 2;
+  return plan_staged_rows(at.geometry, at.facts, threads, {blocks, shared_allowance(at.facts, 2)});
+}
+
+// For tensors that are not aligned alike.
+std::optional<Plan> elements_in_registers(const Situation& at) {
+  return in_registers(at, false, ceil_div(at.length, at.length > std::int64_t{4} * kWarpThreads ? 16 : 4));
+}
+
+}  // namespace
+
+std::optional<Plan> choose_for_rows(const Situation& at) {
+  return first_that_serves(at, {tiny, packed, vectors_in_registers, staged, elements_in_registers});
+}
+
+}  // namespace dnnshim::softmax
