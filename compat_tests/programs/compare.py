@@ -1,7 +1,7 @@
 """Compares the results of runs under dnnshim with those of two runs without it.
 
 Usage: compare.py PLAIN.npz PLAIN_AGAIN.npz exact|close=RUN.npz...
-`exact` demands the same bits wherever the two plain runs have the same bits. The rest must agree within rounding.
+`exact` demands the same bits wherever the plain runs repeat. The rest must agree within rounding.
 """
 
 import sys
@@ -34,8 +34,8 @@ def main(plain_path: str, again_path: str, *runs: str) -> int:
     for demand, path in (run.split("=", 1) for run in runs):
         results = np.load(path)
         verdicts: dict[str, set[str]] = {}
-        for name in plain:
-            found = verdict(plain[name], again[name], results[name], demand)
+        for name, expected in plain.items():
+            found = verdict(expected, again[name], results[name], demand)
             verdicts.setdefault(name.split(".")[0], set()).add(found)
             failed |= found.startswith("FAILED")
         for case, distinct in verdicts.items():

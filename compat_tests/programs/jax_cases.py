@@ -5,6 +5,7 @@ Usage: jax_cases.py RESULTS.npz
 
 import os
 import sys
+from typing import Any
 
 import jax
 import numpy as np
@@ -25,7 +26,8 @@ def main(path: str) -> None:
     )
     output, pull_back = jax.vjp(convolve, images, filters)
     results = [output, *pull_back(gradient)]
-    np.savez(path, **{f"jax_convolution.{number}": np.asarray(result) for number, result in enumerate(results)})
+    arrays: dict[str, Any] = {f"jax_convolution.{number}": result for number, result in enumerate(results)}
+    np.savez(path, **arrays)
 
 
 if __name__ == "__main__":

@@ -27,10 +27,10 @@ start plain
 start again
 start all env LD_PRELOAD="$library" DNNSHIM_FORWARD=all
 start auto "$dnnshim" run --forward auto --
-start observed "$dnnshim" run --forward all --trace "$work/trace" --profile "$work/profile" --watch "$work/watch" \
-  --record "$work/workload.suite" --
+start observed "$dnnshim" run --forward all --trace "$work/trace" --profile "$work/profile" \
+  --watch "$work/watch" --record "$work/workload.suite" --
 # Without forwarding the cases must fail, or else they never reached dnnshim.
-if LD_PRELOAD=$library DNNSHIM_FORWARD=off python3 "$here/${framework}_cases.py" "$work/off.npz" 2>/dev/null; then
+if "$dnnshim" run --forward off -- python3 "$here/${framework}_cases.py" "$work/off.npz" 2>/dev/null; then
   echo "Failed: the cases ran without forwarding"
   exit 1
 fi
@@ -45,7 +45,10 @@ if [[ $framework == torch ]]; then
     sampler_{forward,backward} graph)
 fi
 for operation in "${operations[@]}"; do
-  grep -qE "^(#- )?$operation .* by=cudnn" "$work/trace" || { echo "Failed: no $operation was traced" && exit 1; }
+  if ! grep -qE "^(#- )?$operation .* by=cudnn" "$work/trace"; then
+    echo "Failed: no $operation was traced"
+    exit 1
+  fi
 done
 "$dnnshim" list --suite "$work/workload.suite" >/dev/null
 python3 -m json.tool "$work/profile.json" >/dev/null

@@ -1,4 +1,4 @@
-"""Times ResNet-50 training steps at batch 8 under several launchers, taking turns so that drift hits all alike.
+"""Times ResNet-50 training steps at batch 8 under several launchers, in turns so that drift hits all alike.
 
 Usage: step_time.py ROUNDS LAUNCHER...    for example: step_time.py 20 '' '' 'build/bin/dnnshim run --'
 The first launcher is the baseline. Giving it twice shows the noise between processes.
@@ -38,7 +38,8 @@ def time_round(workers: list[subprocess.Popen[str]]) -> list[float]:
 
 def main(rounds: str, *launchers: str) -> None:
     commands = [[*shlex.split(launcher), sys.executable, __file__] for launcher in launchers]
-    workers = [subprocess.Popen(c, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) for c in commands]
+    pipe = subprocess.PIPE
+    workers = [subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) for command in commands]
     time_round(workers)  # loads the libraries and builds the plans
     table = [[time_round([worker])[0] for worker in workers] for _ in range(int(rounds))]
     for worker in workers:

@@ -6,6 +6,7 @@ Usage: torch_cases.py RESULTS.npz [CASE...]
 import sys
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,7 +47,8 @@ def lstm_with_dropout() -> Results:
     model = nn.LSTM(32, 64, num_layers=3, dropout=0.3, bidirectional=True).cuda()
     steps = normal(20, 4, 32)
     # The second call restores the dropout states that the first one set.
-    return [result for _ in range(2) for result in with_gradients(model(steps)[0], steps, *model.parameters())]
+    inputs = (steps, *model.parameters())
+    return [result for _ in range(2) for result in with_gradients(model(steps)[0], *inputs)]
 
 
 def ctc_loss() -> Results:
@@ -89,7 +91,7 @@ CASES: dict[str, Callable[[], Results]] = {
 def main(path: str, *names: str) -> None:
     warnings.filterwarnings("ignore", "The AccumulateGrad node")  # PyTorch says so of its own graph helper
     torch.backends.cudnn.deterministic = True
-    arrays = {"cudnn_version.0": np.array([torch.backends.cudnn.version()], dtype=np.float32)}
+    arrays: dict[str, Any] = {"cudnn_version.0": np.array([torch.backends.cudnn.version()], np.float32)}
     for name in names or CASES:
         torch.manual_seed(0)
         for number, result in enumerate(CASES[name]()):

@@ -72,7 +72,7 @@ Status read_settings(Settings& settings) {
 Status read_version_override(std::size_t& version) {
   constexpr const char* kVariable = "DNNSHIM_CUDNN_VERSION";
   const std::string value = read_variable(kVariable);
-  version = parse_version(value);
+  version = value.empty() ? 0 : parse_version(value);
   if (version != 0 || value.empty()) return {};
   return unknown_setting(kVariable, value, "9.MINOR or 9.MINOR.PATCH, such as 9.21.0");
 }

@@ -35,6 +35,7 @@ struct Observers {
 
 // A forked child forgets its parent's observers, and makes its own if it ever calls us.
 constinit std::atomic<Observers*> current = nullptr;
+constinit std::atomic<bool> has_told_of_failure = false;
 
 template <class Step>
 bool attempt(Step step) {
@@ -42,8 +43,7 @@ bool attempt(Step step) {
     step();
     return true;
   } catch (const std::exception& error) {
-    static constinit std::atomic<bool> has_said = false;
-    if (!has_said.exchange(true)) tell_user(concat("a call was not observed: ", error.what()));
+    if (!has_told_of_failure.exchange(true)) tell_user(concat("a call was not observed: ", error.what()));
     return false;
   }
 }
