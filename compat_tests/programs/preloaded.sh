@@ -39,10 +39,10 @@ python3 "$here/compare.py" "$work/plain.npz" "$work/again.npz" \
   exact="$work/all.npz" close="$work/auto.npz" exact="$work/observed.npz"
 
 # Each case must have reached cuDNN, since a framework has other ways to compute most of them.
-operations=(convolution_{forward,backward_data,backward_filter})
+operations=(convolution_{forward,backward_filter}) # XLA makes the data gradient a forward convolution
 if [[ $framework == torch ]]; then
-  operations+=(batch_norm_{training,backward,inference} rnn_{forward,backward_data,backward_weights} ctc_loss
-    sampler_{forward,backward} graph)
+  operations+=(convolution_backward_data batch_norm_{training,backward,inference} ctc_loss
+    rnn_{forward,backward_data,backward_weights} sampler_{forward,backward} graph)
 fi
 for operation in "${operations[@]}"; do
   if ! grep -qE "^(#- )?$operation .* by=cudnn" "$work/trace"; then

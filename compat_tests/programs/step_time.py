@@ -1,6 +1,6 @@
 """Times ResNet-50 training steps at batch 8 under several launchers, in turns so that drift hits all alike.
 
-Usage: step_time.py ROUNDS LAUNCHER...    for example: step_time.py 20 '' '' 'build/bin/dnnshim run --'
+Usage: step_time.py SECONDS LAUNCHER...    for example: step_time.py 20 '' '' 'build/bin/dnnshim run --'
 The first launcher is the baseline. Giving it twice shows the noise between processes.
 """
 
@@ -36,19 +36,22 @@ def time_round(workers: list[subprocess.Popen[str]]) -> list[float]:
     return [float(worker.stdout.readline()) for worker in workers if worker.stdout]
 
 
-def main(rounds: str, *launchers: str) -> None:
+def main(seconds: str, *launchers: str) -> None:
     commands = [[*shlex.split(launcher), sys.executable, __file__] for launcher in launchers]
     pipe = subprocess.PIPE
     workers = [subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) for command in commands]
     time_round(workers)  # loads the libraries and builds the plans
-    table = [[time_round([worker])[0] for worker in workers] for _ in range(int(rounds))]
-    for worker in workers:
-        worker.communicate()
-    print("median ms  fastest ms  over first  launcher")
+    table = []
+    end = time.monotonic() + float(seconds)
+    while time.monotonic() < end:
+        table.append([time_round([worker])[0] for worker in workers])
+    print(f"median ms  fastest ms  over first  launcher ({len(table)} rounds)")
     for column, launcher in enumerate(launchers):
         times = [row[column] for row in table]
         excess = statistics.median(row[column] / row[0] - 1 for row in table)
         print(f"{statistics.median(times):9.2f}  {min(times):10.2f}  {excess:+10.1%}  {launcher or '(none)'}")
+    for worker in workers:
+        worker.communicate()
 
 
 if __name__ == "__main__":

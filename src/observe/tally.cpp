@@ -119,11 +119,12 @@ std::string profile_text(const std::vector<Tally>& tallies, std::size_t most_pro
   for (const auto& [key, sum] : operations) {
     if (key.second == "cudnn") needing.push_back(key.first);
   }
-  const std::string verdict =
-      needing.empty()
-          ? concat("None of the ", total.calls, " calls needed the real cuDNN.\n")
-          : concat("The real cuDNN served ", forwarded.calls, " of ", total.calls, " calls and ",
-                   share_text(forwarded, total), " of the time: ", comma_separated(needing), "\n");
+  const std::string share =
+      total.microseconds > 0 ? concat(" and ", share_text(forwarded, total), " of the time") : "";
+  const std::string verdict = needing.empty()
+                                  ? concat("None of the ", total.calls, " calls needed the real cuDNN.\n")
+                                  : concat("The real cuDNN served ", forwarded.calls, " of ", total.calls,
+                                           " calls", share, ": ", comma_separated(needing), "\n");
   return concat(table("operation", operations, total, operations.size()), "\n",
                 table("problem", problems, total, most_problems), "\n", verdict);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/fork_safe_mutex.h"
 #include "observe/graph/decoders.h"
 
 namespace dnnshim::observe::graph {
@@ -27,7 +28,7 @@ struct Shadow {
 };
 
 struct Registry {
-  std::mutex mutex;
+  std::mutex& mutex = fork_safe_mutex<Registry>();
   std::unordered_map<const void*, std::shared_ptr<Shadow>> shadows;
   std::deque<std::pair<std::size_t, std::shared_ptr<const Plan>>> saved_plans;  // by the JSON's hash
 
