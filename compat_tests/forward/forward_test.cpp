@@ -244,15 +244,14 @@ TEST_CASE("The version is the real library's, unless DNNSHIM_CUDNN_VERSION gives
 }
 
 TEST_CASE("The loader's cache is read in each of its formats") {
-  const std::string cache = (build_directory() / "tests/stand-in/ld.so.cache").string();
-  const std::string format = GENERATE("new", "compat");
-  const std::string command = concat("PATH=$PATH:/sbin ldconfig -X -f /dev/null -c ", format, " -C '", cache,
-                                     "' '", stand_in().parent_path().string(), "' 2>/dev/null");
+  const std::string root = (build_directory() / "tests/stand-in").string();
+  const std::string cache = root + "/ld.so.cache";
+  const std::string command = concat("PATH=$PATH:/sbin ldconfig -X -r '", root, "' -c ",
+                                     GENERATE("new", "compat"), " -C /ld.so.cache /current 2>/dev/null");
   REQUIRE(std::system(command.c_str()) == 0);
-  const std::vector<std::string> paths = forward::cached_libraries(cache);
-  CHECK(std::count(paths.begin(), paths.end(), stand_in().string()) == 1);
+  CHECK(forward::cached_libraries(cache) == std::vector<std::string>{"/current/libcudnn.so.9"});
 
-  std::filesystem::resize_file(cache, 100);
+  std::filesystem::resize_file(cache, 60);
   CHECK(forward::cached_libraries(cache).empty());
 }
 
