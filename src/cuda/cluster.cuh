@@ -16,9 +16,12 @@ class ClusterMail {
   // Every thread of the cluster calls this, early.
   static __device__ __forceinline__ void open() {
 #if __CUDA_ARCH__ >= 900
-    if (threadIdx.x < kRounds) {
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier(static_cast<int>(threadIdx.x)))
-                   : "memory");
+    // One thread and constant addresses: compute-sanitizer misplaces an initialisation that differs by lane.
+    if (threadIdx.x == 0) {
+#pragma unroll
+      for (int round = 0; round < kRounds; ++round) {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier(round)) : "memory");
+      }
       asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
