@@ -54,6 +54,8 @@ TEST_CASE("a mistake gets its file, line, cause and the nearest word") {
       {"softmax_forward dims=1x10", "cuDNN takes 3 to 8"},
       {"softmax_forward dims={1,10,1,1}", "cuDNN takes 3 to 8"},
       {"softmax_forward dims=1x0x1", "the range is 1 to"},
+      {"softmax_forward dims=8x50,257x1x1", "mixes x and commas; write numbers without commas"},
+      {"softmax_forward dims=2x2x3 y.strides=1,000*3*1", "mixes x and commas"},
       {"softmax_forward dims=1xx2x3", "not a list of whole numbers"},
       {"softmax_forward dims=2000000000x2000000000x2000000000", "too big"},
       {"softmax_forward dims=1x{2,3x4", "do not pair up"},

@@ -76,6 +76,11 @@ Integers integers_in(std::string_view text) {
     if (!integer) return {};
     integers.push_back(*integer);
   }
+  if (contains(text, ",") && text.find_first_of("x*") != text.npos) {
+    throw Error("'", text,
+                "' mixes x and commas; write numbers without commas, as in 8x50257x1x1, and a list in "
+                "braces, as in {2x3x4,5x6x7}");
+  }
   return integers;
 }
 

@@ -37,6 +37,7 @@ struct Fields {
 using Integers = std::vector<std::int64_t>;
 
 // Reads 2x3x4, 2,3,4 and 2*3*4. Empty if the text is something else.
+// Throws if it mixes x and commas, since a comma may then be a thousands separator.
 Integers integers_in(std::string_view text);
 std::string integers_text(const Integers& integers);
 
