@@ -1,9 +1,13 @@
 #include "runner/side.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "libraries/elf.h"
 #include "libraries/locate.h"
+#include "replay/saved_inputs.h"
 #include "support/embedded.h"
 #include "worker/device.h"
 #include "worker/protocol.h"
@@ -18,8 +22,15 @@ constexpr std::string_view kShippedRecording = "softmax.jsonl";
 Words settings_for(const std::string& library, const std::string& backend) {
   Words preloads = split(environment_value("LD_PRELOAD"), ": ");
   std::erase_if(preloads, [](const std::string& path) { return name_of(path).starts_with("libcudnn"); });
-  return {"LD_LIBRARY_PATH=" + search_path_for(library), "LD_PRELOAD=" + join(preloads, ":"),
-          "DNNSHIM_FORWARD=off", "DNNSHIM_CUDNN=", "DNNSHIM_BACKEND=" + backend};
+  Words settings = {"LD_LIBRARY_PATH=" + search_path_for(library), "LD_PRELOAD=" + join(preloads, ":"),
+                    "DNNSHIM_FORWARD=off", "DNNSHIM_BACKEND=" + backend};
+  // The library's other settings would change its results, its version or its speed, so they are cleared.
+  const Words kept = {"DNNSHIM_FORWARD", "DNNSHIM_BACKEND", kInputsVariable};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    if (name.starts_with("DNNSHIM_") && !is_among(name, kept)) settings.push_back(name + "=");
+  }
+  return settings;
 }
 
 Error older_cudnn(const std::string& library, const std::string& major) {
