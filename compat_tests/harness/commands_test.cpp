@@ -97,6 +97,22 @@ TEST_CASE("mistakes on the command line exit 2 with the cause") {
   CHECK(workspace.read("mine.suite") == "softmax_forward dims=1x3x1\n");
 }
 
+TEST_CASE("the library's settings do not reach a side") {
+  const Workspace workspace;
+  const Ran ran = workspace.shell(
+      "DNNSHIM_SOFTMAX=accurate DNNSHIM_CUDNN_VERSION=9.3 DNNSHIM_TRACE=on DNNSHIM_PROFILE=on "
+      "DNNSHIM_WATCH=on DNNSHIM_RECORD=on dnnshim diff --baseline shim softmax_forward dims=1x10x1x1 "
+      "algo=fast data=overflow");
+  CHECK(ran.status == 0);
+  CHECK_THAT(ran.output, Has("1 identical") && !Has("9.3.0"));
+  CHECK(workspace.shell("ls").output.empty());
+}
+
+TEST_CASE("a side with nothing judged has no worst error") {
+  const Ran ran = Workspace().diff_with("status", kProblem);
+  CHECK_THAT(ran.output, Has("  candidate              -\n") && !Has("0 of 0"));
+}
+
 TEST_CASE("a run that compares too little does not pass") {
   const Workspace workspace;
   REQUIRE(workspace.shell("dnnshim record shim -o one.jsonl" + kProblem).status == 0);

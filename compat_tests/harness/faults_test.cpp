@@ -11,6 +11,8 @@ using namespace harness;
 const std::string kThreeProblems =
     "'softmax_forward dims={1x3,2x10,1x5}x1x1 data=row:100/99/98' --threads 1 ";
 
+const std::string kOneProblem = " softmax_forward dims=2x10x1x1 ";
+
 Report report_in(const Workspace& workspace) {
   return parse_report(workspace.read("report.json"), "report.json");
 }
@@ -87,6 +89,109 @@ TEST_CASE("only what the candidate makes worse fails, unless the run is strict")
   CHECK_THAT(strict.output, Has("y[1,9,0,0]"));
 }
 
+TEST_CASE("a fault of the baseline is no excuse for another one of the candidate") {
+  const auto [baseline, candidate, shown] = GENERATE(table<std::string, std::string, std::string>({
+      {"last_element", "nan", "both wrong, not finite"},
+      {"nan", "infinity", "both wrong, not finite"},
+      {"last_element", "status", "status differs (candidate): status 0 became 3000"},
+      {"overrun", "status", "status differs (candidate): status 0 became 3000"},
+      {"overrun", "wobble", "wrote outside its output (both)"},
+  }));
+  const Workspace workspace;
+  const Ran ran = workspace.shell(concat("dnnshim diff --baseline ", workspace.plant(baseline),
+                                         " --candidate ", workspace.plant(candidate), " ", kThreeProblems));
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.output, Has("FAILS 1 x " + shown));
+}
+
+TEST_CASE("NaNs that the baseline has too are no worse, live or recorded") {
+  const Workspace workspace;
+  const std::string library = workspace.plant("no_maximum");
+  const std::string problem = " softmax_forward dims=3x999x1x1 data=offset";
+  REQUIRE(workspace.shell(concat("dnnshim record -o old.jsonl ", library, problem)).status == 0);
+  for (const std::string& baseline : Words{library, "old.jsonl"}) {
+    const Ran ran =
+        workspace.shell(concat("dnnshim diff --baseline ", baseline, " --candidate ", library, problem));
+    CHECK(ran.status == 0);
+    CHECK_THAT(ran.output, Has("1 x both wrong"));
+  }
+}
+
+TEST_CASE("a problem that neither side survives is not compared") {
+  const auto [baseline, candidate] =
+      GENERATE(table<std::string, std::string>({{"crash", "crash"}, {"hang", "hang"}, {"crash", "status"}}));
+  const Workspace workspace;
+  const Ran ran =
+      workspace.shell(concat("dnnshim diff --baseline ", workspace.plant(baseline), " --candidate ",
+                             workspace.plant(candidate), kOneProblem, "--timeout 1 --json report.json"));
+  CHECK(ran.status == 2);
+  CHECK_THAT(ran.output, Has("nothing was compared (neither side gave a result)"));
+  CHECK(workspace.shell("dnnshim merge report.json").status == 2);
+}
+
+TEST_CASE("bisect does not pass libraries that gave no result") {
+  const Workspace workspace;
+  const std::string library = workspace.plant(GENERATE("crash", "status"));
+  const Ran ran = workspace.shell(concat("dnnshim bisect ", library, " ", library, kOneProblem));
+  CHECK(ran.status == 2);
+  CHECK_THAT(ran.output, Has("nothing was compared") && !Has("None differs"));
+}
+
+TEST_CASE("a candidate that fails when it is timed fails the run") {
+  const auto [fault, shown] =
+      GENERATE(table<std::string, std::string>({{"late_crash", "crashed: signal 11"},
+                                                {"late_hang", "timed out"},
+                                                {"late_status", "the call returned status 5000"}}));
+  const Workspace workspace;
+  const std::string arguments = kOneProblem + "--timing --timeout 2 ";
+  const Ran ran = workspace.diff_with(fault, arguments + "--json report.json --write-accepted known.txt");
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.output, Has("candidate, when timed: " + shown) && Has("1 failed when timed"));
+  const Report report = report_in(workspace);
+  CHECK_THAT(finding_lines(report, report.results.at(0)).back(), Has(" --timing "));
+  if (fault != "late_crash") return;
+
+  CHECK(workspace.diff_with(fault, arguments + "--accepted known.txt").status == 0);
+  const Ran cured =
+      workspace.shell(concat("dnnshim diff --candidate shim --baseline ", workspace.plant(fault), arguments));
+  CHECK(cured.status == 0);
+  CHECK_THAT(cured.output, Has("warning: not timed: ") && Has("baseline: signal 11"));
+}
+
+TEST_CASE("merging does not make up for an interrupted timing, or lose a finished one") {
+  const Workspace workspace;
+  const std::string library = workspace.plant("late_hang");
+  const std::string diff =
+      concat("dnnshim diff --baseline ", workspace.plant("slow"), kOneProblem, "--candidate ");
+  REQUIRE(workspace
+              .shell(concat(diff, library,
+                            " --timing --json cut.json & until [ -e hanging ] || ! kill -0 $!; do sleep "
+                            "0.05; done; kill $!; wait $!"))
+              .status == 2);
+  REQUIRE(workspace.shell(concat(diff, library, " --json untimed.json")).status == 0);
+  REQUIRE(workspace.shell(concat(diff, workspace.plant("none"), " --timing --json timed.json")).status == 0);
+  for (const std::string reports : {"cut.json --json again.json", "again.json", "untimed.json cut.json"}) {
+    const Ran ran = workspace.shell("dnnshim merge " + reports);
+    CHECK(ran.status == 2);
+    CHECK_THAT(ran.output, Has("INCOMPLETE: interrupted") && !Has("different files"));
+  }
+  for (const std::string reports : {"timed.json cut.json untimed.json", "cut.json timed.json"}) {
+    const Ran ran = workspace.shell("dnnshim merge --json report.json " + reports);
+    CHECK(ran.status == 0);
+    CHECK_THAT(ran.output, Has("warning: the shards' candidates are different files"));
+    CHECK(report_in(workspace).results.at(0).timing.has_value());
+  }
+}
+
+TEST_CASE("an accepted wrong value does not accept a NaN") {
+  const Workspace workspace;
+  workspace.diff_with("last_element", kOneProblem + "--write-accepted known.txt");
+  const Ran ran = workspace.diff_with("nan", kOneProblem + "--accepted known.txt --write-accepted new.txt");
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.output, Has("FAILS 1 x candidate wrong, not finite"));
+  CHECK(workspace.diff_with("nan", kOneProblem + "--accepted new.txt").status == 0);
+}
+
 TEST_CASE("an accepted finding passes until it changes its kind") {
   const Workspace workspace;
   CHECK(workspace.diff_with("last_element", kThreeProblems + "--write-accepted known.txt").status == 1);
@@ -153,7 +258,7 @@ TEST_CASE("a slowdown fails the run, and a speed-up does not") {
   const Workspace workspace;
   const Ran slower = workspace.diff_with("slow", "softmax_forward dims=1x10x1x1 --timing");
   CHECK(slower.status == 1);
-  CHECK_THAT(slower.output, Has("FAILS 1 x identical, slower") && Has(" us became "));
+  CHECK_THAT(slower.output, Has("FAILS 1 x identical, slower") && Has(" us became ") && Has("\n1 slower; "));
   const std::string sides =
       concat(" --baseline ", workspace.plant("slow"), " --candidate shim softmax_forward dims=1x10x1x1");
   CHECK(workspace.shell("dnnshim diff --timing" + sides).status == 0);

@@ -74,7 +74,8 @@ TEST_CASE("tolerances let rounding through, and little else") {
   CHECK(off.assessed.worst_error == 3);
 }
 
-TEST_CASE("a deliberate difference excuses only cuDNN, only beside dnnshim, and only its own symptom") {
+TEST_CASE(
+    "a deliberate difference excuses only a cuDNN baseline, only beside dnnshim, and only its own symptom") {
   const ProblemPointer masked = parse_problem("softmax_forward dims=1x3x1 data=row:-inf");
   const auto decide_for = [&](double baseline, bool baseline_is_shim, double candidate,
                               bool candidate_is_shim) {
@@ -87,7 +88,12 @@ TEST_CASE("a deliberate difference excuses only cuDNN, only beside dnnshim, and 
   CHECK(known.verdict == Verdict::deliberate_difference);
   CHECK(known.blame == "baseline");
   CHECK(known.cause == "masked-row");
-  CHECK_FALSE(decide_for(0, kShim, NAN, kCudnn).worse);
+  CHECK_FALSE(known.worse);
+  const Result gained = decide_for(0, kShim, NAN, kCudnn);
+  CHECK(gained.worse);
+  CHECK(gained.verdict == Verdict::candidate_wrong);
+  CHECK(gained.cause == "masked-row");
+  CHECK(decide_for(1, kCudnn, NAN, kCudnn).worse);
 
   CHECK(decide_for(1, kCudnn, 0, kShim).verdict == Verdict::baseline_wrong);
   CHECK(decide_for(0, kCudnn, NAN, kShim).worse);
@@ -113,6 +119,7 @@ TEST_CASE("statuses") {
   CHECK(decide_for("dims=1x2x3 misuse=rank2", 2000, 2000).verdict == Verdict::identical);
   CHECK(decide_for("dims=1x2x3 misuse=rank2", 2000, 2002).worse);
   CHECK(decide_for("dims=1x2x3 misuse=rank2", 2000, 0).worse);
+  CHECK_FALSE(decide_for("dims=1x2x3 misuse=rank2", 0, 2000).worse);
 }
 
 TEST_CASE("a loss is slower in every round, and a slowdown is beyond the noise too") {

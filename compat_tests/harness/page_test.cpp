@@ -50,6 +50,13 @@ TEST_CASE("the page draws its plots and filters its table, and paths stay text")
 
   const std::string junit = load("junit.xml");
   CHECK_THAT(junit, Has("<failure message=\"candidate wrong") && !Has("parsererror") && !Has("<img"));
+
+  // The referee judges the candidate on both problems, but only one is compared.
+  REQUIRE(workspace
+              .shell("dnnshim record shim -o one.jsonl softmax_forward dims=1x3x1x1 && dnnshim diff "
+                     "--baseline one.jsonl 'softmax_forward dims=1x{3,300}x1x1' --html part.html")
+              .status == 0);
+  CHECK(occurrences(load("part.html"), "<circle") == 2);
 }
 
 TEST_CASE("bytes that markup cannot hold are replaced") {

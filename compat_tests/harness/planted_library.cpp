@@ -8,6 +8,8 @@
 #include <csignal>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
+#include <limits>
 #include <string>
 
 namespace {
@@ -68,12 +70,21 @@ extern "C" cudnnStatus_t cudnnSoftmaxForward(cudnnHandle_t handle, cudnnSoftmaxA
   if (fault() == "crash" || fault() == "vanish") std::raise(SIGSEGV);
   if (fault() == "hang") pause();
   if (fault() == "slow") usleep(3000);
+  // A comparison makes two calls, so with one problem the third is the first to be timed.
+  if (fault().starts_with("late_") && ++calls > 2) {
+    if (fault() == "late_status") return CUDNN_STATUS_EXECUTION_FAILED;
+    if (fault() == "late_crash") std::raise(SIGSEGV);
+    std::ofstream("hanging").put('\n');
+    pause();
+  }
 
   float* output = static_cast<float*>(y);
   float& last = output[elements - 1];
   const float before = last;
   const cudnnStatus_t status = compute(algorithm);
   if (fault() == "last_element") last *= 1.001F;
+  if (fault() == "nan") last = std::numeric_limits<float>::quiet_NaN();
+  if (fault() == "infinity") last = std::numeric_limits<float>::infinity();
   if (fault() == "overrun") output[elements] = 0;
   if (fault() == "input") static_cast<float*>(const_cast<void*>(x))[2] = 0;
   if (fault() == "unwritten") last = before;

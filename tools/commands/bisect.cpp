@@ -23,6 +23,7 @@ ExitStatus bisect(const BisectOptions& options) {
   const ProblemPointer problem = parse_problem(libraries.back());
   libraries.pop_back();
 
+  bool all_compared = true;
   for (std::size_t next = 1; next < libraries.size(); ++next) {
     Runner runner({libraries.front(), libraries[next]}, options.runner);
     Report report;
@@ -38,11 +39,13 @@ ExitStatus bisect(const BisectOptions& options) {
 
     if (next == 1) print(label(kBaseline) + ": the baseline\n");
     print(concat(label(kCandidate), ": ", verdict_text(result), "\n"));
+    all_compared = all_compared && result.is_compared();
     if (!differs(result, options.strict)) continue;
     print(concat("\nThe first that differs is ", label(kCandidate), ".\n    ",
                  join(finding_lines(report, result), "\n    "), "\n"));
     return kDifferent;
   }
+  if (!all_compared) throw Error("nothing was compared: no library gave a result");
   print(options.strict ? "\nNone differs in any bit.\n" : "\nNone differs by more than rounding.\n");
   return kSame;
 }

@@ -82,8 +82,18 @@ void add_timing(Runner& runner, const Problems& all, Report& report) {
     try {
       if (result.sides[kBaseline].worst_error && result.sides[kCandidate].worst_error)
         result.timing = race(runner, *all[result.number]);
-    } catch (const WorkerFailure& failure) {
-      report.warnings.push_back(concat("not timed: ", result.problem, ": ", failure.what()));
+    } catch (const RaceFailure& failure) {
+      const std::string cause = failure.what();
+      // A lap is skipped for an error status, which is the library's doing, or for want of memory, which is
+      // not.
+      const bool is_skipped = failure.ending == Ending::skipped;
+      if (failure.side == kCandidate && (!is_skipped || contains(cause, "returned status"))) {
+        result.timing_fault =
+            is_skipped ? cause : concat(kEndingNames[static_cast<int>(failure.ending)], ": ", cause);
+      } else {
+        report.warnings.push_back(
+            concat("not timed: ", result.problem, ": ", kSideNames[failure.side], ": ", cause));
+      }
     }
     progress.advance();
   }
@@ -97,7 +107,8 @@ void add_shrunk(Runner& runner, const Problems& all, Report& report) {
     Result& found = report.results[group.results.front() - report.results.data()];
     const auto keeps_fault = [&](const Problem& problem) {
       const Result result = decide(problem, runner.run(problem), report.sides);
-      return result.verdict == found.verdict && result.blame == found.blame && result.cause == found.cause;
+      return result.verdict == found.verdict && result.blame == found.blame && result.cause == found.cause &&
+             result.newly_not_finite == found.newly_not_finite;
     };
     if (!found.blame.empty() && found.verdict != Verdict::timed_out)
       found.shrunk = shrink(all[found.number], keeps_fault)->text;
@@ -140,6 +151,7 @@ ExitStatus diff(const DiffOptions& options) {
   report.suite_size = std::ssize(problems);
   report.planned = std::ssize(numbers);
   report.strict = options.strict;
+  report.with_timing = options.timing;
   report.is_random = options.selection.random > 0;
   report.min_coverage = options.min_coverage;
   if (same_library(report.sides[kBaseline], report.sides[kCandidate])) {

@@ -7,16 +7,10 @@
 #include "support/error.h"
 
 namespace dnnshim::harness {
-namespace {
-
-constexpr const char* kSlower = "slower";
-constexpr const char* kMoreWorkspace = "more workspace";
-
-}  // namespace
 
 AcceptedFindings::AcceptedFindings(std::string contents, const std::string& file_name) {
   Words reasons = kVerdictNames;
-  reasons.insert(reasons.end(), {kSlower, kMoreWorkspace});
+  reasons.insert(reasons.end(), {kNotFinite, kSlower, kMoreWorkspace, kFailedWhenTimed});
   for (const Line& line : meaningful_lines(std::move(contents), file_name)) {
     try {
       const std::size_t colon = line.text.find(':');
@@ -47,7 +41,7 @@ Words AcceptedFindings::stale_lines(const std::vector<Result>& results) const {
   for (const Result& result : results) {
     if (!result.is_compared() || !places_.contains(result.problem)) continue;
     for (const auto& [reason, place] : places_.at(result.problem)) {
-      const bool untested = (reason == kSlower || reason == kMoreWorkspace) && !result.timing;
+      const bool untested = is_among(reason, {kSlower, kMoreWorkspace, kFailedWhenTimed}) && !result.timing;
       is_needed[place] |= untested || is_among(reason, reasons_to_fail(result, true));
     }
   }
@@ -61,8 +55,8 @@ Words AcceptedFindings::stale_lines(const std::vector<Result>& results) const {
 Words reasons_to_fail(const Result& result, bool strict) {
   Words reasons;
   if (result.worse || (strict && result.changed)) reasons.push_back(name_of(result.verdict));
-  if (result.is_slower()) reasons.emplace_back(kSlower);
-  if (result.has_grown_workspace()) reasons.emplace_back(kMoreWorkspace);
+  if (result.newly_not_finite) reasons.emplace_back(kNotFinite);
+  for (const std::string& finding : timing_findings(result)) reasons.push_back(finding);
   return reasons;
 }
 

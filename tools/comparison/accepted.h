@@ -9,7 +9,7 @@
 namespace dnnshim::harness {
 
 // Findings that a team knows of and lives with: lines of `verdict: problem`. A line accepts only that
-// verdict, so a wrong value that turns into a crash fails again.
+// verdict, so a wrong value that turns into a crash or a NaN fails again.
 class AcceptedFindings {
  public:
   AcceptedFindings() = default;
@@ -24,7 +24,7 @@ class AcceptedFindings {
   std::map<std::string, std::map<std::string, std::string>> places_;  // by problem, then by reason
 };
 
-// Why a result fails unless it is accepted: its verdict, `slower` or `more workspace`.
+// Why a result fails unless it is accepted: its verdict, `not finite`, and its timing findings.
 Words reasons_to_fail(const Result& result, bool strict);
 
 // A file that accepts every finding of these that fails or is accepted.

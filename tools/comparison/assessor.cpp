@@ -46,6 +46,7 @@ void Assessment::merge(const Assessment& other) {
   not_finite += other.not_finite;
   unexplained += other.unexplained;
   causes.insert(other.causes.begin(), other.causes.end());
+  for (const auto& [kind, count] : other.wrong_classes) wrong_classes[kind] += count;
   keep_worse(other.worst_error, other.worst_error_at, worst_error, worst_error_at);
   keep_worse(other.worst_share_of_tolerance, other.worst_share_at, worst_share_of_tolerance, worst_share_at);
   for (const auto& [kind, place] : other.first_of_kind) {
@@ -94,6 +95,9 @@ bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
   assessment_.unwritten += unwritten ? 1 : 0;
   assessment_.not_finite += std::isfinite(got) ? 0 : 1;
   assessment_.unexplained += explained ? 0 : 1;
+  const auto coarse_class = [](double value) { return std::isfinite(value) ? 0 : class_of(value); };
+  if (!unwritten && coarse_class(got) != coarse_class(expected.value))
+    ++assessment_.wrong_classes[{coarse_class(got), coarse_class(expected.value), explained}];
 
   // Millions of elements may be wrong, so names are made only for the first of a kind.
   const int got_class = unwritten ? std::size(kClassNames) : class_of(got);

@@ -40,6 +40,15 @@ struct Observation {
   bool succeeded() const { return ending == Ending::returned && status == 0; }
 };
 
+// A way in which an element's class (finite, NaN, +inf or -inf) differs from the referee's.
+struct WrongClass {
+  int got = 0;  // 0 for finite
+  int expected = 0;
+  bool explained = false;  // by a deliberate difference
+
+  auto operator<=>(const WrongClass&) const = default;
+};
+
 // What the referee makes of an output, or of a part of one.
 struct Assessment {
   std::int64_t judged = 0;
@@ -48,6 +57,9 @@ struct Assessment {
   std::int64_t not_finite = 0;   // of the wrong ones
   std::int64_t unexplained = 0;  // wrong, and matched by no deliberate difference
   std::set<std::string> causes;  // the deliberate differences that matched
+
+  // These elements have no error to measure, so they are counted.
+  std::map<WrongClass, std::int64_t> wrong_classes;
 
   double worst_error = 0;  // in epsilons, where both value and referee are finite and no cause matched
   double worst_share_of_tolerance = 0;

@@ -28,6 +28,8 @@ struct Conduct {
   std::string known_as;
   std::int64_t unexplained = 0;
   double unexplained_share = 0;  // the worst error, in tolerances
+  std::set<Fault> faults{};      // of a side that computed an output; `fault` is the gravest
+  std::set<std::string> causes{};
 };
 
 bool is_not_supported(int status) { return status / 1000 == 3; }
@@ -65,6 +67,7 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   Words faults;
   const auto add = [&](Fault fault, const std::string& words) {
     conduct.fault = fault;
+    conduct.faults.insert(fault);
     faults.push_back(words);
   };
   // A recording's sample shows that elements are wrong, and its count how many.
@@ -83,7 +86,8 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   conduct.unexplained = assessed.unexplained > 0 ? wrong : 0;
   conduct.unexplained_share = assessed.worst_share_of_tolerance;
 
-  std::set<std::string> causes = assessed.causes;
+  std::set<std::string>& causes = conduct.causes;
+  causes = assessed.causes;
   if (seen.stray_writes > 0 || !seen.repeatable) {
     causes.insert(is_shim ? "" : known_fault(problem, Deliberate::Covers::misplaced));
   }
@@ -120,17 +124,41 @@ void decide_by_status(const Problem& problem, int baseline, int candidate, Resul
   }
 }
 
-void decide_by_faults(const std::array<Conduct, 2>& conduct, const std::vector<Identity>& sides,
-                      Result& result) {
+// The wrong classes that the candidate has on more elements than the baseline.
+std::vector<WrongClass> new_wrong_classes(const Trial& trial) {
+  const Outcome& baseline = trial.sides[kBaseline];
+  // A recording keeps one wrong element of each kind, and not how many of that kind there were.
+  const bool has_counts = baseline.seen.wrong_elements <= baseline.assessed.wrong;
+  std::vector<WrongClass> kinds;
+  for (const auto& [kind, count] : trial.sides[kCandidate].assessed.wrong_classes) {
+    const auto old = baseline.assessed.wrong_classes.find(kind);
+    if (old == baseline.assessed.wrong_classes.end() || (has_counts && count > old->second))
+      kinds.push_back(kind);
+  }
+  return kinds;
+}
+
+// A graver fault of the baseline is no excuse for another one of the candidate.
+bool has_new_fault(const Conduct& baseline, const Conduct& candidate) {
+  if (baseline.faults.empty()) return false;
+  // The symptoms of a known fault may vary from run to run, so its name is what counts.
+  return candidate.known_as.empty() ? !std::ranges::includes(baseline.faults, candidate.faults)
+                                    : !std::ranges::includes(baseline.causes, candidate.causes);
+}
+
+void decide_by_faults(const std::array<Conduct, 2>& conduct, const Trial& trial,
+                      const std::vector<Identity>& sides, Result& result) {
   const Conduct& baseline = conduct[kBaseline];
   const Conduct& candidate = conduct[kCandidate];
-  const std::size_t culprit = candidate.fault >= baseline.fault ? kCandidate : kBaseline;
-  const bool both = conduct[1 - culprit].fault > Fault::refused;
+  // A program that ran on the baseline stops on the candidate, however wrong its values were.
+  const bool starts_refusing = candidate.fault == Fault::refused && trial.sides[kBaseline].seen.succeeded();
+  const std::size_t culprit = starts_refusing || candidate.fault >= baseline.fault ? kCandidate : kBaseline;
+  const bool both = !starts_refusing && conduct[1 - culprit].fault > Fault::refused;
   result.blame = both ? "both" : kSideNames[culprit];
   result.verdict = verdict_of(conduct[culprit].fault, result.blame);
   result.cause = conduct[culprit].known_as;
 
-  if (conduct[1 - culprit].fault == Fault::none && sides[1 - culprit].is_shim && !result.cause.empty()) {
+  if (candidate.fault == Fault::none && sides[kCandidate].is_shim && !result.cause.empty()) {
     result.verdict = Verdict::deliberate_difference;
     return;
   }
@@ -143,11 +171,32 @@ void decide_by_faults(const std::array<Conduct, 2>& conduct, const std::vector<I
       candidate.fault > Fault::refused && candidate.known_as.empty() && !baseline.known_as.empty();
   if (new_kind) result.cause.clear();
   const bool further_off = candidate.unexplained_share > std::max(1.0, 2 * baseline.unexplained_share);
-  result.worse = candidate.fault > baseline.fault || new_kind || further_off ||
+  const std::vector<WrongClass> classes =
+      candidate.faults.empty() ? std::vector<WrongClass>() : new_wrong_classes(trial);
+  const bool new_class = std::ranges::any_of(classes, [](WrongClass kind) { return !kind.explained; });
+  result.worse = starts_refusing || candidate.fault > baseline.fault || new_kind || further_off ||
+                 new_class || has_new_fault(baseline, candidate) ||
                  candidate.unexplained > baseline.unexplained;
+  result.newly_not_finite =
+      result.worse && std::ranges::any_of(classes, [](WrongClass kind) { return kind.got != 0; });
+}
+
+// For wrong arguments, a refusal is an answer.
+bool is_unanswered(const Problem& problem, const std::array<Conduct, 2>& conduct) {
+  const Fault candidate = conduct[kCandidate].fault;
+  return conduct[kBaseline].fault >= Fault::timed_out &&
+         (candidate >= Fault::timed_out || (candidate == Fault::refused && !problem.is_misuse()));
 }
 
 }  // namespace
+
+Words timing_findings(const Result& result) {
+  Words findings;
+  if (result.is_slower()) findings.emplace_back(kSlower);
+  if (result.has_grown_workspace()) findings.emplace_back(kMoreWorkspace);
+  if (!result.timing_fault.empty()) findings.emplace_back(kFailedWhenTimed);
+  return findings;
+}
 
 Result decide(const Problem& problem, const Trial& trial, const std::vector<Identity>& sides) {
   const Observation& baseline = trial.sides[kBaseline].seen;
@@ -175,7 +224,9 @@ Result decide(const Problem& problem, const Trial& trial, const std::vector<Iden
   } else if (both_returned && (problem.is_misuse() || (baseline.status != 0 && candidate.status != 0))) {
     decide_by_status(problem, baseline.status, candidate.status, result);
   } else if (conduct[kBaseline].fault != Fault::none || conduct[kCandidate].fault != Fault::none) {
-    decide_by_faults(conduct, sides, result);
+    decide_by_faults(conduct, trial, sides, result);
+    result.unanswered = is_unanswered(problem, conduct);
+    if (result.unanswered) result.cause = "neither side gave a result";
     if (problem.agreement && result.verdict == Verdict::candidate_wrong &&
         trial.sides[kCandidate].assessed.not_finite == 0) {
       result.verdict = Verdict::sides_differ;  // and nothing says which is right

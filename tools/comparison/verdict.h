@@ -85,10 +85,12 @@ struct Result {
   Usage usage;  // in a recorded workload
 
   Verdict verdict = Verdict::skipped;
-  std::string blame;     // baseline, candidate, both or empty
-  std::string cause;     // findings of one cause are shown together
-  bool worse = false;    // the candidate made it so
-  bool changed = false;  // in any bit, or in the status
+  std::string blame;              // baseline, candidate, both or empty
+  std::string cause;              // findings of one cause are shown together
+  bool worse = false;             // the candidate made it so
+  bool changed = false;           // in any bit, or in the status
+  bool newly_not_finite = false;  // worse, with a wrong NaN or infinity that the baseline lacks
+  bool unanswered = false;        // a crash or a hang left neither side with a result
   bool fails = false;
   bool accepted = false;
 
@@ -96,8 +98,12 @@ struct Result {
   std::vector<Evidence> evidence;  // the first bad element comes first
   std::string shrunk;
   std::optional<Timing> timing;
+  std::string timing_fault;  // how the candidate failed when it was timed
 
-  bool is_compared() const { return verdict != Verdict::skipped && verdict != Verdict::unsupported_by_both; }
+  bool is_compared() const {
+    return verdict != Verdict::skipped && verdict != Verdict::unsupported_by_both && !unanswered;
+  }
+  bool was_timed() const { return timing || !timing_fault.empty(); }
   bool is_slower() const { return timing && timing->is_slowdown(); }
   bool has_grown_workspace() const {
     return timing && sides[kCandidate].workspace_bytes > sides[kBaseline].workspace_bytes;
@@ -107,6 +113,14 @@ struct Result {
            verdict == Verdict::sides_differ;
   }
 };
+
+inline constexpr const char* kNotFinite = "not finite";
+inline constexpr const char* kSlower = "slower";
+inline constexpr const char* kMoreWorkspace = "more workspace";
+inline constexpr const char* kFailedWhenTimed = "failed when timed";
+
+// What --timing holds against the candidate: any of the last three.
+Words timing_findings(const Result& result);
 
 // Leaves `fails` and `accepted` to the run's policy.
 Result decide(const Problem& problem, const Trial& trial, const std::vector<Identity>& sides);

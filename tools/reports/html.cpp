@@ -56,10 +56,7 @@ std::string findings_html(const Report& report) {
 std::string report_html(const Report& report) {
   constexpr const char* kClasses[] = {"pass", "fail", "incomplete"};
   const Conclusion conclusion = conclude(report);
-  Words counts;
-  for (const auto& [verdict, count] : conclusion.counts)
-    counts.push_back(concat(count, " ", name_of(verdict)));
-  std::string notes = element("p", join(counts, " \u00b7 "));
+  std::string notes = element("p", join(count_texts(report), " \u00b7 "));
   for (const std::string& line : workload_lines(report)) notes += element("p", line);
   for (const std::string& warning : report.warnings) notes += element("p", "Warning: " + warning);
   if (const Words gaps = spread_of(report).gaps; report.is_random && !gaps.empty()) {

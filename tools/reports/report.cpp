@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "comparison/deliberate.h"
@@ -36,7 +37,32 @@ std::string command_for(const Report& report, const Result& result, const std::s
   return concat(folders.empty() ? "" : concat(kInputsVariable, "=", shell_word(folders), " "),
                 "dnnshim diff --baseline ", shell_word(report.sides[kBaseline].given), " --candidate ",
                 shell_word(report.sides[kCandidate].given), report.strict ? " --strict" : "",
-                result.timing ? " --timing " : " ", shell_word(problem));
+                result.was_timed() ? " --timing " : " ", shell_word(problem));
+}
+
+// A shard that was run again may overlap its first try. A failure in either stands, and so does a timing.
+Result result_of_both(const Result& first, const Result& second) {
+  const auto weight = [](const Result& result) { return std::pair(result.fails, result.was_timed()); };
+  const bool keep_first = weight(first) > weight(second);
+  Result kept = keep_first ? first : second;
+  if (!kept.was_timed()) {
+    const Result& other = keep_first ? second : first;
+    kept.timing = other.timing;
+    kept.timing_fault = other.timing_fault;
+  }
+  return kept;
+}
+
+// Whether an interrupt kept a problem from being timed, and no other part made up for it.
+bool lacks_timings(const std::vector<Report>& parts) {
+  std::set<std::int64_t> wanted;
+  std::set<std::int64_t> done;
+  for (const Report& part : parts) {
+    if (!part.with_timing) continue;
+    for (const Result& result : part.results)
+      (part.interrupted && !result.was_timed() ? wanted : done).insert(result.number);
+  }
+  return !std::ranges::includes(done, wanted);
 }
 
 }  // namespace
@@ -85,9 +111,22 @@ std::string verdict_text(const Result& result) {
   if (!result.blame.empty() && !text.starts_with(result.blame)) {
     text += concat(" (", result.blame, result.verdict == Verdict::deliberate_difference ? " at fault)" : ")");
   }
-  if (result.is_slower()) text += ", slower";
-  if (result.has_grown_workspace()) text += ", more workspace";
+  if (result.newly_not_finite) text += concat(", ", kNotFinite);
+  for (const std::string& finding : timing_findings(result)) text += ", " + finding;
   return text;
+}
+
+Words count_texts(const Report& report) {
+  std::map<Verdict, std::int64_t> verdicts;
+  std::map<std::string, std::int64_t> timings;
+  for (const Result& result : report.results) {
+    const Words findings = timing_findings(result);
+    ++(result.worse || findings.empty() ? verdicts[result.verdict] : timings[findings.front()]);
+  }
+  Words texts;
+  for (const auto& [verdict, count] : verdicts) texts.push_back(concat(count, " ", name_of(verdict)));
+  for (const auto& [finding, count] : timings) texts.push_back(concat(count, " ", finding));
+  return texts;
 }
 
 std::vector<Group> group_findings(const Report& report) {
@@ -124,6 +163,7 @@ Words finding_lines(const Report& report, const Result& result) {
       !baseline.engine.empty() && !candidate.engine.empty()) {
     lines.push_back(concat("engines: baseline ", baseline.engine, ", candidate ", candidate.engine));
   }
+  if (!result.timing_fault.empty()) lines.push_back("candidate, when timed: " + result.timing_fault);
   if (result.is_slower()) {
     lines.push_back(concat("time: ", rounded_text(result.timing->baseline.microseconds(), 4), " us became ",
                            rounded_text(result.timing->candidate.microseconds(), 4), " us"));
@@ -152,18 +192,24 @@ Report merge_reports(const std::vector<Report>& parts) {
   Report whole = parts.front();
   whole.planned = whole.suite_size;
   whole.seconds = 0;
-  std::map<std::int64_t, const Result*> results;
+  std::map<std::int64_t, Result> results;
   for (const Report& part : parts) {
     if (part.suite_digest != whole.suite_digest) throw Error("the reports are of different problems");
     if (part.strict != whole.strict) throw Error("only some of the reports were made with --strict");
+    Words warnings = part.warnings;
     for (const std::size_t side : {kBaseline, kCandidate}) {
       const Identity& first = whole.sides[side];
       if (part.sides[side].name() != first.name()) {
         throw Error("the reports have different ", kSideNames[side], "s: ", first.name(), " and ",
                     part.sides[side].name());
       }
+      if (part.sides[side].path != first.path) {
+        warnings.push_back(concat("the shards' ", kSideNames[side], "s are different files: ", first.path,
+                                  " and ", part.sides[side].path));
+      }
     }
-    Words warnings = part.warnings;
+    if (part.with_timing != whole.with_timing)
+      warnings.emplace_back("only some shards were run with --timing");
     if (part.sides[kCandidate].gpu != whole.sides[kCandidate].gpu) {
       warnings.push_back("some shards ran " + part.sides[kCandidate].description());
     }
@@ -172,17 +218,17 @@ Report merge_reports(const std::vector<Report>& parts) {
     }
     whole.min_coverage = std::max(whole.min_coverage, part.min_coverage);
     whole.seconds += part.seconds;
-    // A shard that was run again may overlap its first try. A failure in either stands.
     for (const Result& result : part.results) {
-      if (!results.contains(result.number) || !results[result.number]->fails)
-        results[result.number] = &result;
+      const auto [entry, is_new] = results.try_emplace(result.number, result);
+      if (!is_new) entry->second = result_of_both(entry->second, result);
     }
   }
   whole.results.clear();
-  for (const auto& entry : results) whole.results.push_back(*entry.second);
-  whole.interrupted =
-      std::ssize(whole.results) < whole.planned &&
-      std::any_of(parts.begin(), parts.end(), [](const Report& part) { return part.interrupted; });
+  for (const auto& entry : results) whole.results.push_back(entry.second);
+  const bool untimed = lacks_timings(parts);
+  whole.with_timing = untimed || std::ranges::all_of(parts, &Report::with_timing);
+  whole.interrupted = untimed || (std::ssize(whole.results) < whole.planned &&
+                                  std::ranges::any_of(parts, &Report::interrupted));
   return whole;
 }
 

@@ -18,6 +18,7 @@ struct Report {
   std::int64_t planned = 0;  // problems that this report should hold
   std::int64_t suite_size = 0;
   bool strict = false;
+  bool with_timing = false;
   bool is_random = false;
   bool interrupted = false;
   double min_coverage = 0;  // percent
@@ -38,6 +39,9 @@ struct Conclusion {
 };
 
 Conclusion conclude(const Report& report);
+
+// "3 identical", "1 slower" and so on. A problem that only --timing faults is counted under that finding.
+Words count_texts(const Report& report);
 
 // Findings of one verdict, blame and cause. Those that fail the run come first, the smallest problem first.
 struct Group {

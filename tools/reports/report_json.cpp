@@ -127,13 +127,18 @@ Timing timing_from(const Json& json) {
   return timing;
 }
 
+Json number_or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+
 Json result_json(const Result& result) {
   Json json = write(result, kResultFields);
   json["verdict"] = name_of(result.verdict);
+  json["compared"] = result.is_compared();
+  if (result.newly_not_finite) json["not_finite"] = true;
+  if (!result.timing_fault.empty()) json["timing_fault"] = result.timing_fault;
   for (const std::size_t side : {kBaseline, kCandidate}) {
     const SideResult& one = result.sides[side];
     json[kSideNames[side]] = write(one, kSideFields);
-    json[kSideNames[side]]["worst_error"] = one.worst_error ? Json(*one.worst_error) : Json();
+    json[kSideNames[side]]["worst_error"] = number_or_null(one.worst_error);
     if (!one.engine.empty()) json[kSideNames[side]]["engine"] = one.engine;
   }
   if (result.usage.calls > 0) json["usage"] = write(result.usage, kUsageFields);
@@ -150,6 +155,9 @@ Result result_from(const Json& json) {
   if (!is_among(verdict, kVerdictNames)) throw Error(unknown_word("verdict", verdict, kVerdictNames));
   result.verdict = static_cast<Verdict>(std::find(kVerdictNames.begin(), kVerdictNames.end(), verdict) -
                                         kVerdictNames.begin());
+  result.unanswered = result.is_compared() && !json.value("compared", true);
+  result.newly_not_finite = json.value("not_finite", false);
+  result.timing_fault = json.value("timing_fault", "");
   for (const std::size_t side : {kBaseline, kCandidate}) {
     const Json& one = json.at(kSideNames[side]);
     result.sides[side] = read<SideResult>(one, kSideFields);
@@ -178,8 +186,8 @@ Json summary_json(const Report& report) {
   json["verdicts"] = json["accuracy"] = Json::object();
   for (const auto& [verdict, count] : conclusion.counts) json["verdicts"][name_of(verdict)] = count;
   for (const auto& [type, accuracy] : accuracy_by_type(report)) {
-    json["accuracy"][type] = {{"baseline", accuracy.worst_error[kBaseline]},
-                              {"candidate", accuracy.worst_error[kCandidate]},
+    json["accuracy"][type] = {{"baseline", number_or_null(accuracy.worst_error[kBaseline])},
+                              {"candidate", number_or_null(accuracy.worst_error[kCandidate])},
                               {"problems", accuracy.problems},
                               {"candidate_above", accuracy.candidate_above}};
   }
@@ -214,6 +222,7 @@ std::string report_json(const Report& report) {
   Json document = start_document(kFormat, kVersion);
   document["summary"] = summary_json(report);
   document.update(write(report, kReportFields));
+  document["with_timing"] = report.with_timing;
   for (const auto& [operation, usage] : report.workload)
     document["workload"][operation] = write(usage, kUsageFields);
   Words rows;
@@ -225,6 +234,8 @@ Report parse_report(std::string_view text, const std::string& name) {
   const Json document = parse_document(text, kFormat, kVersion, name);
   try {
     auto report = read<Report>(document, kReportFields);
+    // An interrupted report that does not say may have been cut short in its timing.
+    report.with_timing = document.value("with_timing", report.interrupted);
     for (const char* side : kSideNames) report.sides.push_back(identity_from(document.at(side)));
     const Json workload = document.value("workload", Json::object());
     for (const auto& entry : workload.items())

@@ -11,13 +11,14 @@ std::map<std::string, Accuracy> accuracy_by_type(const Report& report) {
   std::map<std::string, Accuracy> types;
   for (const Result& result : report.results) {
     const auto& [baseline, candidate] = result.sides;
-    if (!baseline.worst_error && !candidate.worst_error) continue;
+    if (baseline.judged == 0 && candidate.judged == 0) continue;
     Accuracy& accuracy = types[result.type];
     for (const std::size_t side : {kBaseline, kCandidate}) {
-      accuracy.worst_error[side] =
-          std::max(accuracy.worst_error[side], result.sides[side].worst_error.value_or(0));
+      if (result.sides[side].judged > 0)
+        accuracy.worst_error[side] = std::max(accuracy.worst_error[side], result.sides[side].worst_error);
     }
-    if (!baseline.worst_error || !candidate.worst_error || baseline.wrong > 0) continue;
+    if (!result.is_compared() || !baseline.worst_error || !candidate.worst_error || baseline.wrong > 0)
+      continue;
     ++accuracy.problems;
     accuracy.candidate_above += *candidate.worst_error > *baseline.worst_error + 1 ? 1 : 0;
   }

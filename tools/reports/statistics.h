@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,7 @@ namespace dnnshim::harness {
 
 // Over the problems of one type. Elements that a deliberate difference explains are left out.
 struct Accuracy {
-  std::array<double, 2> worst_error{};
+  std::array<std::optional<double>, 2> worst_error;  // absent for a side with nothing judged
   std::int64_t problems = 0;         // with an output on both sides, and no fault in the baseline's
   std::int64_t candidate_above = 0;  // of those, where the candidate's worst error is over 1 epsilon higher
 };

@@ -95,12 +95,14 @@ void add_accuracy(const Report& report, Words& lines) {
                 padded("  candidate", kLabel)};
   for (const auto& [type, accuracy] : types) {
     rows[0] += padded(type, 10);
-    for (const std::size_t side : {kBaseline, kCandidate})
-      rows[1 + side] += padded(rounded_text(accuracy.worst_error[side], 4), 10);
+    for (const std::size_t side : {kBaseline, kCandidate}) {
+      const std::optional<double>& error = accuracy.worst_error[side];
+      rows[1 + side] += padded(error ? rounded_text(*error, 4) : "-", 10);
+    }
   }
   lines.emplace_back();
   for (const std::string& row : rows) lines.push_back(row.substr(0, row.find_last_not_of(' ') + 1));
-  if (types.contains("f32")) {
+  if (types.contains("f32") && types.at("f32").problems > 0) {
     lines.push_back(concat("  f32: the candidate's is more than 1 above the baseline's on ",
                            types.at("f32").candidate_above, " of ", types.at("f32").problems, " problems"));
   }
@@ -153,9 +155,7 @@ std::string summary_text(const Report& report, bool every_finding) {
   lines.emplace_back();
   for (const std::string& line : workload_lines(report)) lines.push_back(line);
   for (const std::string& warning : report.warnings) lines.push_back("warning: " + warning);
-  Words counts;
-  for (const auto& [verdict, count] : conclusion.counts)
-    counts.push_back(concat(count, " ", name_of(verdict)));
+  const Words counts = count_texts(report);
   if (!counts.empty()) lines.push_back(concat(join(counts, ", "), "; ", fixed_text(report.seconds, 1), " s"));
   lines.push_back(conclusion.headline);
   return join(lines, "\n") + "\n";

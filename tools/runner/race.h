@@ -16,15 +16,26 @@ inline void check_can_race(Runner& runner) {
   }
 }
 
+class RaceFailure : public WorkerFailure {
+ public:
+  RaceFailure(const WorkerFailure& failure, std::size_t in_side) : WorkerFailure(failure), side(in_side) {}
+
+  std::size_t side;
+};
+
 // Times the two sides and a plain copy in turn, three times over, so that a drifting clock or a
-// neighbour on the machine touches all alike. Throws WorkerFailure or Interrupted.
+// neighbour on the machine touches all alike. Throws RaceFailure or Interrupted.
 inline Timing race(Runner& runner, const Problem& problem) {
   using protocol::Subject;
   constexpr int kRounds = 3;
   const auto lap = [&](std::size_t side, Subject subject) {
     if (interrupted()) throw Interrupted{};
-    const Words reply = runner.side(side).ask(protocol::kTime, problem, protocol::pack<Subject>({subject}));
-    return protocol::unpack<protocol::Lap>(reply.at(0)).at(0);
+    try {
+      const Words reply = runner.side(side).ask(protocol::kTime, problem, protocol::pack<Subject>({subject}));
+      return protocol::unpack<protocol::Lap>(reply.at(0)).at(0);
+    } catch (const WorkerFailure& failure) {
+      throw RaceFailure(failure, side);
+    }
   };
   Timing timing;
   timing.bytes = bytes_moved(problem);

@@ -68,7 +68,7 @@ function drawErrors() {
   const plots = SIDES.map((side) => {
     const series = Object.fromEntries(Object.keys(report.summary.accuracy).map((type) => [type, []]));
     for (const result of report.results) {
-      if (result[side].worst_error === null) continue;
+      if (!result.compared || result[side].judged === 0) continue;
       const y = Math.min(Math.max(result[side].worst_error, SMALLEST_ERROR), LARGEST_ERROR);
       series[result.type].push({x: result.elements, y, problem: result.problem});
     }
@@ -105,7 +105,8 @@ function drawTable() {
     for (const result of matching.slice(0, limit)) {
       const row = add(rows, 'tr', {class: result.fails ? 'fails' : ''});
       const slower = result.timing && result.timing.slowdown ? ', slower' : '';
-      add(row, 'td', {title: result.cause}, result.verdict + slower + (result.accepted ? ' (accepted)' : ''));
+      const others = (result.not_finite ? ', not finite' : '') + (result.timing_fault ? ', failed when timed' : '');
+      add(row, 'td', {title: result.cause}, result.verdict + slower + others + (result.accepted ? ' (accepted)' : ''));
       add(row, 'td', {class: 'problem'}, result.problem);
       for (const side of SIDES) add(row, 'td', {class: 'number', title: result[side].fault}, short(result[side].worst_error));
     }
