@@ -238,6 +238,7 @@ TEST_CASE("The version is the real library's, unless DNNSHIM_CUDNN_VERSION gives
   CHECK(cudnnAdvVersionCheck() == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH);
 
   const ScopedVariable version("DNNSHIM_CUDNN_VERSION", "9.30");
+  const Forwarder reads_the_settings_again;
   CHECK(cudnnGetVersion() == 93000);
   CHECK(cudnnGetProperty(MINOR_VERSION, &minor) == kSuccess);
   CHECK(minor == 30);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "api/versions.h"
 #include "core/handle.h"
 #include "core/required.h"
 #include "cuda/device.h"
@@ -43,6 +44,7 @@ Status require_real_library(const Forwarding& forwarding) {
 
 Status prepare(cudnnContext& handle) {
   DNNSHIM_TRY(read_settings(handle.settings));
+  fix_version_override();
   DNNSHIM_TRY(observe::start());
   DNNSHIM_TRY(require_real_library(handle.settings.forwarding));
   if (handle.settings.forwarding.demanded == Forwarding::kEverything) return forward_everything(handle);

@@ -1,6 +1,8 @@
 #include "api/versions.h"
 
+#include <atomic>
 #include <exception>
+#include <limits>
 
 #include "core/required.h"
 #include "core/settings.h"
@@ -16,7 +18,7 @@ std::size_t real_answer_or(std::size_t ours, forward::RealFunction<std::size_t()
 }
 
 // A wrong value is left for cudnnCreate to report.
-std::size_t version_override() noexcept {
+std::size_t version_in_environment() noexcept {
   try {
     std::size_t version = 0;
     return read_version_override(version).ok() ? version : 0;
@@ -25,10 +27,19 @@ std::size_t version_override() noexcept {
   }
 }
 
+constexpr std::size_t kNotFixed = std::numeric_limits<std::size_t>::max();
+constinit std::atomic<std::size_t> fixed_override = kNotFixed;
+
 }  // namespace
 
+void fix_version_override() noexcept {
+  fixed_override.store(version_in_environment(), std::memory_order_relaxed);
+}
+
 std::size_t get_version() noexcept {
-  if (const std::size_t chosen = version_override(); chosen != 0) return chosen;
+  std::size_t chosen = fixed_override.load(std::memory_order_relaxed);
+  if (chosen == kNotFixed) chosen = version_in_environment();
+  if (chosen != 0) return chosen;
   const forward::RealLibrary* real = forward::real_library_if_available();
   return real != nullptr ? real->version : CUDNN_VERSION;
 }

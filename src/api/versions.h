@@ -9,6 +9,9 @@
 // Frameworks choose their calls by these answers, so where there is a real library they are its answers.
 namespace dnnshim::api {
 
+// Frameworks ask for the version around every call, too often to search the environment each time.
+void fix_version_override() noexcept;
+
 std::size_t get_version() noexcept;
 std::size_t get_max_device_version() noexcept;
 
