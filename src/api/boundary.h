@@ -5,8 +5,11 @@
 #include <array>
 #include <type_traits>
 
+#include "api/errors.h"
 #include "api/parameters.h"
 #include "api/row.h"
+#include "forward/direct.h"
+#include "observe/observer.h"
 
 namespace dnnshim::api {
 
@@ -20,6 +23,14 @@ template <class Function, class GetEntry, class... Arguments>
 auto cross_boundary(GetEntry, Arguments... arguments) {
   if constexpr (std::is_same_v<typename Signature<Function>::Result, cudnnStatus_t>) {
     static constinit Row row = RowMaker<Function>::template make<GetEntry>();
+    constexpr auto kRoute = GetEntry{}().route;
+    if constexpr (std::is_null_pointer_v<decltype(kRoute.implementation)> && kRoute.written_tensors == 0) {
+      if (!observe::may_be_on.load(std::memory_order_relaxed)) {
+        if (const std::optional<cudnnStatus_t> code = forward::call_directly(row.real, arguments...)) {
+          return *code == CUDNN_STATUS_SUCCESS ? *code : report_real_failure(*code);
+        }
+      }
+    }
     const std::array<Argument, sizeof...(Arguments)> erased{Argument(arguments)...};
     return serve(row, erased.data());
   } else {

@@ -14,9 +14,11 @@ class RealSymbol {
 
   const char* name() const { return name_; }
 
+  void* address_if_known() const noexcept { return address_.load(std::memory_order_acquire); }
+
   // Null if no library is loaded yet, or it lacks the function.
   void* address_if_loaded() noexcept {
-    void* address = address_.load(std::memory_order_acquire);
+    void* address = address_if_known();
     if (address == nullptr && (address = find_real_function(name_)) != nullptr) {
       address_.store(address, std::memory_order_release);
     }
