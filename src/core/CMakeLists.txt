@@ -1,3 +1,4 @@
 find_package(Threads REQUIRED)
-add_library(dnnshim_core STATIC driver.cpp environment.cpp listener.cpp settings.cpp tensor_descriptor.cpp)
+add_library(dnnshim_core STATIC
+  driver.cpp environment.cpp listener.cpp settings.cpp tensor_argument.cpp tensor_descriptor.cpp)
 target_link_libraries(dnnshim_core PUBLIC dnnshim_headers Threads::Threads ${CMAKE_DL_LIBS})

@@ -6,16 +6,10 @@
 
 #include "core/settings.h"
 #include "core/status.h"
-#include "core/tensor_descriptor.h"
+#include "core/tensor_argument.h"
 #include "ops/softmax/problem.h"
 
 namespace dnnshim::softmax {
-
-struct TensorArgument {
-  const char* name;
-  const TensorDescriptor* descriptor;
-  const void* data;
-};
 
 // A call as the program made it.
 struct Call {

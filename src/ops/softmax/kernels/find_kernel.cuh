@@ -1,7 +1,6 @@
 #pragma once
 
-#include <utility>
-
+#include "cuda/dispatch.cuh"
 #include "ops/softmax/kernels/backward.cuh"
 #include "ops/softmax/kernels/forward.cuh"
 #include "ops/softmax/kernels/packed_kernel.cuh"
@@ -11,23 +10,8 @@
 // From a plan's run-time choices to the kernel compiled for them.
 namespace dnnshim::softmax {
 
-template <auto kFunction>
-cuda::KernelEntry* entry() {
-  static cuda::KernelEntry kernel{reinterpret_cast<const void*>(kFunction)};
-  return &kernel;
-}
-
-// Calls find with `items` as a compile-time constant, if it is one of kChoices.
-template <const auto& kChoices, std::size_t kIndex = 0, class Find>
-cuda::KernelEntry* with_items(int items, Find find) {
-  if constexpr (kIndex == kChoices.size()) {
-    return nullptr;
-  } else {
-    constexpr int kItems = kChoices[kIndex];
-    return items == kItems ? find(std::integral_constant<int, kItems>{})
-                           : with_items<kChoices, kIndex + 1>(items, find);
-  }
-}
+using cuda::entry;
+using cuda::with_constant;
 
 template <class Op>
 constexpr bool holds(int elements) {
@@ -79,17 +63,17 @@ cuda::KernelEntry* find_kernel_for(const Plan& plan) {
   switch (plan.kernel) {
     case Kernel::register_rows:
       if (plan.vector == 1) {
-        return with_items<kScalarRowItems>(
+        return with_constant<kScalarRowItems>(
             plan.items, [](auto items) { return entry<register_rows<Op, items.value, 1, false>>(); });
       }
-      return with_items<kRegisterRowItems>(
+      return with_constant<kRegisterRowItems>(
           plan.items, [&](auto items) { return register_rows_entry<Op, items.value>(plan); });
     case Kernel::packed_rows:
     case Kernel::packed_columns:
-      return with_items<kPackedItems>(plan.items,
-                                      [&](auto items) { return packed_entry<Op, items.value>(plan); });
+      return with_constant<kPackedItems>(plan.items,
+                                         [&](auto items) { return packed_entry<Op, items.value>(plan); });
     case Kernel::register_columns:
-      return with_items<kRegisterColumnItems>(plan.items, [&](auto items) {
+      return with_constant<kRegisterColumnItems>(plan.items, [&](auto items) {
         constexpr int kWide = register_column_vector(items.value, sizeof(typename Op::Element));
         return plan.vector == 1 ? register_columns_entry<Op, items.value, 1>()
                                 : register_columns_entry<Op, items.value, kWide>();

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "core/tensor_argument.h"
 #include "cuda/error.h"
 #include "ops/softmax/kernels/call.h"
 
@@ -67,13 +68,8 @@ cudaError_t launch_plan(const Plan& plan, const Problem& problem, const Operands
 
 Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::Device& device,
                   cudaStream_t stream) {
-  const Addresses addresses = addresses_of(operands);
-  const auto element_bytes = static_cast<std::size_t>(size_of(problem.type));
-  if (((addresses[0] | addresses[1] | addresses[2]) & (element_bytes - 1)) != 0) {
-    return bad_param("on the GPU a tensor's address must be a multiple of its element size, ", element_bytes);
-  }
-
-  const Geometry geometry = make_geometry(problem, addresses);
+  DNNSHIM_TRY(require_aligned({operands.output, operands.inputs[0], operands.inputs[1]}, problem.type));
+  const Geometry geometry = make_geometry(problem, addresses_of(operands));
   const Plan plan = make_plan(geometry, device.facts);
   if (plan.blocks == 0) return not_supported("the tensor has more elements than one launch can cover");
   cudaError_t error = launch_plan(plan, problem, operands, device, stream);

@@ -1,0 +1,62 @@
+#include "core/tensor_argument.h"
+
+#include <cstdint>
+
+#include "core/required.h"
+
+namespace dnnshim {
+
+std::string to_text(const Shape& shape) {
+  std::string text;
+  for (int d = 0; d < shape.rank; ++d) text += concat(d == 0 ? "" : "x", shape.dims[d]);
+  return text;
+}
+
+Status require_descriptor(const TensorArgument& tensor) {
+  if (tensor.descriptor == nullptr) return bad_param("the descriptor of ", tensor.name, " is null");
+  if (tensor.descriptor->shape.rank == 0)
+    return bad_param("the descriptor of ", tensor.name, " was never set");
+  return {};
+}
+
+Status require_tensor(const TensorArgument& tensor) {
+  DNNSHIM_TRY(require_descriptor(tensor));
+  return require_non_null({{tensor.name, tensor.data}});
+}
+
+Status require_same_shape(const TensorArgument& tensor, const TensorArgument& other) {
+  if (tensor.descriptor->shape == other.descriptor->shape) return {};
+  return bad_param("shapes differ: ", tensor.name, " is ", to_text(tensor.descriptor->shape), " and ",
+                   other.name, " is ", to_text(other.descriptor->shape));
+}
+
+Status require_same_type(const TensorArgument& tensor, const TensorArgument& other) {
+  if (tensor.descriptor->type == other.descriptor->type) return {};
+  return bad_param("data types differ: ", tensor.name, " has ", tensor.descriptor->type, " and ", other.name,
+                   " has ", other.descriptor->type);
+}
+
+Status require_plain_layout(const TensorArgument& argument) {
+  const TensorDescriptor& tensor = *argument.descriptor;
+  if (tensor.channels_per_vector > 1) return not_supported(argument.name, " has the format NCHW_VECT_C");
+  std::int64_t elements = 1;
+  for (int d = 0; d < tensor.shape.rank; ++d) {
+    if (tensor.strides[d] < 0 && tensor.shape.dims[d] > 1) {
+      return not_supported(argument.name, " has a negative stride in dimension ", d);
+    }
+    // Overlapping strides let a descriptor count more elements than its bytes could hold.
+    if (__builtin_mul_overflow(elements, tensor.shape.dims[d], &elements)) {
+      return not_supported(argument.name, " has 2^63 elements or more");
+    }
+  }
+  return {};
+}
+
+Status require_aligned(std::initializer_list<const void*> addresses, ElementType type) {
+  std::uintptr_t bits = 0;
+  for (const void* address : addresses) bits |= reinterpret_cast<std::uintptr_t>(address);
+  if (bits % size_of(type) == 0) return {};
+  return bad_param("on the GPU a tensor's address must be a multiple of its element size, ", size_of(type));
+}
+
+}  // namespace dnnshim

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+#include "core/element_type.h"
+#include "core/status.h"
+#include "core/tensor_descriptor.h"
+
+// The checks that every operation makes of its tensors. Each message names the argument.
+namespace dnnshim {
+
+struct TensorArgument {
+  const char* name;
+  const TensorDescriptor* descriptor;
+  const void* data;
+};
+
+// Such as 2x3x4.
+std::string to_text(const Shape& shape);
+
+// BAD_PARAM for a descriptor that is null or was never set.
+Status require_descriptor(const TensorArgument& tensor);
+
+// The same, and for null data.
+Status require_tensor(const TensorArgument& tensor);
+
+Status require_same_shape(const TensorArgument& tensor, const TensorArgument& other);
+Status require_same_type(const TensorArgument& tensor, const TensorArgument& other);
+
+// NOT_SUPPORTED for vectorised channels, negative strides, and more elements than can be counted.
+Status require_plain_layout(const TensorArgument& tensor);
+
+// A GPU faults on an element that lies across its natural boundary, which would end the program's context.
+Status require_aligned(std::initializer_list<const void*> addresses, ElementType type);
+
+}  // namespace dnnshim
