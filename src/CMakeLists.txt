@@ -7,6 +7,7 @@ endif()
 
 add_subdirectory(core)
 add_subdirectory(cuda)
+add_subdirectory(ops/activation)
 add_subdirectory(ops/softmax)
 add_subdirectory(observe)
 add_subdirectory(forward)

@@ -10,5 +10,6 @@ dnnshim_add_script_test(headers_match_cudnn headers_match_cudnn.sh ${real_header
 dnnshim_add_script_test(exports_match_table exports.sh table $<TARGET_FILE:cudnn>)
 dnnshim_add_script_test(exports_match_cudnn exports.sh cudnn $<TARGET_FILE:cudnn> ${real_library})
 
-dnnshim_add_test(live_queries_test SOURCES live_queries_test.cpp transcript.cpp)
+dnnshim_add_test(live_queries_test SOURCES live_queries_test.cpp transcript.cpp
+  live_descriptors_test.cpp)
 add_dependencies(live_queries_test cudnn)

@@ -9,9 +9,7 @@
 #include <random>
 #include <thread>
 
-#include "abi/transcript.h"
-#include "support/catch.h"
-#include "support/machine.h"
+#include "abi/same_transcript.h"
 
 namespace dnnshim::test {
 namespace {
@@ -30,15 +28,6 @@ Ints untouched() {
   Ints values{};
   values.fill(kUntouched);
   return values;
-}
-
-std::vector<std::string> require_same_transcript(const Script& script) {
-  std::vector<std::string> theirs = transcript(real_cudnn_or_skip(), script);
-  const std::vector<std::string> ours = transcript(our_library(), script);
-  REQUIRE(!theirs.empty());
-  REQUIRE(ours.size() == theirs.size());
-  for (std::size_t i = 0; i < ours.size(); ++i) REQUIRE(ours[i] == theirs[i]);
-  return theirs;
 }
 
 cudnnTensorDescriptor_t create_tensor(void* library) {

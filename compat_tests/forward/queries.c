@@ -48,6 +48,30 @@ static void convolve(cudnnTensorDescriptor_t x) {
   cudnnDestroyConvolutionDescriptor(convolution);
 }
 
+/* Descriptors that go into a pack of fused operations and come out again. */
+static void carry(void) {
+  cudnnFusedOpsConstParamPack_t pack;
+  cudnnActivationDescriptor_t given, taken;
+  cudnnActivationMode_t mode;
+  cudnnNanPropagation_t nan;
+  double ceiling;
+  int is_null = -1;
+  cudnnCreateFusedOpsConstParamPack(&pack, CUDNN_FUSED_SCALE_BIAS_ACTIVATION_CONV_BNSTATS);
+  cudnnCreateActivationDescriptor(&given);
+  cudnnCreateActivationDescriptor(&taken);
+  for (int i = 1; i <= 2; ++i) {
+    cudnnSetActivationDescriptor(given, CUDNN_ACTIVATION_CLIPPED_RELU, CUDNN_PROPAGATE_NAN, 3 * i);
+    printf("carried %d", cudnnSetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_ACTIVATION_DESC, given));
+    printf(" %d",
+           cudnnGetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_ACTIVATION_DESC, taken, &is_null));
+    cudnnGetActivationDescriptor(taken, &mode, &nan, &ceiling);
+    printf(": %d %d %d %g\n", is_null, mode, nan, ceiling);
+  }
+  cudnnDestroyActivationDescriptor(given);
+  cudnnDestroyActivationDescriptor(taken);
+  cudnnDestroyFusedOpsConstParamPack(pack);
+}
+
 int main(void) {
   cudnnTensorDescriptor_t x;
   printf("%zu %zu %d %d\n", cudnnGetVersion(), cudnnGetCudartVersion(), cudnnCnnVersionCheck(),
@@ -63,5 +87,6 @@ int main(void) {
     derive_from(x);
     convolve(x);
   }
+  carry();
   return cudnnDestroyTensorDescriptor(x);
 }

@@ -16,6 +16,7 @@ source "$(dirname "$0")/../support/expect.sh"
 LD_PRELOAD=$shim LD_BIND_NOW=1 LD_DEBUG=bindings LD_DEBUG_OUTPUT=bindings ./queries >forwarded
 diff direct forwarded
 holds direct "derived 0: 1/6 6/1 1/1 1/1"
+holds direct "carried 0 0: 0 3 1 6"
 
 # Sub-libraries call each other's cudnn* functions with their own objects, which must never come to us.
 cat bindings.* >bindings

@@ -24,7 +24,8 @@ auto cross_boundary(GetEntry, Arguments... arguments) {
   if constexpr (std::is_same_v<typename Signature<Function>::Result, cudnnStatus_t>) {
     static constinit Row row = RowMaker<Function>::template make<GetEntry>();
     constexpr auto kRoute = GetEntry{}().route;
-    if constexpr (std::is_null_pointer_v<decltype(kRoute.implementation)> && kRoute.written_tensors == 0) {
+    if constexpr (std::is_null_pointer_v<decltype(kRoute.implementation)> &&
+                  kRoute.written_descriptors == 0) {
       if (!observe::may_be_on.load(std::memory_order_relaxed)) {
         if (const std::optional<cudnnStatus_t> code = forward::call_directly(row.real, arguments...)) {
           return *code == CUDNN_STATUS_SUCCESS ? *code : report_real_failure(*code);

@@ -3,6 +3,7 @@
 #include "api/boundary.h"
 #include "api/errors.h"
 #include "api/handles.h"
+#include "api/plain_descriptors.h"
 #include "api/status_name.h"
 #include "api/tensors.h"
 #include "api/undeclared.h"
@@ -10,6 +11,7 @@
 #include "forward/carriers.h"
 #include "observe/graph/decoders.h"
 #include "observe/softmax_call.h"
+#include "ops/activation/descriptor.h"
 #include "ops/softmax/entry_points.h"
 
 #ifndef DNNSHIM_HEADERS

@@ -26,7 +26,7 @@ inline constexpr std::nullptr_t kForwarded = nullptr;
 template <class Implementation>
 struct Route {
   Implementation implementation;
-  std::uint64_t written_tensors;
+  std::uint64_t written_descriptors;
 };
 
 template <class Implementation, class... Positions>
@@ -61,6 +61,8 @@ template <class... Parameters>
 struct RowMaker<cudnnStatus_t(Parameters...)> {
   static_assert(sizeof...(Parameters) <= kMostParameters);
   static constexpr std::array<ParameterKind, sizeof...(Parameters)> kKinds{kind_of<Parameters>()...};
+  static constexpr std::array<const forward::Translator*, sizeof...(Parameters)> kTranslators{
+      forward::translator_of<Parameters>()...};
 
   template <class Function, std::size_t... kIndex>
   static auto apply(Function function, [[maybe_unused]] const Argument* arguments,
@@ -81,22 +83,23 @@ struct RowMaker<cudnnStatus_t(Parameters...)> {
   template <class GetEntry>
   static constexpr Row make() {
     constexpr auto kEntry = GetEntry{}();
-    static_assert(are_tensors(kEntry.route.written_tensors),
-                  "writing(...) names a parameter that is no tensor");
+    static_assert(are_descriptors(kEntry.route.written_descriptors),
+                  "writing(...) names a parameter that is no descriptor of ours");
     static_assert(kEntry.subject.fits(sizeof...(Parameters)), "compute(...) needs a word for each parameter");
     Status (*implementation)(const Argument*) = nullptr;
     if constexpr (!std::is_null_pointer_v<decltype(kEntry.route.implementation)>) {
       implementation = invoke_ours<kEntry.route.implementation>;
     }
     return {forward::RealSymbol(kEntry.name),
-            {kKinds, invoke_real, kEntry.route.written_tensors},
+            {kKinds, kTranslators.data(), invoke_real, kEntry.route.written_descriptors},
             implementation,
             kEntry.subject};
   }
 
-  static constexpr bool are_tensors(std::uint64_t positions) {
+  static constexpr bool are_descriptors(std::uint64_t positions) {
+    constexpr std::array<bool, sizeof...(Parameters)> kIsOurs{forward::OurDescriptor<Parameters>...};
     for (std::size_t i = 0; positions >> i != 0; ++i) {
-      if ((positions >> i & 1) != 0 && kKinds.at(i) != ParameterKind::tensor) return false;
+      if ((positions >> i & 1) != 0 && !kIsOurs.at(i)) return false;
     }
     return true;
   }

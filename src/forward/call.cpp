@@ -3,12 +3,11 @@
 #include <array>
 
 #include "forward/handle_twin.h"
-#include "forward/tensor_twin.h"
 
 namespace dnnshim::forward {
 
 Status call(void* function, const Prototype& prototype, const Argument* arguments) {
-  const auto is_written = [&](std::size_t i) { return (prototype.written_tensors >> i & 1) != 0; };
+  const auto is_written = [&](std::size_t i) { return (prototype.written_descriptors >> i & 1) != 0; };
   std::array<Argument, kMostParameters> passed;
   bool accurate_softmax = false;
   for (std::size_t i = 0; i < prototype.parameters.size(); ++i) {
@@ -19,10 +18,8 @@ Status call(void* function, const Prototype& prototype, const Argument* argument
       accurate_softmax = handle != nullptr && handle->settings.accurate_softmax;
       DNNSHIM_TRY(to_twin(handle));
       passed[i] = Argument(handle);
-    } else if (kind == ParameterKind::tensor) {
-      auto* tensor = arguments[i].as<cudnnTensorDescriptor_t>();
-      DNNSHIM_TRY(is_written(i) ? to_writable_twin(tensor) : to_twin(tensor));
-      passed[i] = Argument(tensor);
+    } else if (const Translator* translator = prototype.translators[i]) {
+      DNNSHIM_TRY(translator->to_twin(passed[i], is_written(i)));
     } else if (kind == ParameterKind::softmax_algorithm && accurate_softmax &&
                arguments[i].as<int>() == CUDNN_SOFTMAX_FAST) {
       passed[i] = Argument(CUDNN_SOFTMAX_ACCURATE);
@@ -30,9 +27,8 @@ Status call(void* function, const Prototype& prototype, const Argument* argument
   }
 
   DNNSHIM_TRY(from_real(prototype.invoke(function, passed.data())));
-  for (std::size_t i = 0; prototype.written_tensors >> i != 0; ++i) {
-    auto* tensor = arguments[i].as<cudnnTensorDescriptor_t>();
-    if (is_written(i) && tensor != nullptr) DNNSHIM_TRY(copy_from_twin(*tensor));
+  for (std::size_t i = 0; prototype.written_descriptors >> i != 0; ++i) {
+    if (is_written(i)) DNNSHIM_TRY(prototype.translators[i]->copy_back(arguments[i]));
   }
   return from_real(CUDNN_STATUS_SUCCESS);
 }

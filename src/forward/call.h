@@ -5,14 +5,16 @@
 
 #include "core/argument.h"
 #include "core/status.h"
+#include "forward/translator.h"
 
 namespace dnnshim::forward {
 
 // All that forwarding needs to know about a function's type.
 struct Prototype {
   std::span<const ParameterKind> parameters;
+  const Translator* const* translators;  // for each parameter
   cudnnStatus_t (*invoke)(void* function, const Argument* arguments);
-  std::uint64_t written_tensors = 0;  // a bit for each parameter that is a descriptor which the call sets
+  std::uint64_t written_descriptors = 0;  // a bit for each parameter that is a descriptor which the call sets
 };
 
 // Calls a function of the real library with twins in place of our objects.

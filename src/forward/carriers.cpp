@@ -5,12 +5,13 @@
 
 #include "forward/handle_twin.h"
 #include "forward/real_function.h"
-#include "forward/tensor_twin.h"
+#include "forward/translator.h"
 
 namespace dnnshim::forward {
 namespace {
 
-bool is_tensor(cudnnFusedOpsConstParamLabel_t label) {
+// Null where the label stands for no descriptor of ours.
+const Translator* translator_for(cudnnFusedOpsConstParamLabel_t label) {
   switch (label) {
     case CUDNN_PARAM_XDESC:
     case CUDNN_PARAM_YDESC:
@@ -22,8 +23,9 @@ bool is_tensor(cudnnFusedOpsConstParamLabel_t label) {
     case CUDNN_PARAM_BN_EQSCALEBIAS_DESC:
     case CUDNN_PARAM_BN_Z_EQSCALEBIAS_DESC:
     case CUDNN_PARAM_BN_SCALEBIAS_MEANVAR_DESC:
-    case CUDNN_PARAM_ACTIVATION_BITMASK_DESC: return true;
-    default: return false;
+    case CUDNN_PARAM_ACTIVATION_BITMASK_DESC: return &kTranslator<cudnnTensorDescriptor_t>;
+    case CUDNN_PARAM_ACTIVATION_DESC: return &kTranslator<cudnnActivationDescriptor_t>;
+    default: return nullptr;
   }
 }
 
@@ -56,23 +58,21 @@ Status get_backend_attribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAt
 
 Status set_fused_parameter(cudnnFusedOpsConstParamPack_t pack, cudnnFusedOpsConstParamLabel_t label,
                            const void* parameter) {
-  if (is_tensor(label)) {
-    auto* tensor = static_cast<cudnnTensorDescriptor_t>(const_cast<void*>(parameter));
-    DNNSHIM_TRY(to_twin(tensor));
-    parameter = tensor;
-  }
-  return DNNSHIM_REAL_FUNCTION(cudnnSetFusedOpsConstParamPackAttribute)(pack, label, parameter);
+  Argument passed(parameter);
+  if (const Translator* translator = translator_for(label)) DNNSHIM_TRY(translator->to_twin(passed, false));
+  return DNNSHIM_REAL_FUNCTION(cudnnSetFusedOpsConstParamPackAttribute)(pack, label,
+                                                                        passed.as<const void*>());
 }
 
 Status get_fused_parameter(cudnnFusedOpsConstParamPack_t pack, cudnnFusedOpsConstParamLabel_t label,
                            void* parameter, int* is_null) {
   auto& get = DNNSHIM_REAL_FUNCTION(cudnnGetFusedOpsConstParamPackAttribute);
-  if (!is_tensor(label) || parameter == nullptr) return get(pack, label, parameter, is_null);
-  auto* const tensor = static_cast<cudnnTensorDescriptor_t>(parameter);
-  cudnnTensorDescriptor_t twin = tensor;
-  DNNSHIM_TRY(to_writable_twin(twin));
-  DNNSHIM_TRY(get(pack, label, twin, is_null));
-  return is_null != nullptr && *is_null != 0 ? Status{} : copy_from_twin(*tensor);
+  const Translator* translator = translator_for(label);
+  if (translator == nullptr) return get(pack, label, parameter, is_null);
+  Argument twin(parameter);
+  DNNSHIM_TRY(translator->to_twin(twin, true));
+  DNNSHIM_TRY(get(pack, label, twin.as<void*>(), is_null));
+  return is_null != nullptr && *is_null != 0 ? Status{} : translator->copy_back(Argument(parameter));
 }
 
 }  // namespace dnnshim::forward

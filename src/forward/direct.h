@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "core/handle.h"
-#include "core/tensor_descriptor.h"
 #include "forward/real_function.h"
+#include "forward/translator.h"
 
 // The short way into the real library. A framework's calls find our code cold, so each further function on
 // the way costs cache misses.
@@ -16,11 +16,10 @@ namespace dnnshim::forward {
 template <class Parameter>
 bool to_current_twin(Parameter& argument) {
   static_assert(!std::is_same_v<Parameter, cudnnSoftmaxAlgorithm_t>, "DNNSHIM_SOFTMAX may have to change it");
-  if constexpr (std::is_same_v<Parameter, cudnnHandle_t> ||
-                std::is_same_v<Parameter, cudnnTensorDescriptor_t>) {
+  if constexpr (std::is_same_v<Parameter, cudnnHandle_t> || OurDescriptor<Parameter>) {
     if (argument == nullptr) return true;
     if (!argument->twin.is_current.load(std::memory_order_acquire)) return false;
-    argument = argument->twin.object;
+    argument = static_cast<Parameter>(argument->twin.object);
   }
   return true;
 }

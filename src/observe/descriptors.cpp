@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "core/descriptors/activation.h"
 #include "core/environment.h"
 #include "core/tensor_descriptor.h"
 #include "observe/layout.h"
@@ -111,14 +112,9 @@ std::string pooling_fields(const Invocation& invocation, cudnnPoolingDescriptor_
                 " stride=", joined(first_of(stride, rank)));
 }
 
-std::string activation_fields(const Invocation& invocation, cudnnActivationDescriptor_t activation) {
-  cudnnActivationMode_t mode{};
-  cudnnNanPropagation_t nan{};
-  double coefficient = 0;
-  if (!ask(DNNSHIM_REAL(invocation, cudnnGetActivationDescriptor), activation, &mode, &nan, &coefficient)) {
-    return "";
-  }
-  return " activation=" + enumerator_word("sigmoid|relu|tanh|clipped_relu|elu|identity|swish", mode);
+std::string activation_fields(const ActivationDescriptor& activation) {
+  return " activation=" +
+         enumerator_word("sigmoid|relu|tanh|clipped_relu|elu|identity|swish", activation.mode);
 }
 
 std::string rnn_fields(const Invocation& invocation, cudnnRNNDescriptor_t rnn) {
@@ -161,8 +157,7 @@ std::string descriptor_fields(const Invocation& invocation, std::size_t position
   const Argument descriptor = invocation.arguments[position];
   if (descriptor.as<void*>() == nullptr) return "";
   if (kind == "pooling") return pooling_fields(invocation, descriptor.as<cudnnPoolingDescriptor_t>());
-  if (kind == "activation")
-    return activation_fields(invocation, descriptor.as<cudnnActivationDescriptor_t>());
+  if (kind == "activation") return activation_fields(*descriptor.as<cudnnActivationDescriptor_t>());
   return kind == "rnn" ? rnn_fields(invocation, descriptor.as<cudnnRNNDescriptor_t>()) : "";
 }
 

@@ -12,8 +12,8 @@ namespace dnnshim::observe {
 
 using dnnshim::Argument;
 
-// A call as the program made it. Handles and tensor descriptors are ours (core/handle.h and
-// core/tensor_descriptor.h), and every other object belongs to the real library.
+// A call as the program made it. Handles, tensor descriptors and the types in core/descriptors
+// are ours, and every other object belongs to the real library.
 struct Invocation {
   std::string_view function;
   std::span<const Argument> arguments;

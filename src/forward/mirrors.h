@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/descriptors/activation.h"
+#include "forward/real_function.h"
+
+// The list of our plain descriptors. A parameter of a type listed here is replaced by its twin in every
+// forwarded call.
+namespace dnnshim::forward {
+
+template <class Pointer>
+struct Mirror {};
+
+template <class Pointer>
+concept Mirrored = requires {
+  typename Mirror<Pointer>::Values;
+};
+
+// `write` and `read`, in mirrors.cpp, go through the real library's setters and getters.
+#define DNNSHIM_MIRROR(Struct, Name)                                                         \
+  template <>                                                                                \
+  struct Mirror<Struct*> {                                                                   \
+    using Values = Struct::Values;                                                           \
+    static auto& create() { return DNNSHIM_REAL_FUNCTION(cudnnCreate##Name##Descriptor); }   \
+    static auto& destroy() { return DNNSHIM_REAL_FUNCTION(cudnnDestroy##Name##Descriptor); } \
+    static Status write(Struct* twin, const Values& values);                                 \
+    static Status read(Struct* twin, Values& values);                                        \
+  }
+
+DNNSHIM_MIRROR(cudnnActivationStruct, Activation);
+
+#undef DNNSHIM_MIRROR
+
+}  // namespace dnnshim::forward

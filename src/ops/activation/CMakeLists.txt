@@ -1,0 +1,2 @@
+add_library(dnnshim_activation STATIC descriptor.cpp)
+target_link_libraries(dnnshim_activation PUBLIC dnnshim_core)
