@@ -10,3 +10,5 @@ if(DNNSHIM_TESTS)
   enable_testing()
   add_subdirectory(compat_tests)
 endif()
+
+include(cmake/Precompiled.cmake)
