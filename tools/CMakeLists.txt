@@ -13,8 +13,8 @@ include(Embed.cmake)
 
 # All but the command line, so that tests can link it.
 file(GLOB sources CONFIGURE_DEPENDS
-  commands/*.cpp comparison/*.cpp libraries/*.cpp operations/*.cpp problems/*.cpp replay/*.cpp reports/*.cpp
-  run/*.cpp runner/*.cpp support/*.cpp worker/*.cpp)
+  commands/*.cpp comparison/*.cpp libraries/*.cpp operations/*.cpp operations/*/*.cpp problems/*.cpp
+  replay/*.cpp reports/*.cpp run/*.cpp runner/*.cpp support/*.cpp worker/*.cpp)
 add_library(dnnshim_harness STATIC ${sources})
 target_include_directories(dnnshim_harness PUBLIC .)
 target_compile_definitions(dnnshim_harness PUBLIC DNNSHIM_VERSION="${PROJECT_VERSION}")
@@ -39,4 +39,6 @@ target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
 file(GLOB unhurried CONFIGURE_DEPENDS main.cpp run/*.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
 file(GLOB replay_setup CONFIGURE_DEPENDS operations/convolution.cpp operations/graph.cpp replay/*.cpp)
 list(FILTER replay_setup EXCLUDE REGEX "(referee|saved_inputs)\\.cpp$")
-set_source_files_properties(${unhurried} ${replay_setup} PROPERTIES COMPILE_OPTIONS -O0)
+file(GLOB scripts CONFIGURE_DEPENDS operations/common/keys.cpp operations/common/script.cpp
+  operations/common/scripted_problem.cpp operations/*/operations.cpp)
+set_source_files_properties(${unhurried} ${replay_setup} ${scripts} PROPERTIES COMPILE_OPTIONS -O0)

@@ -31,6 +31,13 @@ void add_selection(CLI::App& command, Selection& selection) {
       ->allow_extra_args(false);
   CLI::Option* random = command.add_option("--random", selection.random, "Draw this many problems")
                             ->check(CLI::Range(1, 10'000'000));
+  command
+      .add_option("--family", selection.families,
+                  "Of --random: " + join(random_families(), ", ") + " (default: all)")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs(random);
   command.add_option("--seed", selection.seed, "Of --random")->needs(random)->capture_default_str();
   command.add_option("--max-elements", selection.max_elements, "Of --random")
       ->needs(random)

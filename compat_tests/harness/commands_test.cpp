@@ -198,6 +198,15 @@ TEST_CASE("info lists what it finds, and what is wrong with it") {
              Has("dnnshim as 9.19.0") && Has("libplanted_version8.so is cuDNN 8") && Has("regressions"));
 }
 
+TEST_CASE("a random run against a recording draws from the families that it holds") {
+  const Workspace workspace;
+  const std::string draw = " --random 30 --max-elements 100";
+  REQUIRE(workspace.shell("dnnshim record shim-cpu -o old.jsonl --family softmax" + draw).status == 0);
+  const Ran ran = workspace.shell("dnnshim diff --baseline old.jsonl --candidate shim-cpu" + draw);
+  CHECK(ran.status == 0);
+  CHECK_THAT(ran.output, Has("30 identical"));
+}
+
 TEST_CASE("repro lists the inputs and the right answers") {
   const Workspace workspace;
   REQUIRE(workspace.shell("dnnshim repro softmax_forward mode=channel dims=1x2x1x2 data=row:0/-inf").status ==

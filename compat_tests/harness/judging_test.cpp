@@ -160,6 +160,7 @@ TEST_CASE("a random run counts only with every plan, every size and no refusal o
     for (std::int64_t elements = 1; elements <= 10'000'000; elements *= 10) {
       Result& result = report.results.emplace_back();
       result.verdict = Verdict::identical;
+      result.problem = "softmax_forward";
       result.plan = plan;
       result.elements = elements;
     }

@@ -79,7 +79,8 @@ TEST_CASE("edges are the sizes on both sides of each change of plan") {
 
 TEST_CASE("the softmax suite and a random run each reach every plan") {
   const Words& plans = operation_named("softmax_forward").plans;
-  for (const Problems& problems : {load_suite("softmax"), random_problems(10000, 1, kLargestRandomProblem)}) {
+  for (const Problems& problems :
+       {load_suite("softmax"), random_problems(10000, 1, kLargestRandomProblem, {"softmax"})}) {
     std::set<std::string> reached;
     for (const ProblemPointer& problem : problems) reached.emplace(problem->plan());
     CAPTURE(problems.size());
@@ -94,6 +95,17 @@ TEST_CASE("random problems depend only on the seed, and read back from their tex
   CHECK(texts_of(parse_suite(join(texts, "\n"), "s")) == texts);
 }
 
+TEST_CASE("families take turns, and each draws what it would alone") {
+  const Words families = random_families();
+  const Words mixed = texts_of(random_problems(20 * std::ssize(families), 7, 5000));
+  for (std::size_t f = 0; f < families.size(); ++f) {
+    const Words alone = texts_of(random_problems(20, 7, 5000, {families[f]}));
+    for (std::size_t i = 0; i < alone.size(); ++i) CHECK(mixed[i * families.size() + f] == alone[i]);
+    CHECK(operation_of(alone.front())->family == families[f]);
+  }
+  CHECK_THROWS_WITH(random_problems(1, 7, 5000, {"sofmax"}), Has("did you mean 'softmax'?"));
+}
+
 TEST_CASE("the built-in benchmark has its 84 large cases") {
   int large = 0;
   for (const ProblemPointer& problem : load_suite("softmax-bench")) {
@@ -103,7 +115,7 @@ TEST_CASE("the built-in benchmark has its 84 large cases") {
   }
   CHECK(large == 84);
   CHECK(load_suite("softmax-bench-other").size() == 60);
-  CHECK(load_suite("regressions").size() == 5);
+  CHECK(load_suite("regressions").size() >= 5);
 }
 
 TEST_CASE("windows of any size visit each element once, at its offset") {

@@ -15,6 +15,7 @@ struct Selection {
   Words suites;
   Words problems;
   Words filters;
+  Words families;  // of the random problems; none means all
   std::int64_t random = 0;
   std::uint64_t seed = 0;
   std::int64_t max_elements = kLargestRandomProblem;

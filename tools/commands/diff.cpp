@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "commands/commands.h"
 #include "comparison/accepted.h"
@@ -26,6 +27,20 @@ Words choose_sides(const DiffOptions& options) {
               ", so the baseline is the built-in recording of real cuDNN",
               options.candidate.empty() ? ", and the candidate is dnnshim's CPU backend." : "."));
   return {kShippedRecordingSide, options.candidate.empty() ? kShimCpuSide : candidate};
+}
+
+// A recording may be older than some families, and `--random` must draw what it holds. Empty if that is all
+// of them, or no side is a recording.
+Words recorded_families(Runner& runner) {
+  Words families = random_families();
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const Recording* recording = runner.side(side).recording();
+    if (recording == nullptr) continue;
+    std::set<std::string> held;
+    for (const auto& [problem, seen] : recording->observations) held.insert(operation_of(problem)->family);
+    std::erase_if(families, [&](const std::string& family) { return !held.contains(family); });
+  }
+  return families == random_families() ? Words() : families;
 }
 
 // The numbers of this shard's problems. They are dealt out like cards, so that the big ones spread evenly.
@@ -132,7 +147,7 @@ ExitStatus diff(const DiffOptions& options) {
   inputs.insert(inputs.end(), {options.baseline, options.candidate, options.accepted});
   check_outputs({outputs.json, outputs.junit, outputs.html, options.write_accepted}, inputs);
   const EngineChoice engines = engine_choice(options.engines);
-  const Problems selected = select_problems(options.selection, "softmax");
+  Problems selected = select_problems(options.selection, "softmax");
   Workload workload = read_workloads(options.selection.suites);
   // A mistake should show before a library is loaded, if the number of problems is known by then.
   if (engines != EngineChoice::all) shard_of(options.shard, selected.size());
@@ -142,6 +157,11 @@ ExitStatus diff(const DiffOptions& options) {
 
   Runner runner(choose_sides(options), options.runner);
   if (options.timing) check_can_race(runner);
+  if (options.selection.random > 0 && options.selection.families.empty()) {
+    Selection recorded = options.selection;
+    recorded.families = recorded_families(runner);
+    if (!recorded.families.empty()) selected = select_problems(recorded, "softmax");
+  }
   const Problems problems = with_engines(selected, engines, runner, workload);
   const std::vector<std::size_t> numbers = shard_of(options.shard, problems.size());
   Report report;

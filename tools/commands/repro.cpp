@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cmath>
 
 #include "commands/commands.h"
 #include "problems/parse.h"
+#include "problems/source.h"
 #include "reports/progress.h"
 #include "support/embedded.h"
 
@@ -12,21 +12,10 @@ namespace {
 // The file lists every value, so that its reader can trust it without knowing our generator or referee.
 constexpr std::int64_t kMostElements = 1 << 18;
 
-// In the order of ElementType.
-constexpr const char* kCudaTypes[] = {"__half", "__nv_bfloat16", "float", "double", "signed char"};
-constexpr const char* kCudnnTypes[] = {"HALF", "BFLOAT16", "FLOAT", "DOUBLE", "INT8"};
-
-std::string literal(double value) {
-  if (std::isnan(value)) return "NAN";
-  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
-  const std::string text = exact_text(value);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
 std::string array_source(const std::string& name, const std::vector<double>& values) {
   std::string source = concat("static const double ", name, "[] = {");
   for (std::size_t i = 0; i < values.size(); ++i)
-    source += concat(i % 5 == 0 ? "\n    " : " ", literal(values[i]), ",");
+    source += concat(i % 5 == 0 ? "\n    " : " ", double_source(values[i]), ",");
   return source + "\n};\n";
 }
 
@@ -55,15 +44,15 @@ std::string repro_source(const Problem& problem) {
   for (int t = 0; t < std::ssize(problem.tensors); ++t) {
     const Tensor& tensor = problem.tensors[t];
     const std::string& name = tensor.name;
-    const auto type = static_cast<int>(tensor.type);
     std::vector<double> numbers(tensor.elements());
     if (tensor.is_input) {
       problem.data[t].read(0, numbers);
       values += array_source(name + "_values", by_coordinates(tensor, numbers));
     }
-    tensors += concat("  Tensor<", kCudaTypes[type], "> ", name, "_tensor(CUDNN_DATA_", kCudnnTypes[type],
-                      ", ", list_source(tensor, tensor.shape.dims), ", ", list_source(tensor, tensor.strides),
-                      ", ", tensor.misalignment, ", ", tensor.is_input ? name + "_values" : "nullptr",
+    tensors += concat("  Tensor<", cuda_type_source(tensor.type), "> ", name, "_tensor(",
+                      cudnn_type_source(tensor.type), ", ", list_source(tensor, tensor.shape.dims), ", ",
+                      list_source(tensor, tensor.strides), ", ", tensor.misalignment, ", ",
+                      tensor.is_input ? name + "_values" : "nullptr",
                       ");\n  [[maybe_unused]] cudnnTensorDescriptor_t ", name, "_desc = ", name,
                       "_tensor.descriptor;\n  void* ", name, " = ", name, "_tensor.data();\n");
     if (!tensor.is_output) continue;

@@ -56,7 +56,7 @@ Problems select_problems(const Selection& selection, const std::string& fallback
       throw Error(text, " is not a problem; write --suite ", text);
     add(parse_problems(text));
   }
-  add(random_problems(selection.random, selection.seed, selection.max_elements));
+  add(random_problems(selection.random, selection.seed, selection.max_elements, selection.families));
   if (selection.suites.empty() && selection.problems.empty() && selection.random == 0)
     add(load_suite(fallback));
   if (problems.empty())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -28,5 +29,22 @@ struct Deliberate {
 std::span<const Deliberate> deliberate_differences();
 
 std::vector<const Deliberate*> deliberate_differences_of(const Problem& problem);
+
+// ---- What rows ask of a problem
+
+template <class Test>
+bool any_tensor(const Problem& problem, Test test) {
+  return std::any_of(problem.tensors.begin(), problem.tensors.end(), test);
+}
+
+// The dimensions longer than 1 from `first` on, in the order that they have in memory.
+std::vector<int> layout_from(const Tensor& tensor, int first);
+
+std::int64_t span_of(const Tensor& tensor);
+
+// Packed NCHW or NHWC, whatever the strides of dimensions of 1.
+bool is_packed(const Tensor& tensor);
+
+bool has_nchw_strides(const Tensor& tensor);
 
 }  // namespace dnnshim::harness

@@ -43,7 +43,10 @@ std::string known_fault(const Problem& problem, Deliberate::Covers covers, int s
 
 std::string wrong_elements_text(const Problem& problem, const Assessment& assessed, std::int64_t wrong) {
   if (!problem.agreement) {
-    return concat(problem.referee()->sampling() ? "at least " : "", wrong, " of ", problem.elements(),
+    std::int64_t outputs = 0;
+    for (const Tensor& tensor : problem.tensors)
+      outputs += tensor.is_output && !tensor.is_scratch ? tensor.elements() : 0;
+    return concat(problem.referee()->sampling() ? "at least " : "", wrong, " of ", outputs,
                   " elements wrong");
   }
   if (assessed.not_finite > 0)

@@ -2,16 +2,26 @@
 
 namespace dnnshim::harness {
 
-// Each is defined in the file of its name.
+// Each is defined in the file or folder of its name.
 std::vector<Operation> convolution_operations();
 std::vector<Operation> graph_operations();
 std::vector<Operation> softmax_operations();
 
 const std::vector<Operation>& operations() {
+  struct Family {
+    const char* name;
+    std::vector<Operation> (*operations)();
+  };
+  static constexpr Family kFamilies[] = {
+      {"softmax", softmax_operations},
+      {"convolution", convolution_operations},
+      {"graph", graph_operations},
+  };
   static const std::vector<Operation> all = [] {
     std::vector<Operation> list;
-    for (const auto family : {softmax_operations, convolution_operations, graph_operations}) {
-      for (Operation& operation : family()) list.push_back(std::move(operation));
+    for (const Family& family : kFamilies) {
+      for (Operation& operation : family.operations())
+        list.emplace_back(std::move(operation)).family = family.name;
     }
     return list;
   }();

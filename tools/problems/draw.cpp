@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "problems/edges.h"
+#include "support/error.h"
 #include "support/threads.h"
 
 namespace dnnshim::harness {
@@ -29,10 +30,11 @@ std::int64_t draw_elements(Random& random, std::int64_t largest) {
   return elements <= largest ? elements : draw_size(random, largest);
 }
 
-const Operation& draw_operation(Random& random) {
+const Operation& draw_operation(Random& random, const std::string& family) {
   std::vector<const Operation*> tickets;
-  for (const Operation& operation : operations())
-    tickets.insert(tickets.end(), operation.random_weight, &operation);
+  for (const Operation& operation : operations()) {
+    if (operation.family == family) tickets.insert(tickets.end(), operation.random_weight, &operation);
+  }
   return *tickets[random.between(0, std::ssize(tickets) - 1)];
 }
 
@@ -89,13 +91,31 @@ std::string draw_strides(Random& random, const Integers& dims) {
 
 }  // namespace
 
-Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t largest) {
+Words random_families() {
+  Words families;
+  for (const Operation& operation : operations()) {
+    if (operation.random_weight > 0 && !is_among(operation.family, families))
+      families.push_back(operation.family);
+  }
+  return families;
+}
+
+Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t largest,
+                         const Words& families) {
+  const Words known = random_families();
+  Words chosen = families.empty() ? known : Words();
+  for (const std::string& family : families) {
+    const std::string name = usual_spelling(lower(family));
+    if (!is_among(name, known)) throw Error(unknown_word("family", family, known));
+    if (!is_among(name, chosen)) chosen.push_back(name);
+  }
   Problems problems(count);
-  parallel_for(count, usable_cores(), [&](std::size_t number) {
+  parallel_for(count, usable_cores(), [&](std::size_t place) {
+    const std::size_t number = place / chosen.size();
     Random random(hash(hash(0, seed), number));
-    const Operation& operation = draw_operation(random);
+    const Operation& operation = draw_operation(random, chosen[place % chosen.size()]);
     const bool aimed = number % kAimedEvery == kAimedEvery - 1 && !operation.plans.empty();
-    problems[number] =
+    problems[place] =
         aimed ? draw_for_plan(random, operation,
                               operation.plans[number / kAimedEvery % operation.plans.size()], largest)
               : draw_problem(random, operation, draw_elements(random, largest));
@@ -139,7 +159,10 @@ void draw_dims(Random& random, std::int64_t elements, unsigned row_dimensions, F
 }
 
 void draw_placement(Random& random, const Words& tensor_names, Fields& fields) {
-  const Integers dims = integers_in(fields["dims"]);
+  draw_placement(random, tensor_names, integers_in(fields["dims"]), fields);
+}
+
+void draw_placement(Random& random, const Words& tensor_names, const Integers& dims, Fields& fields) {
   const bool strided = random.percent(30);
   const bool alike = random.percent(50);
   const bool misaligned = random.percent(20);

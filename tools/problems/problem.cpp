@@ -5,12 +5,18 @@
 
 namespace dnnshim::harness {
 
-const Operation& operation_named(const std::string& name) {
-  Words names;
+const Operation* operation_of(std::string_view problem) {
+  const std::string_view name = problem.substr(0, problem.find(' '));
   for (const Operation& operation : operations()) {
-    if (operation.name == name) return operation;
-    names.push_back(operation.name);
+    if (operation.name == name) return &operation;
   }
+  return nullptr;
+}
+
+const Operation& operation_named(const std::string& name) {
+  if (const Operation* operation = operation_of(name)) return *operation;
+  Words names;
+  for (const Operation& operation : operations()) names.push_back(operation.name);
   throw Error(unknown_word("operation", name, names));
 }
 

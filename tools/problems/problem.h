@@ -26,6 +26,7 @@ struct Expected {
   double input = 0;          // the main input at the same place
   double row_maximum = 0;    // of that input
   double inexact_slack = 0;  // added to the tolerance of an engine that says it is inexact
+  unsigned marks = 0;        // what the operation's deliberate differences need to know of the element
 };
 
 // What a referee can afford, where each element is a long sum.
@@ -116,9 +117,13 @@ struct Operation {
   void (*draw)(Random& random, std::int64_t elements, Fields& fields);
   int random_weight = 1;
   Words plans;
+  std::string family = {};  // filled in by operations()
 };
 
 const std::vector<Operation>& operations();
+
+// Of the operation that a problem string starts with, or null.
+const Operation* operation_of(std::string_view problem);
 
 // Throws, naming the nearest, if there is none of this name.
 const Operation& operation_named(const std::string& name);

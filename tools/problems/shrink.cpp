@@ -32,6 +32,8 @@ Fields resized(const Problem& problem, const Integers& dims) {
   Fields fields = problem.fields;
   fields.values["dims"] = integers_text(dims);
   for (const Tensor& tensor : problem.tensors) {
+    // Any other tensor keeps its strides, which stay valid as it shrinks.
+    if (!fields.has(tensor.name + ".strides") || tensor.shape != problem.tensors.front().shape) continue;
     std::string& strides = fields.values.at(tensor.name + ".strides");
     if (!integers_in(strides).empty()) strides = tight_strides(tensor, dims);
   }

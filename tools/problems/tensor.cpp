@@ -162,6 +162,16 @@ Coordinates Tensor::coordinates_of(std::int64_t index) const {
   return coordinates;
 }
 
+std::int64_t Tensor::index_of(const Coordinates& coordinates) const {
+  std::int64_t index = 0;
+  for (const bool rows : {false, true}) {
+    for (int d = 0; d < shape.rank; ++d) {
+      if (in_row(*this, d) == rows) index = index * shape.dims[d] + coordinates[d];
+    }
+  }
+  return index;
+}
+
 std::int64_t Tensor::offset_of(std::int64_t index) const {
   const Coordinates coordinates = coordinates_of(index);
   return std::inner_product(coordinates.begin(), coordinates.end(), strides.begin(), first_offset());
@@ -179,23 +189,29 @@ std::vector<Key> tensor_keys(const Words& tensor_names) {
 }
 
 Tensor tensor_from(const Fields& fields, const std::string& name, unsigned row_dimensions) {
+  return tensor_from(fields, name, row_dimensions, integers_in(fields["dims"]), fields.type("type"));
+}
+
+Tensor tensor_from(const Fields& fields, const std::string& name, unsigned row_dimensions,
+                   const Integers& dims, ElementType type) {
+  const bool is_placed = fields.has(name + ".strides");
   Tensor tensor;
   tensor.name = name;
-  tensor.type = fields.type("type");
+  tensor.type = type;
   tensor.row_dimensions = row_dimensions;
-  tensor.misalignment = fields.count(name + ".offset");
+  tensor.misalignment = is_placed ? fields.count(name + ".offset") : 0;
   if (tensor.misalignment > kLargestMisalignment)
     throw Error(name, ".offset is above ", kLargestMisalignment);
 
   double elements = 1;
-  for (const std::int64_t size : integers_in(fields["dims"])) {
+  for (const std::int64_t size : dims) {
     tensor.shape.dims[tensor.shape.rank++] = size;
     elements *= static_cast<double>(size);
   }
-  if (elements > kMostElements) throw Error("dims=", fields["dims"], " is too big for any memory");
+  if (elements > kMostElements) throw Error("dims=", integers_text(dims), " is too big for any memory");
 
-  const std::string& layout =
-      fields[name + ".strides"].empty() ? fields["layout"] : fields[name + ".strides"];
+  std::string layout = is_placed ? fields[name + ".strides"] : "nchw";
+  if (layout.empty()) layout = fields["layout"];
   const Integers strides = integers_in(layout);
   if (strides.empty()) {
     tensor.strides = packed_strides(tensor.shape, layout == "nhwc");

@@ -34,6 +34,7 @@ struct Tensor {
   std::int64_t buffer_bytes() const { return buffer_elements() * size_of(type); }
 
   Coordinates coordinates_of(std::int64_t index) const;
+  std::int64_t index_of(const Coordinates& coordinates) const;
   std::int64_t offset_of(std::int64_t index) const;
 };
 
@@ -42,6 +43,11 @@ std::vector<Key> tensor_keys(const Words& tensor_names);
 
 // Reads those keys. Throws if elements would overlap.
 Tensor tensor_from(const Fields& fields, const std::string& name, unsigned row_dimensions);
+
+// For a tensor with dimensions and a type of its own. Unless it has keys for its place, it is aligned, and
+// packed in NCHW order.
+Tensor tensor_from(const Fields& fields, const std::string& name, unsigned row_dimensions,
+                   const Integers& dims, ElementType type);
 
 // Dimensions from the largest stride to the smallest.
 std::vector<int> memory_order(const Tensor& tensor);

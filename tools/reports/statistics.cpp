@@ -1,6 +1,7 @@
 #include "reports/statistics.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/text.h"
 #include "problems/draw.h"
@@ -28,14 +29,24 @@ std::map<std::string, Accuracy> accuracy_by_type(const Report& report) {
 Spread spread_of(const Report& report) {
   Spread spread;
   spread.decades.resize(std::to_string(kLargestRandomProblem - 1).size());
+  const auto family_of = [](const Result& result) {
+    const Operation* operation = operation_of(result.problem);
+    return operation != nullptr ? operation->family : "";
+  };
+  std::set<std::string> families;
+  for (const Result& result : report.results) families.insert(family_of(result));
+  const auto label = [&](const std::string& family, const std::string& plan) {
+    return families.size() > 1 ? concat(family, "/", plan) : plan;
+  };
   for (const Operation& operation : operations()) {
-    for (const std::string& plan : operation.plans) spread.plans[plan] = 0;
+    if (!families.contains(operation.family)) continue;
+    for (const std::string& plan : operation.plans) spread.plans[label(operation.family, plan)] = 0;
   }
   std::int64_t refused = 0;
   for (const Result& result : report.results) {
     if (!result.is_compared()) continue;
     ++spread.decades[std::min(std::to_string(result.elements).size(), spread.decades.size()) - 1];
-    ++spread.plans[result.plan];
+    ++spread.plans[label(family_of(result), result.plan)];
     spread.smallest = spread.smallest == 0 ? result.elements : std::min(spread.smallest, result.elements);
     spread.largest = std::max(spread.largest, result.elements);
     for (const std::size_t side : {kBaseline, kCandidate}) {

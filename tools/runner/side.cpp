@@ -16,7 +16,17 @@ namespace dnnshim::harness {
 namespace {
 
 constexpr double kStartSeconds = 120;
-constexpr std::string_view kShippedRecording = "softmax.jsonl";
+constexpr std::string_view kFirstShippedRecording = "softmax.jsonl";
+
+// Each family has a file. The first names the library.
+Recording shipped_recording() {
+  Recording all = parse_recording(embedded_file(kFirstShippedRecording), "the built-in recording");
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (file.name.ends_with(".jsonl") && file.name != kFirstShippedRecording)
+      all.observations.merge(parse_recording(file.contents, concat("the built-in ", file.name)).observations);
+  }
+  return all;
+}
 
 // Forwarding is off, and nothing is preloaded in the library's place: a side must answer for itself.
 Words settings_for(const std::string& library, const std::string& backend) {
@@ -119,7 +129,7 @@ Side::Side(const std::string& given, const SharedMemory& memory, double timeout_
       shared_memory_(memory.descriptor()),
       timeout_seconds_(timeout_seconds) {
   if (given == kShippedRecordingSide) {
-    recording_ = parse_recording(embedded_file(kShippedRecording), "the built-in recording");
+    recording_ = shipped_recording();
   } else if (const std::string library = library_of(given); library.empty()) {
     recording_ = parse_recording(read_file(given), given);
   } else {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+
+#include "core/element_type.h"
+#include "support/words.h"
+
+// Types and numbers as CUDA C++ spells them.
+namespace dnnshim::harness {
+
+inline const char* cuda_type_source(ElementType type) {
+  constexpr const char* kNames[] = {"__half", "__nv_bfloat16", "float", "double", "signed char"};
+  return kNames[static_cast<int>(type)];
+}
+
+inline std::string cudnn_type_source(ElementType type) {
+  constexpr const char* kNames[] = {"HALF", "BFLOAT16", "FLOAT", "DOUBLE", "INT8"};
+  return std::string("CUDNN_DATA_") + kNames[static_cast<int>(type)];
+}
+
+inline std::string double_source(double value) {
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
+  const std::string text = exact_text(value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+}  // namespace dnnshim::harness
