@@ -3,13 +3,8 @@
 #include <cudnn.h>
 
 #include <cstdio>
-#include <cstdlib>
 
-#define CHECK(call)                                              \
-  if (const int status = (call); status != 0) {                  \
-    std::fprintf(stderr, "Failed with %d: %s\n", status, #call); \
-    std::exit(1);                                                \
-  }
+#include "check.h"
 
 int main() {
   constexpr int kCount = 4;
