@@ -1,10 +1,12 @@
-add_library(dnnshim_kernel_cases STATIC cases.cpp)
+add_library(dnnshim_kernel_cases STATIC batch_norm/cases.cpp softmax/cases.cpp)
 target_include_directories(dnnshim_kernel_cases PUBLIC ${PROJECT_SOURCE_DIR}/compat_tests)
-target_link_libraries(dnnshim_kernel_cases PUBLIC dnnshim_softmax_plan)
-set_source_files_properties(plan_walk.cpp trial.cpp PROPERTIES COMPILE_OPTIONS -O2)
+target_link_libraries(dnnshim_kernel_cases PUBLIC dnnshim_core dnnshim_batch_norm_plan dnnshim_softmax_plan)
+set_source_files_properties(softmax/plan_walk.cpp softmax/trial.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-dnnshim_add_test(plan_test SOURCES plan_test.cpp plan_walk.cpp LIBRARIES dnnshim_kernel_cases)
+dnnshim_add_test(plan_test SOURCES batch_norm/plan_test.cpp softmax/plan_test.cpp softmax/plan_walk.cpp
+                 LIBRARIES dnnshim_kernel_cases)
 if(DNNSHIM_HAS_CUDA)
-  dnnshim_add_test(kernel_test SOURCES kernel_test.cpp trial.cpp
-                   LIBRARIES dnnshim_kernel_cases dnnshim_softmax_kernels)
+  dnnshim_add_test(kernel_test
+                   SOURCES batch_norm/kernel_test.cpp batch_norm/trial.cpp softmax/kernel_test.cpp softmax/trial.cpp
+                   LIBRARIES dnnshim_kernel_cases dnnshim_batch_norm_kernels dnnshim_softmax_kernels)
 endif()

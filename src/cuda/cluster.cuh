@@ -8,6 +8,9 @@ namespace dnnshim::cuda {
 // A cluster barrier would do the same, but its fence waits on the whole memory system, and it would need
 // a second barrier to keep a block alive for its readers.
 //
+// Rounds count from 0, and in each every block hears from every other. So none gets two ahead, and the
+// barriers and inboxes of two rounds serve any number.
+//
 // Plans use clusters only where the code was built for them; elsewhere this compiles to nothing.
 class ClusterMail {
  public:
@@ -69,9 +72,9 @@ class ClusterMail {
     unsigned arrived = 0;
     while (arrived == 0) {
       asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
+          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
           : "=r"(arrived)
-          : "r"(barrier(round))
+          : "r"(barrier(round)), "r"(round / kRounds % 2)
           : "memory");
     }
 #endif
@@ -84,7 +87,7 @@ class ClusterMail {
 
   static __device__ unsigned barrier(int round) {
     __shared__ std::uint64_t barriers[kRounds];
-    return shared_address(barriers + round);
+    return shared_address(barriers + round % kRounds);
   }
 
 #if __CUDA_ARCH__ >= 900

@@ -1,3 +1,8 @@
-add_executable(tune_softmax tune_softmax.cu)
-target_link_libraries(tune_softmax PRIVATE dnnshim_softmax_kernels)
-set_target_properties(tune_softmax PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tune)
+add_library(dnnshim_tune_bench STATIC bench.cu)
+target_link_libraries(dnnshim_tune_bench PUBLIC dnnshim_cuda)
+
+foreach(operation batch_norm softmax)
+  add_executable(tune_${operation} tune_${operation}.cpp)
+  target_link_libraries(tune_${operation} PRIVATE dnnshim_tune_bench dnnshim_${operation}_kernels)
+  set_target_properties(tune_${operation} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tune)
+endforeach()

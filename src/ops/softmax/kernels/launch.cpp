@@ -74,11 +74,8 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
   if (plan.blocks == 0) return not_supported("the tensor has more elements than one launch can cover");
   cudaError_t error = launch_plan(plan, problem, operands, device, stream);
   if (error != cudaSuccess && plan.team_blocks.value() > 1) {
-    // A process that is given only part of the GPU may have no room for the whole team at once.
-    DeviceFacts lone_blocks = device.facts;
-    lone_blocks.max_cluster_blocks = 1;
-    lone_blocks.cooperative_launch = false;
-    error = launch_plan(make_plan(geometry, lone_blocks), problem, operands, device, stream);
+    error = launch_plan(make_plan(geometry, cuda::without_teams(device.facts)), problem, operands, device,
+                        stream);
   }
   return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
 }

@@ -1,4 +1,4 @@
-#include "kernels/plan_walk.h"
+#include "kernels/softmax/plan_walk.h"
 
 #include <optional>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "kernels/cases.h"
+#include "kernels/softmax/cases.h"
 
 #include <algorithm>
 

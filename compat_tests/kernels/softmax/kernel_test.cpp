@@ -1,15 +1,11 @@
-#include <cuda_runtime_api.h>
-
-#include <memory>
 #include <set>
 #include <thread>
 
-#include "kernels/trial.h"
+#include "kernels/gpu.h"
+#include "kernels/softmax/trial.h"
 #include "ops/softmax/kernels/call.h"
 #include "ops/softmax/plan/candidates.h"
 #include "ops/softmax/plan/describe.h"
-#include "support/catch.h"
-#include "support/machine.h"
 
 namespace dnnshim::test {
 namespace {
@@ -17,28 +13,15 @@ namespace {
 using softmax::Algorithm;
 using softmax::Plan;
 
-void must(cudaError_t error) {
-  if (error != cudaSuccess) FAIL(cudaGetErrorString(error));
-}
-
-cuda::Device open_gpu() {
-  skip_without_gpu();
-  cuda::Device device;
-  REQUIRE(cuda::open_current_device(device).message().empty());
-  return device;
-}
-
 // A trial's tensors in GPU memory.
 class OnGpu {
  public:
   OnGpu(const Case& problem, bool in_place) : problem_(problem.problem), trial_(problem, in_place) {
     std::array<std::byte*, softmax::kMaxTensors> starts{};
     for (int t = 0; t < problem_.tensors(); ++t) {
-      void* address = nullptr;
-      must(cudaMalloc(&address, trial_.initial(t).size()));
-      memory_[t].reset(address);
+      memory_[t] = allocate(trial_.initial(t).size());
       upload(t);
-      starts[t] = static_cast<std::byte*>(address) + trial_.start_byte(t);
+      starts[t] = static_cast<std::byte*>(memory_[t].get()) + trial_.start_byte(t);
     }
     if (in_place) starts[problem_.inputs()] = starts[0];
     operands_ = {starts[0], {starts[1], starts[2]}};
@@ -66,10 +49,6 @@ class OnGpu {
   }
 
  private:
-  struct Free {
-    void operator()(void* address) const { cudaFree(address); }
-  };
-
   void upload(int t) const {
     must(cudaMemcpy(memory_[t].get(), trial_.initial(t).data(), trial_.initial(t).size(),
                     cudaMemcpyHostToDevice));
@@ -83,7 +62,7 @@ class OnGpu {
   const cuda::Device& device_ = gpu();
   softmax::Problem problem_;
   Trial trial_;
-  std::array<std::unique_ptr<void, Free>, softmax::kMaxTensors> memory_;
+  std::array<GpuMemory, softmax::kMaxTensors> memory_;
   softmax::Operands operands_;
   std::vector<std::byte> last_right_output_;
 };
@@ -172,17 +151,9 @@ TEST_CASE("every code path replays from a CUDA graph to the same bits", "[saniti
       if (!paths.insert(code_path(problem, plan)).second) continue;
       INFO(problem.name() << ": " << softmax::describe(plan));
       names.insert(softmax::plan_name(plan));
-      cudaGraph_t graph = nullptr;
-      cudaGraphExec_t replay = nullptr;
-      must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-      tensors.launch(plan, stream);
-      must(cudaStreamEndCapture(stream, &graph));
-      must(cudaGraphInstantiateWithFlags(&replay, graph, 0));
-      const bool same = tensors.output_of([&] { must(cudaGraphLaunch(replay, stream)); }) ==
-                        tensors.output_of([&] { tensors.launch(plan, stream); });
+      const auto launch = [&] { tensors.launch(plan, stream); };
+      const bool same = tensors.output_of([&] { replay(stream, launch); }) == tensors.output_of(launch);
       CHECK(same);
-      must(cudaGraphExecDestroy(replay));
-      must(cudaGraphDestroy(graph));
     }
   }
   must(cudaStreamDestroy(stream));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/cases.h"
+#include "kernels/softmax/cases.h"
 
 namespace dnnshim::test {
 

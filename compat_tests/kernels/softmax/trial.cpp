@@ -1,4 +1,4 @@
-#include "kernels/trial.h"
+#include "kernels/softmax/trial.h"
 
 #include <cmath>
 #include <cstring>

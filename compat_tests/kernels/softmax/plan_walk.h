@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kernels/cases.h"
+#include "kernels/softmax/cases.h"
 #include "ops/softmax/plan/plan.h"
 
 namespace dnnshim::test {

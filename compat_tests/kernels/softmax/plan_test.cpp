@@ -1,8 +1,8 @@
 #include <random>
 #include <set>
 
-#include "kernels/cases.h"
-#include "kernels/plan_walk.h"
+#include "kernels/softmax/cases.h"
+#include "kernels/softmax/plan_walk.h"
 #include "ops/softmax/plan/candidates.h"
 #include "ops/softmax/plan/describe.h"
 #include "ops/softmax/plan/limits.h"
@@ -14,15 +14,6 @@ namespace {
 using softmax::Direction;
 using softmax::Mode;
 using softmax::Plan;
-
-// sm_75, sm_80, sm_86, sm_90, sm_100, sm_120, and a slice of a partitioned card.
-constexpr std::array kCards{kTuringFacts,
-                            DeviceFacts{108, 163 * 1024, 164 * 1024, 1, true},
-                            DeviceFacts{82, 99 * 1024, 100 * 1024, 1, true},
-                            kHopperFacts,
-                            DeviceFacts{148, 227 * 1024, 228 * 1024, 16, true},
-                            DeviceFacts{170, 99 * 1024, 100 * 1024, 8, true},
-                            DeviceFacts{16, 227 * 1024, 228 * 1024, 8, false}};
 
 Plan plan_for(const Case& problem, const DeviceFacts& facts) {
   return softmax::make_plan(softmax::make_geometry(problem.problem, problem.addresses()), facts);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/device_facts.h"
+#include "kernels/cards.h"
 #include "ops/softmax/plan/geometry.h"
 
 // Small problems that between them reach every kernel, edge and way of sharing a row.
@@ -30,9 +30,5 @@ Case dense_case(softmax::Mode mode, std::initializer_list<std::int64_t> dims, El
                 softmax::Direction direction);
 
 std::vector<Case> small_cases();
-
-// So little shared memory that small problems stream and spread over the grid.
-inline constexpr DeviceFacts kCrampedFacts{6, 40 * 1024, 42 * 1024, 4, true};
-inline constexpr DeviceFacts kTuringFacts{40, 64 * 1024, 64 * 1024, 1, true};
 
 }  // namespace dnnshim::test

@@ -1,0 +1,148 @@
+#include <set>
+
+#include "kernels/batch_norm/trial.h"
+#include "kernels/cards.h"
+#include "kernels/gpu.h"
+#include "ops/batch_norm/kernels/call.h"
+#include "ops/batch_norm/plan/candidates.h"
+#include "ops/batch_norm/plan/describe.h"
+
+namespace dnnshim::batch_norm::test {
+namespace {
+
+using namespace dnnshim::test;
+
+// A trial in GPU memory.
+class OnGpu {
+ public:
+  OnGpu(const cuda::Device& device, const Case& problem, bool in_place)
+      : device_(device), problem_(problem.problem), trial_(problem, in_place) {}
+
+  void reset() const { must(cudaMemcpy(memory_.get(), trial_.initial().data(), bytes_, cudaMemcpyDefault)); }
+
+  void launch(const Plan& plan, cudaStream_t stream = nullptr) const {
+    must(launch_plan(plan, problem_, trial_.operands(memory_.get()), device_, stream));
+  }
+
+  std::vector<std::byte> contents() const {
+    std::vector<std::byte> memory(bytes_);
+    must(cudaMemcpy(memory.data(), memory_.get(), bytes_, cudaMemcpyDefault));
+    return memory;
+  }
+
+  std::string find_fault() const { return trial_.find_fault(contents()); }
+
+ private:
+  const cuda::Device& device_;
+  Problem problem_;
+  Trial trial_;
+  std::size_t bytes_ = trial_.initial().size();
+  GpuMemory memory_ = allocate(bytes_);
+};
+
+// A plain call, and two that between them use every option.
+std::array<Case, 3> calls_on(const Case& plain) {
+  std::array calls{plain, plain, plain};
+  calls[1].problem.fusion = Fusion::relu;
+  calls[1].saves = false;
+  Problem& blended = calls[2].problem;
+  blended.fusion = Fusion::add_relu;
+  blended.alpha = -2;
+  blended.beta = 0.5;
+  blended.parameter_alpha = 3;
+  blended.parameter_beta = -1;
+  return calls;
+}
+
+// Candidates for this card, for a cramped one, and the plan that a card without clusters would get.
+std::vector<Plan> plans_for(const Case& problem, const DeviceFacts& card) {
+  const Geometry geometry = problem.geometry();
+  DeviceFacts cramped = kCrampedFacts;
+  cramped.max_cluster_blocks = std::min(cramped.max_cluster_blocks, card.max_cluster_blocks);
+  std::vector<Plan> plans = candidate_plans(geometry, card);
+  for (const Plan& plan : candidate_plans(geometry, cramped)) plans.push_back(plan);
+  plans.push_back(make_plan(geometry, kTuringFacts));
+  return plans;
+}
+
+// Tells apart compiled kernels, and the ways in which one of them synchronises.
+std::string code_path(const Case& problem, const Plan& plan) {
+  return concat(plan_name(plan), ' ', problem.problem.pass, ' ', problem.problem.type, ' ', int{plan.plain},
+                int{plan.streams()}, int{plan.teams < plan.groups}, int{plan.folds_in_warps});
+}
+
+TEST_CASE("batch norm: candidate plans agree with the reference", "[batch_norm]") {
+  const cuda::Device device = open_gpu();
+  std::size_t turn = 0;
+  for (const Case& plain : small_cases()) {
+    for (const Case& problem : calls_on(plain)) {
+      const OnGpu tensors(device, problem, ++turn % 2 == 0);
+      std::set<std::string> paths;
+      std::size_t number = turn;
+      for (const Plan& plan : plans_for(problem, device.facts)) {
+        if (!paths.insert(code_path(problem, plan)).second && ++number % 16 != 0) continue;
+        INFO(problem.name() << ": " << describe(plan));
+        tensors.reset();
+        tensors.launch(plan);
+        CHECK_THAT(tensors.find_fault(), Catch::Matchers::Equals(""));
+      }
+    }
+  }
+}
+
+TEST_CASE("batch norm: grids on several streams take turns at the board", "[batch_norm]") {
+  const cuda::Device device = open_gpu();
+  std::vector<OnGpu> tensors;
+  std::vector<Plan> plans;
+  std::array<cudaStream_t, 8> streams{};
+  for (cudaStream_t& stream : streams) {
+    must(cudaStreamCreate(&stream));
+    const Case problem =
+        make_case(Pass::backward, ElementType::f32, Layout::nchw, {40 + std::ssize(plans), 3, 32, 32});
+    plans.push_back(make_plan(problem.geometry(), {4, 40 * 1024, 42 * 1024, 1, true}));
+    REQUIRE(plans.back().meeting == Meeting::grid);
+    tensors.emplace_back(device, problem, false).reset();
+  }
+  for (int round = 0; round < 20; ++round) {
+    for (std::size_t call = 0; call < 10 * streams.size(); ++call) {
+      const std::size_t s = call % streams.size();
+      tensors[s].launch(plans[s], streams[s]);
+    }
+    for (const OnGpu& one : tensors) CHECK_THAT(one.find_fault(), Catch::Matchers::Equals(""));
+  }
+  for (cudaStream_t stream : streams) must(cudaStreamDestroy(stream));
+}
+
+// Short enough to run under compute-sanitizer.
+TEST_CASE("batch norm: every code path replays from a CUDA graph to the same bits",
+          "[batch_norm][sanitize]") {
+  const cuda::Device device = open_gpu();
+  cudaStream_t stream = nullptr;
+  must(cudaStreamCreate(&stream));
+  std::set<std::string> paths;
+  std::set<std::string_view> names;
+  std::size_t turn = 0;
+  for (const Case& plain : small_cases()) {
+    for (const Case& problem : {plain, calls_on(plain)[1 + ++turn % 2]}) {
+      std::optional<OnGpu> tensors;
+      for (const Plan& plan : plans_for(problem, device.facts)) {
+        if (!paths.insert(code_path(problem, plan)).second) continue;
+        INFO(problem.name() << ": " << describe(plan));
+        names.insert(plan_name(plan));
+        if (!tensors) tensors.emplace(device, problem, false);
+        tensors->reset();
+        tensors->launch(plan, stream);
+        const std::vector<std::byte> launched = tensors->contents();
+        tensors->reset();
+        replay(stream, [&] { tensors->launch(plan, stream); });
+        const bool same = tensors->contents() == launched;
+        CHECK(same);
+      }
+    }
+  }
+  must(cudaStreamDestroy(stream));
+  CHECK(names.size() == all_plan_names().size() - (device.facts.max_cluster_blocks > 1 ? 0 : 3));
+}
+
+}  // namespace
+}  // namespace dnnshim::batch_norm::test

@@ -1,0 +1,4 @@
+add_subdirectory(plan)
+if(DNNSHIM_HAS_CUDA)
+  add_subdirectory(kernels)
+endif()

@@ -1,0 +1,172 @@
+#include "ops/batch_norm/plan/builder.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "cuda/board_limits.h"
+#include "ops/batch_norm/plan/limits.h"
+
+namespace dnnshim::batch_norm {
+namespace {
+
+// Leaves room for a position one step past the end.
+constexpr std::int64_t kMostPositions = Divisor::kDividendLimit / 2;
+
+int real_bytes(const Geometry& geometry) { return std::max(geometry.element_bytes, 4); }
+
+Deal deal(std::int64_t positions, int step) {
+  return {step, static_cast<int>(positions / step), static_cast<int>(positions % step)};
+}
+
+bool lay_out_planes(const Geometry& geometry, Plan& plan) {
+  const int vectors = plane_vectors(geometry);
+  if (vectors == 0 || plan.lanes.value() != 1) return false;
+  plan.plane = Count(vectors);
+  plan.items = deal(plan.layout.runs * vectors, plan.items.step);
+  if (const auto edge = static_cast<int>(plan.layout.plane - vectors * geometry.vector()); edge > 0) {
+    plan.edge_elements = Count(edge);
+    plan.edges = deal(plan.layout.runs * edge, plan.items.step);
+  }
+  return true;
+}
+
+bool lay_out_columns(const Geometry& geometry, Plan& plan) {
+  const int least = least_column_lanes(geometry);
+  if (least == 0 || plan.lanes.value() % least != 0) return false;
+  plan.plane = Count(static_cast<int>(plan.layout.plane));
+  plan.group_channels = plan.lanes.value() * geometry.vector() / plan.plane.value();
+  plan.items = deal(plan.layout.runs, plan.items.step);
+  return true;
+}
+
+bool lay_out_strided(const Geometry& geometry, Plan& plan) {
+  if (geometry.values.count / plan.items.step >= kMostPositions) return false;
+  plan.group_channels = plan.lanes.value();
+  plan.items = deal(geometry.values.count, plan.items.step);
+  return true;
+}
+
+void lay_out_sums(Plan& plan) {
+  plan.folds_in_warps = kWarpThreads % plan.lanes.value() == 0;
+  plan.levels = plan.folds_in_warps ? plan.threads / kWarpThreads : plan.depth;
+  plan.pitch = plan.levels * plan.lanes.value() | 1;
+  const int in_block = plan.levels * (plan.walk == Walk::columns ? plan.plane.value() : 1);
+  const auto terms = static_cast<unsigned>(std::max(in_block, plan.team_blocks.value()));
+  const auto available = static_cast<unsigned>(std::min(kWarpThreads, plan.threads / plan.group_channels));
+  plan.adder_bits = std::countr_zero(std::min(std::bit_ceil(terms), std::bit_floor(available)));
+}
+
+bool lay_out_shared(const Geometry& geometry, int allowance, Plan& plan) {
+  const int pair_bytes = 2 * real_bytes(geometry);
+  const int rows = geometry.pass == Pass::inference ? 0 : plan.walk == Walk::columns ? geometry.vector() : 1;
+  const int table = rows * plan.pitch * pair_bytes;
+  const int coefficients = 2 * plan.group_channels * kCoefficients * real_bytes(geometry);
+  const int peers = plan.meeting == Meeting::cluster ? plan.team_blocks.value() : 0;
+  const int beside_items = table + coefficients + 2 * peers * plan.group_channels * pair_bytes;
+
+  const int slot_bytes = plan.threads * geometry.inputs() * kVectorBytes;
+  if (plan.walk != Walk::strided) {
+    plan.slots = std::min(plan.items.most(), (allowance - beside_items) / slot_bytes);
+    if (plan.slots < 1) return false;
+  }
+  const int items = plan.slots * slot_bytes;
+  plan.shared = {items, items + table, items + table + coefficients, items + beside_items};
+  return plan.shared.bytes <= allowance;
+}
+
+bool count_teams(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice, Plan& plan) {
+  std::int64_t teams = plan.groups;
+  if (choice.persistent || plan.meeting == Meeting::grid) {
+    const int fitting = facts.multiprocessors * choice.blocks_per_multiprocessor / choice.team_blocks;
+    if (fitting == 0 || geometry.pass == Pass::inference) return false;
+    teams = ceil_div(plan.groups, ceil_div(plan.groups, fitting));
+  }
+  if (teams > (Divisor::kDividendLimit - 1) / choice.team_blocks) return false;
+  plan.teams = static_cast<int>(teams);
+  if (plan.meeting != Meeting::grid) return true;
+  const std::int64_t posted = std::int64_t{plan.blocks()} * plan.group_channels * 2 * real_bytes(geometry);
+  return plan.teams <= cuda::kBoardTeams && posted <= cuda::kBoardPageBytes &&
+         plan.threads * choice.blocks_per_multiprocessor <= most_threads(plan.walk, plan.plain);
+}
+
+bool can_meet(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice) {
+  if (geometry.pass == Pass::inference || choice.team_blocks == 1) return choice.meeting == Meeting::none;
+  if (choice.meeting == Meeting::cluster) return choice.team_blocks <= facts.max_cluster_blocks;
+  return choice.meeting == Meeting::grid && facts.cooperative_launch;
+}
+
+// At uneven fractions, so that they fall neither on the corners of images nor on one pixel of several.
+void pick_samples(const Axes& values, Plan& plan) {
+  constexpr std::array kFractions{0.1181, 0.3820, 0.6459, 0.8541};
+  for (std::size_t s = 0; s < kFractions.size(); ++s) {
+    Offsets offsets{};
+    values.advance(offsets, static_cast<std::int64_t>(kFractions[s] * static_cast<double>(values.count)));
+    plan.samples[s] = offsets[kX];
+  }
+}
+
+}  // namespace
+
+int least_column_lanes(const Geometry& geometry) {
+  if (!geometry.regular) return 0;
+  const Regular& layout = *geometry.regular;
+  const std::int64_t vector = geometry.vector();
+  const std::int64_t lanes = layout.plane / std::gcd(layout.plane, vector);
+  const bool serves = layout.phase == 0 && layout.channel_stride == layout.plane &&
+                      geometry.channels.count * layout.plane % vector == 0 && layout.runs < kMostPositions &&
+                      lanes <= most_threads(Walk::columns, geometry.plain);
+  return serves ? static_cast<int>(lanes) : 0;
+}
+
+int plane_vectors(const Geometry& geometry) {
+  if (!geometry.regular) return 0;
+  const Regular& layout = *geometry.regular;
+  const std::int64_t vector = geometry.vector();
+  // Planes start at multiples of this from the first.
+  const std::int64_t spacing = std::gcd(layout.channel_stride, vector);
+  const std::int64_t longest_head = vector - spacing + (vector - layout.phase) % spacing;
+  const std::int64_t vectors = std::max<std::int64_t>(layout.plane - longest_head, 0) / vector;
+  const bool serves =
+      layout.plane < kMostPositions && layout.runs < kMostPositions / std::max(vectors, 2 * vector);
+  return serves ? static_cast<int>(vectors) : 0;
+}
+
+std::optional<Plan> build_plan(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice) {
+  Plan plan;
+  plan.walk = choice.walk;
+  plan.meeting = choice.meeting;
+  plan.plain = geometry.plain && choice.walk != Walk::strided;
+  plan.threads = choice.threads;
+  if (plan.threads % kWarpThreads != 0 || plan.threads > most_threads(plan.walk, plan.plain) ||
+      choice.lanes > plan.threads || choice.team_blocks > kMostPositions / plan.threads ||
+      !can_meet(geometry, facts, choice)) {
+    return std::nullopt;
+  }
+  plan.team_blocks = Count(choice.team_blocks);
+  plan.lanes = Count(choice.lanes);
+  plan.depth = plan.threads / choice.lanes;
+  plan.items.step = plan.depth * choice.team_blocks;
+  plan.layout = geometry.regular.value_or(Regular{});
+  plan.channels = geometry.channels;
+  plan.values = geometry.values;
+
+  const auto lay_out = plan.walk == Walk::planes    ? lay_out_planes
+                       : plan.walk == Walk::columns ? lay_out_columns
+                                                    : lay_out_strided;
+  if (!lay_out(geometry, plan) || plan.group_channels > plan.threads) return std::nullopt;
+  plan.groups = ceil_div(geometry.channels.count, plan.group_channels);
+  lay_out_sums(plan);
+
+  // Shared memory is handed out in units of up to 256 bytes.
+  const int share = facts.shared_bytes_per_multiprocessor / choice.blocks_per_multiprocessor / 256 * 256;
+  const int allowance = std::min(share, facts.shared_bytes_per_block) - kReservedSharedBytes;
+  if (!lay_out_shared(geometry, allowance, plan) || !count_teams(geometry, facts, choice, plan)) {
+    return std::nullopt;
+  }
+  plan.spares_cache = choice.spares_cache && plan.streams() && geometry.pass != Pass::inference;
+  pick_samples(geometry.values, plan);
+  return plan;
+}
+
+}  // namespace dnnshim::batch_norm

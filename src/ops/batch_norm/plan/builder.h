@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/batch_norm/plan/plan.h"
+
+namespace dnnshim::batch_norm {
+
+// What tuning decides.
+struct Choice {
+  Walk walk = Walk::strided;
+  int lanes = 1;
+  int threads = 256;
+  int team_blocks = 1;
+  Meeting meeting = Meeting::none;
+  int blocks_per_multiprocessor = 1;  // that must fit, which bounds the items that a block keeps
+  bool persistent = false;            // no more teams than fit at once. Meeting::grid implies it
+  bool spares_cache = true;           // where items are read twice
+};
+
+// The fewest lanes of a group of columns, of which any other count is a multiple. 0 if that walk cannot
+// serve.
+int least_column_lanes(const Geometry& geometry);
+
+// The whole vectors that every plane has, wherever it starts. 0 if that walk cannot serve.
+int plane_vectors(const Geometry& geometry);
+
+// A plan that is safe to launch, or none.
+std::optional<Plan> build_plan(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice);
+
+}  // namespace dnnshim::batch_norm

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/batch_norm/plan/plan.h"
+
+namespace dnnshim::batch_norm {
+
+// The plan in use, then every other worth trying. For the tuner and the tests.
+std::vector<Plan> candidate_plans(const Geometry& geometry, const DeviceFacts& facts);
+
+}  // namespace dnnshim::batch_norm
