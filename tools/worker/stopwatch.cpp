@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "comparison/inspect.h"
+#include "comparison/timing.h"
 #include "problems/values.h"
 #include "support/threads.h"
 
@@ -102,8 +103,16 @@ void Stopwatch::enqueue(Subject subject, int number) {
     if (tensor.is_input) inputs.push_back(aligned);
     if (tensor.is_output) output = aligned;
   }
+  std::int64_t bytes = problem_.elements() * size_of(problem_.tensors.front().type);
+  const std::int64_t moved = bytes_moved(problem_);
+  if (output == nullptr || (std::ssize(inputs) + 1) * bytes < moved - moved / 50) {
+    // Where other tensors count, as in a reduction, half of all the bytes are read and written back.
+    const Tensor& first = problem_.tensors.front();
+    output = set.front() - first.first_offset() * size_of(first.type);
+    inputs.clear();
+    bytes = moved / 2;
+  }
   if (inputs.empty()) inputs.push_back(output);
-  const std::int64_t bytes = problem_.elements() * size_of(problem_.tensors.front().type);
   device_.plain_copy(output, inputs, (bytes + kVectorBytes - 1) / kVectorBytes);
 }
 
