@@ -1,6 +1,7 @@
 dnnshim_add_test(library_test
   SOURCES
     allocation_test.cpp
+    batch_norm_test.cpp
     handle_test.cpp
     small_float_test.cpp
     softmax_arguments_test.cpp

@@ -12,16 +12,21 @@ parsed() { dnnshim list --suite "$1" 2>/dev/null | sed 's/ *#.*//'; }
 first_input() { echo "$(dirname "$1")/dnnshim-inputs/$(grep -om1 'inputs=\w*' "$1" | cut -d= -f2).x"; }
 
 for _ in first again; do
-  exits 0 dnnshim run --trace trace.txt --profile profile.txt --record workload.suite --record-inputs 1k -- client variety
+  exits 0 dnnshim run --forward batch_norm --trace trace.txt --profile profile.txt --record workload.suite \
+    --record-inputs 1k -- client variety
 done
 printed "The real cuDNN served 1 of 7 calls"
 printed "5 problems recorded in $work/workload.suite; 6 of their 7 calls can be replayed"
-for file in trace.txt profile.txt profile.txt.json workload.suite; do diff <(steady "$samples/$file") <(steady "$file"); done
-equal "$(find dnnshim-inputs -type f -printf '%s\n' | sort -n | xargs)" "40 496"
+for file in profile.txt profile.txt.json workload.suite; do diff <(steady "$samples/$file") <(steady "$file"); done
+# The sample is from a release that could not replay batch norm.
+replayable='s/^#- (batch_norm_training mode=spatial) eps=1e-05 (.*) scale.dims=1x3x1x1/\1 \2 running=no/'
+diff <(steady "$samples/trace.txt" | sed -E "$replayable") <(steady trace.txt)
+equal "$(find dnnshim-inputs -type f -printf '%s\n' | sort -n | xargs)" "28 28 40 496 496" # saved before a call can fail
 cmp "$(first_input workload.suite)" "$(first_input "$samples/workload.suite")"
 
 # The harness reads them back as the very same strings, and replays what an earlier release wrote.
 equal "$(parsed trace.txt)" "$(problems trace.txt)"
+equal "$(parsed "$samples/trace.txt")" "$(problems "$samples/trace.txt")"
 for suite in workload.suite "$samples/workload.suite"; do
   equal "$(parsed "$suite")" "$(problems "$suite")"
   exits 0 dnnshim diff --suite "$suite" --baseline shim-cpu --candidate shim-cpu

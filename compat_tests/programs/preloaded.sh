@@ -26,7 +26,7 @@ start() {
 start plain
 start again
 start all env LD_PRELOAD="$library" DNNSHIM_FORWARD=all
-start auto "$dnnshim" run --forward auto --
+start auto "$dnnshim" run --forward auto --trace "$work/auto.trace" --
 start observed "$dnnshim" run --forward all --trace "$work/trace" --profile "$work/profile" \
   --watch "$work/watch" --record "$work/workload.suite" --
 # Without forwarding the cases must fail, or else they never reached dnnshim.
@@ -50,6 +50,10 @@ for operation in "${operations[@]}"; do
     exit 1
   fi
 done
+if [[ $framework == torch ]] && grep -E '^(#- )?batch_norm_.* by=cudnn' "$work/auto.trace"; then
+  echo "Failed: batch norm was forwarded"
+  exit 1
+fi
 "$dnnshim" list --suite "$work/workload.suite" >/dev/null
 python3 -m json.tool "$work/profile.json" >/dev/null
 if grep '^# call ' "$work/watch"; then

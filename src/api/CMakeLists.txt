@@ -4,6 +4,7 @@ add_library(dnnshim_api OBJECT
   boundary.cpp errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_core dnnshim_forward dnnshim_observe dnnshim_softmax)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_activation)
+target_link_libraries(dnnshim_api PUBLIC dnnshim_batch_norm)
 if(DNNSHIM_HAS_CUDA)
   target_link_libraries(dnnshim_api PUBLIC dnnshim_cuda)
 endif()

@@ -9,9 +9,11 @@
 #include "api/undeclared.h"
 #include "api/versions.h"
 #include "forward/carriers.h"
+#include "observe/batch_norm_call.h"
 #include "observe/graph/decoders.h"
 #include "observe/softmax_call.h"
 #include "ops/activation/descriptor.h"
+#include "ops/batch_norm/entry_points.h"
 #include "ops/softmax/entry_points.h"
 
 #ifndef DNNSHIM_HEADERS

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/handle.h"
+#include "ops/batch_norm/problem.h"
+
+namespace dnnshim::batch_norm {
+
+// Fails for a null handle, and declines if the handle leaves batch norm to the real library.
+Status require_ours(const Handle* handle);
+
+// On the handle's backend. Operands that the problem does not use may hold anything.
+Status run(const Handle& handle, const Problem& problem, Operands operands);
+
+}  // namespace dnnshim::batch_norm
