@@ -88,6 +88,14 @@ TEST_CASE("the softmax suite and a random run each reach every plan") {
   }
 }
 
+TEST_CASE("2,000 random problems reach every plan of batch norm") {
+  const Words& plans = operation_named("batch_norm_training").plans;
+  std::set<std::string> reached;
+  for (const ProblemPointer& problem : random_problems(2000, 0, kLargestRandomProblem, {"batch_norm"}))
+    reached.emplace(problem->plan());
+  CHECK(reached == std::set<std::string>(plans.begin(), plans.end()));
+}
+
 TEST_CASE("random problems depend only on the seed, and read back from their text") {
   const Words texts = texts_of(random_problems(300, 7, 5000));
   CHECK(texts_of(random_problems(100, 7, 5000)) == Words(texts.begin(), texts.begin() + 100));

@@ -5,6 +5,7 @@
 namespace dnnshim::harness {
 
 // Each is defined in its family's folder in tools/operations.
+std::span<const Deliberate> batch_norm_differences();
 std::span<const Deliberate> softmax_differences();
 
 namespace {
@@ -23,6 +24,7 @@ std::span<const Deliberate> deliberate_differences() {
   static const std::vector<Deliberate> all = [] {
     const std::span<const Deliberate> tables[] = {
         softmax_differences(),
+        batch_norm_differences(),
         kOfEveryFamily,
     };
     std::vector<Deliberate> rows;

@@ -24,6 +24,7 @@ struct Deliberate {
   bool (*applies)(const Problem& problem);
   bool (*matches)(const Problem& problem, const Expected& expected, double got) = nullptr;
   int refused_with = 0;
+  bool matches_unwritten = false;  // whether `matches` is asked of an element that kept its old value
 };
 
 std::span<const Deliberate> deliberate_differences();

@@ -3,6 +3,7 @@
 namespace dnnshim::harness {
 
 // Each is defined in the file or folder of its name.
+std::vector<Operation> batch_norm_operations();
 std::vector<Operation> convolution_operations();
 std::vector<Operation> graph_operations();
 std::vector<Operation> softmax_operations();
@@ -14,6 +15,7 @@ const std::vector<Operation>& operations() {
   };
   static constexpr Family kFamilies[] = {
       {"softmax", softmax_operations},
+      {"batch_norm", batch_norm_operations},
       {"convolution", convolution_operations},
       {"graph", graph_operations},
   };

@@ -1,0 +1,52 @@
+#include <cstdlib>
+
+#include "harness/program.h"
+#include "problems/parse.h"
+#include "support/machine.h"
+#include "worker/library.h"
+#include "worker/stopwatch.h"
+
+namespace dnnshim::test {
+namespace {
+
+using namespace harness;
+
+// A trace knows nothing of data and seeds, so these leave them alone.
+constexpr const char* kProblems[] = {
+    "softmax_backward algo=log type=f16 dims=2x3x4x5 dy.strides=nhwc beta=0.5 inplace=no,yes",
+    "batch_norm_inference mode=per_activation,persistent api=plain,norm dims=2x3x4x5 y.offset=1 alpha=2 "
+    "eps=0.5",
+    "batch_norm_inference api=norm fuse=relu,add_relu type=f64 dims=2x3x4x5x2 layout=nhwc inplace=yes",
+    "batch_norm_training api=plain,ex,norm dims=2x3x4x5 x.strides=200x40x8x1 beta=1 factor=0.5 "
+    "running=yes,mean,variance",
+    "batch_norm_training mode=persistent api=ex,norm fuse=relu,add_relu type=bf16 dims=2x3x4x5 running=no "
+    "saved=no",
+    "batch_norm_training api=ex,norm fuse=add_relu dims=2x3x4x5 z.strides=nhwc",
+    "batch_norm_backward api=plain,ex,norm dims=2x3x4x5 dy.offset=1 alpha=2 beta=3 param_alpha=4 "
+    "param_beta=5 eps=6 saved=yes,no",
+    "batch_norm_backward mode=persistent api=ex,norm fuse=relu dims=2x3x4x5 inplace=yes",
+    "batch_norm_backward api=ex,norm fuse=add_relu dims=2x3x4x5 dz.strides=nhwc",
+};
+
+TEST_CASE("the trace of a problem's call is that problem") {
+  const Workspace workspace;
+  setenv("DNNSHIM_BACKEND", "cpu", 1);
+  setenv("DNNSHIM_TRACE", workspace.path("trace").c_str(), 1);
+  Library library(our_library());
+  library.create_handle();
+  library.keep_workspaces_on(open_host());
+  unsetenv("DNNSHIM_TRACE");
+
+  const std::unique_ptr<Device> host = open_host();
+  for (const char* line : kProblems) {
+    for (const ProblemPointer& problem : parse_problems(line)) {
+      std::byte* memory = host->reserve(problem->total_bytes());
+      host->fill(memory, 0, problem->total_bytes());
+      CHECK(problem->bind(library)->enqueue(tensor_addresses(*problem, memory)) == 0);
+      CHECK(split(workspace.read("trace"), "\n").back() == problem->text + " # by=dnnshim");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dnnshim::test

@@ -1,0 +1,79 @@
+#include <cudnn.h>
+
+#include <cmath>
+
+#include "comparison/deliberate.h"
+#include "operations/batch_norm/problem.h"
+
+namespace dnnshim::harness {
+namespace {
+
+using Covers = Deliberate::Covers;
+
+bool is_batch_norm(const Problem& problem) { return problem.fields.operation.starts_with("batch_norm"); }
+bool is_training(const Problem& problem) { return problem.fields.operation == "batch_norm_training"; }
+bool is_inference(const Problem& problem) { return problem.fields.operation == "batch_norm_inference"; }
+
+// Whatever the strides of dimensions of 1.
+bool is_packed_nhwc(const Tensor& tensor) {
+  const std::vector<int> order = layout_from(tensor, 0);
+  return is_packed(tensor) && (tensor.shape.dims[1] == 1 || order.back() == 1);
+}
+
+// The problems that cuDNN may give to its persistent kernels, which are also the only ones that fuse.
+bool suits_persistent_kernels(const Problem& p) {
+  return !is_inference(p) && p.fields["mode"] == "persistent" && p.fields["api"] != "plain" &&
+         p.fields["type"] != "f64" &&
+         !any_tensor(p, [](const Tensor& t) { return t.row_dimensions != 0 && !is_packed_nhwc(t); });
+}
+
+bool is_beyond_cudnns_fusion(const Problem& p) {
+  if (!is_batch_norm(p) || p.fields["fuse"] == "none") return false;
+  return !suits_persistent_kernels(p) || p.fields["saved"] == "no" ||
+         (p.fields["fuse"] == "add_relu" && p.tensors.front().shape.dims[1] % 4 != 0);
+}
+
+const Deliberate kTable[] = {
+    {"single-value-variance", "batch norm makes the running variance NaN where a channel has one value",
+     Covers::some_elements,
+     [](const Problem& p) { return is_training(p) && p.tensors.front().row_length() == 1; },
+     [](const Problem&, const Expected& e, double got) {
+       return (e.marks & BatchNormProblem::kRunningVariance) != 0 && std::isnan(got);
+     }},
+
+    {"replaced-running-nan",
+     "batch norm with a factor of 1 keeps a NaN in the running statistics, except in its persistent kernels",
+     Covers::some_elements,
+     [](const Problem& p) {
+       return is_training(p) && p.fields["running"] == "nan" && p.fields["factor"] == "1";
+     },
+     [](const Problem&, const Expected& e, double got) { return e.marks != 0 && std::isnan(got); }},
+
+    {"lone-running-statistic",
+     "batch norm's persistent kernels update neither running statistic if one is null, and the others update "
+     "the one given",
+     Covers::some_elements,
+     [](const Problem& p) {
+       return is_training(p) && suits_persistent_kernels(p) &&
+              is_among(p.fields["running"], {"mean", "variance"});
+     },
+     [](const Problem&, const Expected& e, double got) { return e.marks != 0 && got == e.input; }, 0, true},
+
+    {"inference-batch-limit",
+     "batch norm inference is refused for a batch above 65,535, unless per activation", Covers::refusal,
+     [](const Problem& p) {
+       return is_inference(p) && p.fields["mode"] != "per_activation" &&
+              p.tensors.front().shape.dims[0] > 65535;
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"fusion-limits",
+     "a fused ReLU is refused outside persistent training on packed NHWC with saved statistics",
+     Covers::refusal, is_beyond_cudnns_fusion, nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+};
+
+}  // namespace
+
+std::span<const Deliberate> batch_norm_differences() { return kTable; }
+
+}  // namespace dnnshim::harness
