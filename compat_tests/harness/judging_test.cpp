@@ -172,6 +172,25 @@ TEST_CASE("a random run counts only with every plan, every size and no refusal o
   CHECK(spread_of(report).gaps.size() == 3);
 }
 
+TEST_CASE("batch norm's referee tells a sum of squares from a stable variance") {
+  const ProblemPointer problem = parse_problem("batch_norm_training dims=4096x1x1x1 data=offset eps=0");
+  const auto error_with_shift = [&](float shift) {
+    float sum = 0;
+    float squares = 0;
+    for (int i = 0; i < 4096; ++i) {
+      const float x = static_cast<float>(problem->data.front().at(i)) - shift;
+      sum += x;
+      squares += x * x;
+    }
+    const double inverse = 1 / std::sqrt(squares / 4096 - (sum / 4096) * (sum / 4096));
+    const Expected expected =
+        expected_at(*problem->referee(), {static_cast<int>(problem->tensors.size()) - 1, 0});
+    return std::abs(inverse - expected.value) / expected.tolerance;
+  };
+  CHECK(error_with_shift(999) < 0.1);
+  CHECK_FALSE(error_with_shift(0) < 10);
+}
+
 TEST_CASE("accepted findings are read as forgivingly as suites") {
   Result result;
   result.problem = parse_problem("softmax_forward type=f16 dims=1x2x3")->text;

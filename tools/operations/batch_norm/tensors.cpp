@@ -25,8 +25,8 @@ class SampledMoments {
     std::array<double, 128> sample;
     const auto part = std::span(sample).first(std::min(length_, std::ssize(sample)));
     values_.read(channel * length_, part);
-    const auto odd = std::ranges::remove_if(part, [](double value) { return !(std::abs(value) < 1e15); });
-    const std::int64_t count = std::ssize(part) - std::ssize(odd);
+    const auto is_odd = [](double value) { return !(std::abs(value) < 1e15); };
+    const std::int64_t count = std::remove_if(part.begin(), part.end(), is_odd) - part.begin();
     return count == 0 ? reference::Moments{0, 1}
                       : reference::moments(count, [&](std::int64_t i) { return sample[i]; });
   }
