@@ -43,13 +43,13 @@ class Board {
 
   // Rounds count from 0. No block gets two ahead of its team, so two pages are enough.
   template <class Value>
-  __device__ __forceinline__ Value* open_page(int round) {
+  __device__ __forceinline__ Value* open_page(unsigned round) {
     if (round == 0) cooperative_groups::this_grid().barrier_wait(std::move(claimed_));
     return reinterpret_cast<Value*>(board_memory.pages[round % 2]);
   }
 
   // After this, what the team wrote on the round's page can be read past L1, as __ldcg does.
-  __device__ __forceinline__ void meet(int round, int team, int team_blocks) const {
+  __device__ __forceinline__ void meet(unsigned round, int team, int team_blocks) const {
     __syncthreads();
     if (threadIdx.x == 0) {
       add_one(board_memory.arrived[team]);
@@ -58,8 +58,9 @@ class Board {
     __syncthreads();
   }
 
-  // Once the whole block has read its last page.
+  // After reading the last page.
   __device__ __forceinline__ void leave() const {
+    __syncthreads();
     if (threadIdx.x == 0) add_one(board_memory.departed);
   }
 

@@ -18,15 +18,26 @@ class CachePolicy {
 #endif
   }
 
-  template <class T>
-  __device__ __forceinline__ void copy_to_shared(T* shared, const T* global) const {
+  // A predicate, since the compiler would branch round each copy. Without kHinted the policy is left out.
+  template <bool kHinted, class T>
+  __device__ __forceinline__ void copy_to_shared_if(bool wanted, T* shared, const T* global) const {
 #if __CUDA_ARCH__ >= 800
     const auto target = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(target), "l"(global),
-                 "l"(bits_)
-                 : "memory");
+    if constexpr (kHinted) {
+      asm volatile(
+          "{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, "
+          "%2; }" ::"r"(target),
+          "l"(global), "l"(bits_), "r"(int{wanted})
+          : "memory");
+    } else {
+      asm volatile(
+          "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
+              target),
+          "l"(global), "r"(int{wanted})
+          : "memory");
+    }
 #else
-    cuda::copy_to_shared<kElementsPerVector<T> >(shared, global);
+    if (wanted) copy_to_shared<kElementsPerVector<T> >(shared, global);
 #endif
   }
 

@@ -77,7 +77,7 @@ std::vector<Case> small_cases() {
       add(Layout::nchw, {37, 6, 14, 14});
       add(Layout::nchw, {70, 16, 1, 2});
       add(Layout::nchw, {5, 3, 33, 35});
-      add(Layout::sliced, {7, 5, 45, 47}, 1);
+      add(Layout::sliced, {7, 5, 45, 47});
       add(Layout::nhwc, {9, 24, 23, 23});
       add(Layout::nhwc, {5, 200, 9, 11});
       add(Layout::nhwc, {4, 3, 31, 37});

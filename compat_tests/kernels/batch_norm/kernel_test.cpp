@@ -67,8 +67,9 @@ std::vector<Plan> plans_for(const Case& problem, const DeviceFacts& card) {
 
 // Tells apart compiled kernels, and the ways in which one of them synchronises.
 std::string code_path(const Case& problem, const Plan& plan) {
-  return concat(plan_name(plan), ' ', problem.problem.pass, ' ', problem.problem.type, ' ', int{plan.plain},
-                int{plan.streams()}, int{plan.teams < plan.groups}, int{plan.folds_in_warps});
+  return concat(plan_name(plan), ' ', problem.problem.pass, ' ', problem.problem.type, ' ', plan.tier,
+                int{plan.streams()}, int{plan.teams < plan.groups}, int{plan.folds_in_warps},
+                int{plan.has_edges});
 }
 
 TEST_CASE("batch norm: candidate plans agree with the reference", "[batch_norm]") {

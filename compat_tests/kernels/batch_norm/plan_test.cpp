@@ -21,15 +21,14 @@ bool can_launch(const Plan& plan, const DeviceFacts& facts) {
   if (plan.meeting == Meeting::cluster && plan.team_blocks.value() > facts.max_cluster_blocks) return false;
   if (plan.meeting == Meeting::grid) {
     const int resident = std::min(facts.shared_bytes_per_multiprocessor / shared_bytes,
-                                  most_threads(plan.walk, plan.plain) / plan.threads);
+                                  most_threads(plan.walk, plan.tier) / plan.threads);
     if (!facts.cooperative_launch || plan.blocks() > resident * facts.multiprocessors ||
         plan.teams > cuda::kBoardTeams) {
       return false;
     }
   }
   return plan.blocks() > 0 && plan.threads % kWarpThreads == 0 &&
-         plan.threads <= most_threads(plan.walk, plan.plain) &&
-         shared_bytes <= facts.shared_bytes_per_block &&
+         plan.threads <= most_threads(plan.walk, plan.tier) && shared_bytes <= facts.shared_bytes_per_block &&
          plan.group_channels << plan.adder_bits <= plan.threads;
 }
 
@@ -43,7 +42,7 @@ class Walker {
   bool takes_each_once() {
     for (int block = 0; block < plan_.blocks(); ++block) {
       for (int thread = 0; thread < plan_.threads; ++thread) {
-        const Seat seat(plan_, block, thread);
+        const Seat seat(plan_, plan_.walk, block, thread);
         for (std::int64_t group = seat.team; group < plan_.groups; group += plan_.teams) follow(seat, group);
       }
     }

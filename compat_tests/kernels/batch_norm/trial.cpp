@@ -88,7 +88,7 @@ void Trial::fill_channel(std::int64_t channel, const ChannelOffsets& offsets) {
   const std::vector<std::int64_t>& x = *offsets[kX];
   const double centre = channel % 3 == 1 ? 120 : 0;
   for (const std::int64_t offset : x) set(kX, offset, get(kX, offset) + centre);
-  if (channel == 2) {
+  if (channel == 2 && x.size() > samples_.size()) {
     for (const std::int64_t sample : samples_) set(kX, x.front() + sample, 2048);
   }
   if (channel == 4 && case_.problem.fusion == Fusion::none) set(kX, x.back(), NAN);

@@ -16,7 +16,7 @@ struct KernelCall {
   Real epsilon;
   Real new_weight;  // in the running averages
   Real old_weight;
-  Real count;  // of a channel's values
+  Real inverse_count;  // of a channel's values
   Real unbiasing;
   bool activates;
   bool adds;

@@ -16,6 +16,11 @@ struct alignas(2 * sizeof(Real)) Sums {
     plain += other.plain;
     weighted += other.weighted;
   }
+
+  __device__ __forceinline__ void add(Real term, Real weight) {
+    plain += term;
+    weighted = fma(term, weight, weighted);
+  }
 };
 
 // y = gain * (x - mean) + bias, and dx = gain * (dy - mean_gradient - slope * (x - mean)).
@@ -29,13 +34,20 @@ struct Coefficients {
 };
 static_assert(sizeof(Coefficients<float>) == kCoefficients * sizeof(float));
 
-// Held by one thread of each block in a team.
+// Good to a unit in the last place, in a third of the instructions of a division and a root.
+template <class Real>
+__device__ __forceinline__ Real inverse_root(Real value) {
+  const Real rough = rsqrt(value);
+  const Real refined = fma(rough / 2, fma(-value * rough, rough, Real{1}), rough);
+  return isfinite(refined) ? refined : rough;
+}
+
+// Each block of a team works this out for itself, and one writes the results.
 template <class T, class Real, Pass kPass>
 class Channel {
  public:
-  // Only loads, so that they are under way while the thread does something else.
   __device__ __forceinline__ void fetch(const KernelCall<Real>& call, const Plan& plan, std::int64_t x_start,
-                                        std::int64_t parameter, bool measures) {
+                                        std::int64_t parameter, bool measures, bool writes) {
     const Operands& operands = call.operands;
     parameter_ = parameter;
     scale_ = at(operands.scale);
@@ -52,10 +64,10 @@ class Channel {
       coefficients_.mean = at(operands.saved_mean);
       inverse_deviation_ = at(operands.saved_inverse_deviation);
     }
-    if (kPass == Pass::training && call.old_weight != 0) {
+    if (kPass == Pass::training && writes && call.old_weight != 0) {
       if (operands.mean != nullptr) old_.plain = at(operands.mean);
       if (operands.variance != nullptr) old_.weighted = at(operands.variance);
-    } else if (kPass == Pass::backward && call.parameter_beta != 0) {
+    } else if (kPass == Pass::backward && writes && call.parameter_beta != 0) {
       old_ = {at(operands.bias_gradient), at(operands.scale_gradient)};
     }
   }
@@ -67,18 +79,18 @@ class Channel {
       coefficients_.mean = isfinite(guess) ? guess : 0;
       return;
     }
-    if (kPass == Pass::inference) inverse_deviation_ = 1 / sqrt(variance_ + call.epsilon);
+    if (kPass == Pass::inference) inverse_deviation_ = inverse_root(variance_ + call.epsilon);
     coefficients_.gain = scale_ * inverse_deviation_;
   }
 
   // False if the guess was so far off that the variance has lost digits. The mean is then a better guess.
   __device__ __forceinline__ bool take_moments(const KernelCall<Real>& call, const Sums<Real>& sums) {
-    const Real miss = sums.plain / call.count;
-    const Real mean_square = sums.weighted / call.count;
+    const Real miss = sums.plain * call.inverse_count;
+    const Real mean_square = sums.weighted * call.inverse_count;
     const bool overflowed = isinf(mean_square) && isfinite(miss);
     variance_ = overflowed ? mean_square : mean_square - miss * miss;
     if (variance_ < 0) variance_ = 0;
-    inverse_deviation_ = 1 / sqrt(variance_ + call.epsilon);
+    inverse_deviation_ = inverse_root(variance_ + call.epsilon);
     coefficients_.mean += miss;
     coefficients_.gain = scale_ * inverse_deviation_;
     return !overflowed && !(miss * miss > 4 * variance_);
@@ -86,8 +98,8 @@ class Channel {
 
   __device__ __forceinline__ void take_gradients(const KernelCall<Real>& call, const Sums<Real>& sums) {
     gradients_ = {sums.plain, sums.weighted * inverse_deviation_};
-    coefficients_.mean_gradient = gradients_.plain / call.count;
-    coefficients_.slope = gradients_.weighted / call.count * inverse_deviation_;
+    coefficients_.mean_gradient = gradients_.plain * call.inverse_count;
+    coefficients_.slope = gradients_.weighted * call.inverse_count * inverse_deviation_;
   }
 
   __device__ __forceinline__ void write_results(const KernelCall<Real>& call) const {

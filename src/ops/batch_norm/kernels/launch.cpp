@@ -31,7 +31,7 @@ cudaError_t launch_computing_in(const Plan& plan, const Problem& problem, const 
                         .epsilon = static_cast<Real>(problem.epsilon),
                         .new_weight = static_cast<Real>(problem.average_factor),
                         .old_weight = static_cast<Real>(1 - problem.average_factor),
-                        .count = static_cast<Real>(count),
+                        .inverse_count = static_cast<Real>(1 / count),
                         .unbiasing = static_cast<Real>(count > 1 ? count / (count - 1) : 1),
                         .activates = problem.fusion != Fusion::none,
                         .adds = problem.fusion == Fusion::add_relu};

@@ -32,12 +32,13 @@ struct Extras {
 };
 
 // What a thread knows of the kChannels channels that its items hold.
-template <class T, Pass kThePass, bool kIsPlain, int kChannels>
+template <class T, Pass kThePass, Tier kTheTier, int kChannels>
 struct Formula {
   using Element = T;
   using Real = cuda::RealFor<T>;
   static constexpr Pass kPass = kThePass;
-  static constexpr bool kPlain = kIsPlain;
+  static constexpr bool kPlain = kTheTier != Tier::general;
+  static constexpr bool kStreams = kTheTier != Tier::resident;
 
   const KernelCall<Real>& call;
   cuda::CachePolicy store_policy;
@@ -66,17 +67,18 @@ struct Formula {
     return fma(centred(k, x), coefficients[k % kChannels].gain, coefficients[k % kChannels].bias);
   }
 
-  // Adds up a vector of one channel first, which keeps the running sums' chains short.
   template <int N, class Term>
   __device__ __forceinline__ void accumulate(const Real (&x)[N], Term term) {
-    Sums<Real> of_item;
+    if constexpr (kChannels == 1) {
+      // A vector is added up first, which keeps the running sums' chains short.
+      Sums<Real> of_item{term(0), term(0) * centred(0, x[0])};
 #pragma unroll
-    for (int k = 0; k < N; ++k) {
-      Sums<Real>& sum = kChannels == 1 ? of_item : sums[k % kChannels];
-      sum.plain += term(k);
-      sum.weighted = fma(term(k), centred(k, x[k]), sum.weighted);
+      for (int k = 1; k < N; ++k) of_item.add(term(k), centred(k, x[k]));
+      sums[0].add(of_item);
+    } else {
+#pragma unroll
+      for (int k = 0; k < N; ++k) sums[k].add(term(k), centred(k, x[k]));
     }
-    if (kChannels == 1) sums[0].add(of_item);
   }
 
   // Without an addend, ReLU's input is worked out again exactly as the forward pass did.
@@ -91,7 +93,6 @@ struct Formula {
 
 template <class F>
 struct MomentStep {
-  static constexpr bool kHasExtras = false;
   F& formula;
 
   __device__ bool rewrites_gradient() const { return false; }
@@ -112,7 +113,6 @@ struct MomentStep {
 // With an addend it also writes dz, the gated dy, which the result step then reads in place of dy.
 template <class F>
 struct GradientStep {
-  static constexpr bool kHasExtras = !F::kPlain;
   F& formula;
 
   __device__ bool rewrites_gradient() const { return formula.adds(); }
@@ -142,7 +142,6 @@ struct GradientStep {
 
 template <class F>
 struct ResultStep {
-  static constexpr bool kHasExtras = !F::kPlain;
   static constexpr bool kBackward = F::kPass == Pass::backward;
   using Real = typename F::Real;
   const F& formula;
@@ -170,7 +169,11 @@ struct ResultStep {
       for (int k = 0; k < N; ++k) values[k] *= formula.call.alpha;
       if (formula.blends()) add_scaled(values, formula.call.beta, extras.old_result);
     }
-    formula.store_policy.store(formula.address(kResult, at), cuda::narrow<T, N>(values));
+    if constexpr (F::kStreams) {
+      formula.store_policy.store(formula.address(kResult, at), cuda::narrow<T, N>(values));
+    } else {
+      cuda::store_whole(formula.address(kResult, at), cuda::narrow<T, N>(values));
+    }
   }
 
  private:

@@ -6,11 +6,8 @@
 // The two ways in which a thread brings its items to a step.
 namespace dnnshim::batch_norm {
 
-// Items whose loads from global memory are in flight together.
-inline constexpr int kItemsAtOnce = 4;
-
 // Straight from global memory, an element at a time.
-template <class F, class Track, template <class> class Step>
+template <int kItemsAtOnce, class F, class Track, template <class> class Step>
 __device__ __forceinline__ void sweep_elements(const Plan& plan, const Track& track, const Step<F>& step) {
   const F& formula = step.formula;
   using T = typename F::Element;
@@ -40,32 +37,39 @@ __device__ __forceinline__ void sweep_elements(const Plan& plan, const Track& tr
 
 // Vectors pass through a ring of slots in shared memory that belong to this thread alone, so it needs no
 // barrier. Item i uses slot i % slots. The first sweep leaves the last items in the ring, and the second goes
-// back lap by lap, so that it next reads what L2 saw last. A part of the ring is refilled while the others
-// are worked on.
+// backwards, so that it next reads what L2 saw last.
 template <class F, class Track>
 class Ring {
   using T = typename F::Element;
   static constexpr int kVector = cuda::kElementsPerVector<T>;
   static constexpr int kInputs = F::kPass == Pass::backward ? 2 : 1;
-  static constexpr int kParts = 4;
+  static constexpr int kBatch = batch_items(kInputs);
 
  public:
+  // A warp's slots lie together, which makes the distances within a batch constants.
   __device__ Ring(const Plan& plan, const F& formula)
-      : plan_(plan), formula_(formula), own_(cuda::dynamic_shared<T>() + threadIdx.x * kVector) {}
+      : plan_(plan),
+        formula_(formula),
+        own_(cuda::dynamic_shared<T>() + (threadIdx.x / kWarpThreads * (plan.slots * kInputs * kWarpThreads) +
+                                          threadIdx.x % kWarpThreads) *
+                                             kVector) {}
 
   __device__ __forceinline__ void fill(const Track& track) const {
 #pragma unroll 1
-    for (int part = 0; part < kParts; ++part) fetch_new(track, 0, part);
+    for (int first = 0; first < plan_.slots; first += kBatch) fetch_new(track, first, first);
   }
 
   template <class Step>
   __device__ __forceinline__ void sweep_first(const Track& track, const Step& step) const {
+    cuda::wait_for_copies();
+    int slot = 0;
 #pragma unroll 1
-    for (int lap = 0; lap < track.count; lap += plan_.slots) {
-#pragma unroll 1
-      for (int part = 0; part < kParts; ++part) {
-        visit(track, lap, part, step);
-        fetch_new(track, lap + plan_.slots, part);
+    for (int first = 0; first <= plan_.last_batch; first += kBatch) {
+      visit(track, first, F::kStreams ? slot : first, step);
+      if constexpr (F::kStreams) {
+        if (first + plan_.slots <= plan_.last_batch) fetch_new(track, first + plan_.slots, slot);
+        cuda::end_copy_batch();
+        slot = slot + kBatch == plan_.slots ? 0 : slot + kBatch;
       }
     }
   }
@@ -73,72 +77,65 @@ class Ring {
   // Leaves the ring filled for `next`.
   template <class Step>
   __device__ __forceinline__ void sweep_again(const Track& track, const Track& next, const Step& step) const {
-    int lap = 0;
-    while (lap + plan_.slots < track.count) lap += plan_.slots;
+    int slot = plan_.last_slot;
 #pragma unroll 1
-    for (; lap >= 0; lap -= plan_.slots) {
-#pragma unroll 1
-      for (int part = 0; part < kParts; ++part) {
-        visit(track, lap, part, step);
-        if (lap == 0) {
-          fetch_new(next, 0, part);
-        } else {
-          fetch(track, lap - plan_.slots, part, track.count - plan_.slots, true,
-                step.reads_rewritten_gradient());
+    for (int first = plan_.last_batch; first >= 0; first -= kBatch) {
+      visit(track, first, F::kStreams ? slot : first, step);
+      if constexpr (F::kStreams) {
+        if (first >= plan_.slots) {
+          fetch(track, first - plan_.slots, slot, true, step.reads_rewritten_gradient());
+        } else if (next.count > 0) {
+          fetch_new(next, first, slot);
         }
+        cuda::end_copy_batch();
+        slot = (slot == 0 ? plan_.slots : slot) - kBatch;
       }
     }
   }
 
  private:
-  __device__ int first_slot(int part) const { return (part * plan_.slots + kParts - 1) / kParts; }
-  __device__ T* slot(int number, int input) const {
-    return own_ + (number * kInputs + input) * plan_.threads * kVector;
+  __device__ T* place(int slot, int input) const {
+    return own_ + (slot * kInputs + input) * (kWarpThreads * kVector);
   }
 
-  __device__ __forceinline__ void fetch_new(const Track& track, int lap, int part) const {
-    const bool stays = lap + first_slot(part) + plan_.slots >= plan_.items.whole;
-    fetch(track, lap, part, track.count, stays, false);
+  __device__ __forceinline__ void fetch_new(const Track& track, int first, int slot) const {
+    fetch(track, first, slot, first + plan_.slots > plan_.last_batch, false);
   }
 
-  __device__ __forceinline__ void fetch(const Track& track, int lap, int part, int count, bool last_use,
+  __device__ __forceinline__ void fetch(const Track& track, int first, int slot, bool last_use,
                                         bool rewritten) const {
     const cuda::CachePolicy policy(plan_.spares_cache && last_use);
-    const int end = min(first_slot(part + 1), count - lap);
-#pragma unroll 1
-    for (int number = first_slot(part); number < end; ++number) {
-      const SameOffset at = track.at(plan_, lap + number);
-      policy.copy_to_shared(slot(number, 0), formula_.address(kX, at));
-      if constexpr (kInputs == 2) {
-        policy.copy_to_shared(slot(number, 1),
-                              rewritten ? formula_.address(kAddend, at) : formula_.address(kGradient, at));
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      const auto at = track.at(plan_, first + i);
+#pragma unroll
+      for (int input = 0; input < kInputs; ++input) {
+        const T* source = input == 0  ? formula_.address(kX, at)
+                          : rewritten ? formula_.address(kAddend, at)
+                                      : formula_.address(kGradient, at);
+        policy.copy_to_shared_if<F::kStreams>(i < track.count - first, place(slot + i, input), source);
       }
     }
-    cuda::end_copy_batch();
   }
 
   template <class Step>
-  __device__ __forceinline__ void visit(const Track& track, int lap, int part, const Step& step) const {
-    constexpr int kAtOnce = Step::kHasExtras ? kItemsAtOnce / kInputs : 1;
-    cuda::wait_for_copy_batches<kParts - 1>();
-    const int end = min(first_slot(part + 1), track.count - lap);
-#pragma unroll 1
-    for (int first = first_slot(part); first < end; first += kAtOnce) {
-      Extras<T, kVector> extras[kAtOnce];
+  __device__ __forceinline__ void visit(const Track& track, int first, int slot, const Step& step) const {
+    const int left = track.count - first;
+    Item<T, kVector> items[kBatch];
+    Extras<T, kVector> extras[kBatch];
+    if constexpr (F::kStreams) cuda::wait_for_copy_batches<kPendingBatches>();
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        if (first + i < end) step.load_extras(extras[i], track.at(plan_, lap + first + i));
-      }
+    for (int i = 0; i < kBatch; ++i) {
+      if (i >= left) continue;
+      step.load_extras(extras[i], track.at(plan_, first + i));
+      items[i].x = cuda::load<kVector>(place(slot + i, 0));
+      if constexpr (kInputs == 2) items[i].gradient = cuda::load<kVector>(place(slot + i, 1));
+    }
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const int number = first + i;
-        if (number >= end) break;
-        Item<T, kVector> item;
-        item.x = cuda::load<kVector>(slot(number, 0));
-        if constexpr (kInputs == 2) item.gradient = cuda::load<kVector>(slot(number, 1));
-        step.take(item, extras[i], track.at(plan_, lap + number));
-        if (step.rewrites_gradient()) cuda::store(slot(number, 1), item.gradient);
-      }
+    for (int i = 0; i < kBatch; ++i) {
+      if (i >= left) break;
+      step.take(items[i], extras[i], track.at(plan_, first + i));
+      if (step.rewrites_gradient()) cuda::store(place(slot + i, 1), items[i].gradient);
     }
   }
 
@@ -172,7 +169,8 @@ class Items {
   // Ends with the next group current and fetched.
   template <class Step>
   __device__ __forceinline__ void sweep_again(const Step& step, std::int64_t next_group) {
-    const Track next(plan_, seat_, next_group);
+    Track next(plan_, seat_, next_group);
+    if (next_group >= plan_.groups) next.count = 0;
     if constexpr (kStaged) Ring<F, Track>(plan_, step.formula).sweep_again(track_, next, step);
     sweep_unstaged(step);
     track_ = next;
@@ -182,9 +180,9 @@ class Items {
   template <class Step>
   __device__ __forceinline__ void sweep_unstaged(const Step& step) const {
     if constexpr (kWalk == Walk::planes) {
-      sweep_elements(plan_, EdgeTrack<kVector>(plan_, seat_, track_), step);
+      if (plan_.has_edges) sweep_elements<2>(plan_, EdgeTrack<kVector>(plan_, seat_, track_), step);
     } else if constexpr (kWalk == Walk::strided) {
-      sweep_elements(plan_, track_, step);
+      sweep_elements<4>(plan_, track_, step);
     }
   }
 

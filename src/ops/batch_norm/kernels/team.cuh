@@ -3,7 +3,6 @@
 #include "cuda/board.cuh"
 #include "cuda/cluster.cuh"
 #include "cuda/pack.cuh"
-#include "cuda/reduce.cuh"
 #include "ops/batch_norm/kernels/channel.cuh"
 #include "ops/batch_norm/plan/seat.h"
 
@@ -14,117 +13,157 @@ __device__ __forceinline__ Value* shared_at(int byte) {
   return reinterpret_cast<Value*>(cuda::dynamic_shared<char>() + byte);
 }
 
-// The channel of the group whose partial sums this thread helps to add up. It may lie past the last.
-__device__ __forceinline__ int added_channel(const Plan& plan) { return threadIdx.x >> plan.adder_bits; }
-__device__ __forceinline__ int adder(const Plan& plan) { return threadIdx.x & ((1 << plan.adder_bits) - 1); }
+// A thread's place among the few that add up one channel's partial sums. Where a group is one channel, every
+// warp does so for itself, which saves the barriers that would hand the result round.
+template <Walk kWalk>
+struct Adder {
+  static constexpr bool kEveryWarp = kWalk == Walk::planes;
+
+  int count;
+  int number;
+  int channel;
+  int channels;
+
+  __device__ explicit Adder(const Plan& plan)
+      : count(kEveryWarp ? kWarpThreads : 1 << plan.adder_bits),
+        number(threadIdx.x & (count - 1)),
+        channel(kEveryWarp ? 0 : threadIdx.x >> plan.adder_bits),
+        channels(kEveryWarp ? 1 : plan.group_channels) {}
+
+  __device__ bool is_needed() const { return channel < channels; }
+
+  // Of all the block's adders for the channel.
+  __device__ int number_in_block() const { return kEveryWarp ? threadIdx.x : number; }
+  __device__ bool is_first() const { return is_needed() && number_in_block() == 0; }
+};
 
 // Adds up the sums of all threads of a team, in an order that is the same in each of its blocks.
-template <class Real, Walk kWalk, int kChannels>
+template <class Real, Walk kWalk, int kChannels, bool kMayUseGrid>
 class Team {
  public:
-  __device__ __forceinline__ Team(const Plan& plan, const Seat& seat) : plan_(plan), seat_(seat) {
+  __device__ __forceinline__ Team(const Plan& plan, const Seat& seat)
+      : plan_(plan), seat_(seat), adder_(plan) {
     if (plan.meeting == Meeting::cluster) cuda::ClusterMail::open();
-    if (plan.meeting == Meeting::grid) board_.claim(plan.teams);
+    if (uses_grid()) board_.claim(plan.teams);
   }
 
-  // Gives the totals of added_channel. A block barrier must come before the next call.
+  // Gives each adder its channel's totals. Unless every warp adds, a barrier must come before the next call.
   __device__ __forceinline__ Sums<Real> total(Sums<Real> (&sums)[kChannels]) {
     Sums<Real> total = across_block(sums);
     if (plan_.meeting == Meeting::cluster) total = across_cluster(total);
-    if (plan_.meeting == Meeting::grid) total = across_grid(total);
+    if (uses_grid()) total = across_grid(total);
     ++round_;
     return total;
   }
 
   __device__ __forceinline__ void after_last_total() const {
-    if (plan_.meeting == Meeting::grid) board_.leave();
+    if (uses_grid()) board_.leave();
   }
 
   __device__ __forceinline__ void finish() const {
-    if (plan_.meeting == Meeting::grid) board_.release();
+    if (uses_grid()) board_.release();
   }
 
  private:
-  __device__ bool adds() const { return added_channel(plan_) < plan_.group_channels; }
+  static constexpr bool kEveryWarp = Adder<kWalk>::kEveryWarp;
 
-  template <int kUnroll, class Term>
+  __device__ bool uses_grid() const { return kMayUseGrid && plan_.meeting == Meeting::grid; }
+
+  static __device__ __forceinline__ void add_neighbour(Sums<Real>& sum, int distance) {
+    sum.add({__shfl_xor_sync(~0U, sum.plain, distance), __shfl_xor_sync(~0U, sum.weighted, distance)});
+  }
+
+  __device__ __forceinline__ Sums<Real> among_adders(Sums<Real> sum) const {
+#pragma unroll(kEveryWarp ? 5 : 1)
+    for (int distance = 1; distance < adder_.count; distance *= 2) add_neighbour(sum, distance);
+    return sum;
+  }
+
+  // With kAtOnce 0, no adder has more than one term.
+  template <int kAtOnce, class Term>
   __device__ __forceinline__ Sums<Real> add_up(int terms, Term term) const {
-    const int adders = 1 << plan_.adder_bits;
     Sums<Real> sum;
+    if constexpr (kAtOnce == 0) {
+      if (adder_.number < terms) sum = term(adder_.number);
+    } else {
 #pragma unroll 1
-    for (int first = adds() ? adder(plan_) : terms; first < terms; first += kUnroll * adders) {
-      Sums<Real> loaded[kUnroll];
+      for (int first = adder_.is_needed() ? adder_.number : terms; first < terms;
+           first += kAtOnce * adder_.count) {
+        Sums<Real> loaded[kAtOnce];
 #pragma unroll
-      for (int i = 0; i < kUnroll; ++i) {
-        if (first + i * adders < terms) loaded[i] = term(first + i * adders);
+        for (int i = 0; i < kAtOnce; ++i) {
+          if (first + i * adder_.count < terms) loaded[i] = term(first + i * adder_.count);
+        }
+#pragma unroll
+        for (int i = 0; i < kAtOnce; ++i) sum.add(loaded[i]);
       }
-#pragma unroll
-      for (int i = 0; i < kUnroll; ++i) sum.add(loaded[i]);
     }
-    return {cuda::reduce_lanes(sum.plain, adders, cuda::Add{}),
-            cuda::reduce_lanes(sum.weighted, adders, cuda::Add{})};
+    return among_adders(sum);
   }
 
   __device__ __forceinline__ Sums<Real> across_block(Sums<Real> (&sums)[kChannels]) const {
-    const int lanes = kWalk == Walk::planes ? 1 : plan_.lanes.value();
-    int place = seat_.active ? static_cast<int>(threadIdx.x) : -1;
-    if (kWalk == Walk::planes || plan_.folds_in_warps) {
-#pragma unroll(kWalk == Walk::planes ? 5 : 1)
-      for (int distance = lanes; distance < kWarpThreads; distance *= 2) {
-#pragma unroll
-        for (Sums<Real>& sum : sums) {
-          sum.add({__shfl_xor_sync(~0U, sum.plain, distance), __shfl_xor_sync(~0U, sum.weighted, distance)});
-        }
-      }
-      const int in_warp = threadIdx.x % kWarpThreads;
-      place = in_warp < lanes ? static_cast<int>(threadIdx.x) / kWarpThreads * lanes + in_warp : -1;
-    }
     auto* table = shared_at<Sums<Real>>(plan_.shared.table);
-    if (place >= 0) {
+    const int warp = threadIdx.x / kWarpThreads;
+    const int in_warp = threadIdx.x % kWarpThreads;
+    if constexpr (kEveryWarp) {
+      table += round_ % 2 * plan_.pitch;
+      const Sums<Real> of_warp = among_adders(sums[0]);
+      if (plan_.levels == 1) return of_warp;
+      if (in_warp == 0) table[warp] = of_warp;
+      __syncthreads();
+      return add_up<0>(plan_.levels, [&](int level) { return table[level]; });
+    } else {
+      const int lanes = plan_.lanes.value();
+      int place = seat_.active ? static_cast<int>(threadIdx.x) : -1;
+      if (plan_.folds_in_warps) {
+#pragma unroll 1
+        for (int distance = lanes; distance < kWarpThreads; distance *= 2) {
 #pragma unroll
-      for (int k = 0; k < kChannels; ++k) table[k * plan_.pitch + place] = sums[k];
-    }
-    __syncthreads();
-
-    if constexpr (kWalk == Walk::columns) {
-      return add_up<2>(plan_.levels * plan_.plane.value(), [&](int term) {
-        const auto [level, element] = plan_.plane.split(term);
-        const unsigned column = added_channel(plan_) * plan_.plane.value() + element;
+          for (Sums<Real>& sum : sums) add_neighbour(sum, distance);
+        }
+        place = in_warp < lanes ? warp * lanes + in_warp : -1;
+      }
+      if (place >= 0) {
+#pragma unroll
+        for (int k = 0; k < kChannels; ++k) table[k * plan_.pitch + place] = sums[k];
+      }
+      __syncthreads();
+      const int plane = kWalk == Walk::columns ? plan_.plane.value() : 1;
+      return add_up<2>(plan_.levels * plane, [&](int term) {
+        const unsigned level = kWalk == Walk::columns ? plan_.plane.split(term).quotient : term;
+        const unsigned column = (adder_.channel - level) * plane + term;
         return table[column % kChannels * plan_.pitch + level * lanes + column / kChannels];
       });
-    } else {
-      return add_up<1>(plan_.levels, [&](int level) { return table[level * lanes + added_channel(plan_)]; });
     }
   }
 
   __device__ __forceinline__ Sums<Real> across_cluster(const Sums<Real>& of_block) const {
     const int peers = plan_.team_blocks.value();
-    const int channels = plan_.group_channels;
-    auto* inbox =
-        shared_at<Sums<Real>>(plan_.shared.inbox) + round_ % 2 * peers * channels + added_channel(plan_);
+    const int channels = adder_.channels;
+    const int round = static_cast<int>(round_ % 4);
+    auto* inbox = shared_at<Sums<Real>>(plan_.shared.inbox) + round % 2 * peers * channels + adder_.channel;
     if (round_ == 0) cuda::ClusterMail::wait_until_all_open();
-    if (threadIdx.x == 0) cuda::ClusterMail::expect(round_, peers * channels * sizeof(Sums<Real>));
-    if (adds()) {
-      Sums<Real>& mine = inbox[seat_.rank * channels];
+    if (threadIdx.x == 0) cuda::ClusterMail::expect(round, peers * channels * sizeof(Sums<Real>));
+    Sums<Real>& mine = inbox[seat_.rank * channels];
 #pragma unroll 1
-      for (int peer = adder(plan_); peer < peers; peer += 1 << plan_.adder_bits) {
-        cuda::ClusterMail::send(round_, peer, &mine.plain, of_block.plain);
-        cuda::ClusterMail::send(round_, peer, &mine.weighted, of_block.weighted);
-      }
+    for (int peer = adder_.is_needed() ? adder_.number_in_block() : peers; peer < peers;
+         peer += adder_.count) {
+      cuda::ClusterMail::send(round, peer, &mine.plain, of_block.plain);
+      cuda::ClusterMail::send(round, peer, &mine.weighted, of_block.weighted);
     }
     __syncwarp();
-    if (adds()) cuda::ClusterMail::receive_all(round_);
-    return add_up<1>(peers, [&](int peer) { return inbox[peer * channels]; });
+    cuda::ClusterMail::receive_all(round);
+    return add_up<(kEveryWarp ? 0 : 2)>(peers, [&](int peer) { return inbox[peer * channels]; });
   }
 
   __device__ __forceinline__ Sums<Real> across_grid(const Sums<Real>& of_block) {
     using Pair = std::conditional_t<std::is_same_v<Real, float>, float2, double2>;
     const int peers = plan_.team_blocks.value();
-    const int channels = plan_.group_channels;
-    Pair* posts = board_.open_page<Pair>(round_) + seat_.team * peers * channels + added_channel(plan_);
-    if (adds() && adder(plan_) == 0) posts[seat_.rank * channels] = {of_block.plain, of_block.weighted};
+    const int channels = adder_.channels;
+    Pair* posts = board_.open_page<Pair>(round_) + seat_.team * peers * channels + adder_.channel;
+    if (adder_.is_first()) posts[seat_.rank * channels] = {of_block.plain, of_block.weighted};
     board_.meet(round_, seat_.team, peers);
-    return add_up<8>(peers, [&](int peer) {
+    return add_up<(kEveryWarp ? 3 : 9)>(peers, [&](int peer) {
       const Pair posted = __ldcg(posts + peer * channels);
       return Sums<Real>{posted.x, posted.y};
     });
@@ -132,8 +171,9 @@ class Team {
 
   const Plan& plan_;
   const Seat seat_;
+  const Adder<kWalk> adder_;
   cuda::Board board_;
-  int round_ = 0;
+  unsigned round_ = 0;
 };
 
 }  // namespace dnnshim::batch_norm

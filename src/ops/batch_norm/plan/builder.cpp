@@ -23,10 +23,11 @@ bool lay_out_planes(const Geometry& geometry, Plan& plan) {
   const int vectors = plane_vectors(geometry);
   if (vectors == 0 || plan.lanes.value() != 1) return false;
   plan.plane = Count(vectors);
-  plan.items = deal(plan.layout.runs * vectors, plan.items.step);
-  if (const auto edge = static_cast<int>(plan.layout.plane - vectors * geometry.vector()); edge > 0) {
+  plan.items = deal(geometry.regular->runs * vectors, plan.items.step);
+  if (const auto edge = static_cast<int>(geometry.regular->plane - vectors * geometry.vector()); edge > 0) {
+    plan.has_edges = true;
     plan.edge_elements = Count(edge);
-    plan.edges = deal(plan.layout.runs * edge, plan.items.step);
+    plan.edges = deal(geometry.regular->runs * edge, plan.items.step);
   }
   return true;
 }
@@ -34,9 +35,12 @@ bool lay_out_planes(const Geometry& geometry, Plan& plan) {
 bool lay_out_columns(const Geometry& geometry, Plan& plan) {
   const int least = least_column_lanes(geometry);
   if (least == 0 || plan.lanes.value() % least != 0) return false;
-  plan.plane = Count(static_cast<int>(plan.layout.plane));
+  plan.plane = Count(static_cast<int>(geometry.regular->plane));
+  plan.plane_reciprocal = static_cast<std::uint32_t>(ceil_div(1 << kReciprocalBits, plan.plane.value()));
+  plan.row_vectors =
+      static_cast<std::uint32_t>(geometry.channels.count * plan.plane.value() / geometry.vector());
   plan.group_channels = plan.lanes.value() * geometry.vector() / plan.plane.value();
-  plan.items = deal(plan.layout.runs, plan.items.step);
+  plan.items = deal(geometry.regular->runs, plan.items.step);
   return true;
 }
 
@@ -59,7 +63,10 @@ void lay_out_sums(Plan& plan) {
 
 bool lay_out_shared(const Geometry& geometry, int allowance, Plan& plan) {
   const int pair_bytes = 2 * real_bytes(geometry);
-  const int rows = geometry.pass == Pass::inference ? 0 : plan.walk == Walk::columns ? geometry.vector() : 1;
+  const int rows = geometry.pass == Pass::inference ? 0
+                   : plan.walk == Walk::columns     ? geometry.vector()
+                   : plan.walk == Walk::planes      ? 2
+                                                    : 1;
   const int table = rows * plan.pitch * pair_bytes;
   const int coefficients = 2 * plan.group_channels * kCoefficients * real_bytes(geometry);
   const int peers = plan.meeting == Meeting::cluster ? plan.team_blocks.value() : 0;
@@ -68,11 +75,22 @@ bool lay_out_shared(const Geometry& geometry, int allowance, Plan& plan) {
   const int slot_bytes = plan.threads * geometry.inputs() * kVectorBytes;
   if (plan.walk != Walk::strided) {
     plan.slots = std::min(plan.items.most(), (allowance - beside_items) / slot_bytes);
-    if (plan.slots < 1) return false;
+    const int batch = batch_items(geometry.inputs());
+    if (plan.streams()) plan.slots -= plan.slots % batch;
+    if (plan.streams() && plan.slots <= kPendingBatches * batch) return false;
+    plan.last_batch = (plan.items.most() - 1) / batch * batch;
+    plan.last_slot = plan.last_batch % plan.slots;
   }
   const int items = plan.slots * slot_bytes;
   plan.shared = {items, items + table, items + table + coefficients, items + beside_items};
   return plan.shared.bytes <= allowance;
+}
+
+Tier lightest_tier(const Geometry& geometry, const Plan& plan) {
+  // f64 is too rare to earn more kernels.
+  if (!geometry.plain || plan.walk == Walk::strided || geometry.element_bytes == 8) return Tier::general;
+  if (!plan.streams() && plan.teams == plan.groups && plan.meeting != Meeting::grid) return Tier::resident;
+  return geometry.pass == Pass::inference ? Tier::general : Tier::streaming;
 }
 
 bool count_teams(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice, Plan& plan) {
@@ -84,10 +102,12 @@ bool count_teams(const Geometry& geometry, const DeviceFacts& facts, const Choic
   }
   if (teams > (Divisor::kDividendLimit - 1) / choice.team_blocks) return false;
   plan.teams = static_cast<int>(teams);
+  plan.tier = lightest_tier(geometry, plan);
+  if (plan.threads > most_threads(plan.walk, plan.tier)) return false;
   if (plan.meeting != Meeting::grid) return true;
   const std::int64_t posted = std::int64_t{plan.blocks()} * plan.group_channels * 2 * real_bytes(geometry);
   return plan.teams <= cuda::kBoardTeams && posted <= cuda::kBoardPageBytes &&
-         plan.threads * choice.blocks_per_multiprocessor <= most_threads(plan.walk, plan.plain);
+         plan.threads * choice.blocks_per_multiprocessor <= most_threads(plan.walk, plan.tier);
 }
 
 bool can_meet(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice) {
@@ -113,9 +133,9 @@ int least_column_lanes(const Geometry& geometry) {
   const Regular& layout = *geometry.regular;
   const std::int64_t vector = geometry.vector();
   const std::int64_t lanes = layout.plane / std::gcd(layout.plane, vector);
-  const bool serves = layout.phase == 0 && layout.channel_stride == layout.plane &&
+  const bool serves = layout.channel_stride == layout.plane &&
                       geometry.channels.count * layout.plane % vector == 0 && layout.runs < kMostPositions &&
-                      lanes <= most_threads(Walk::columns, geometry.plain);
+                      layout.plane <= kLongestColumnPlane && geometry.channels.count < kMostPositions;
   return serves ? static_cast<int>(lanes) : 0;
 }
 
@@ -123,9 +143,7 @@ int plane_vectors(const Geometry& geometry) {
   if (!geometry.regular) return 0;
   const Regular& layout = *geometry.regular;
   const std::int64_t vector = geometry.vector();
-  // Planes start at multiples of this from the first.
-  const std::int64_t spacing = std::gcd(layout.channel_stride, vector);
-  const std::int64_t longest_head = vector - spacing + (vector - layout.phase) % spacing;
+  const std::int64_t longest_head = vector - std::gcd(layout.channel_stride, vector);
   const std::int64_t vectors = std::max<std::int64_t>(layout.plane - longest_head, 0) / vector;
   const bool serves =
       layout.plane < kMostPositions && layout.runs < kMostPositions / std::max(vectors, 2 * vector);
@@ -136,18 +154,19 @@ std::optional<Plan> build_plan(const Geometry& geometry, const DeviceFacts& fact
   Plan plan;
   plan.walk = choice.walk;
   plan.meeting = choice.meeting;
-  plan.plain = geometry.plain && choice.walk != Walk::strided;
   plan.threads = choice.threads;
-  if (plan.threads % kWarpThreads != 0 || plan.threads > most_threads(plan.walk, plan.plain) ||
-      choice.lanes > plan.threads || choice.team_blocks > kMostPositions / plan.threads ||
-      !can_meet(geometry, facts, choice)) {
+  if (plan.threads % kWarpThreads != 0 || choice.lanes > plan.threads ||
+      choice.team_blocks > kMostPositions / plan.threads || !can_meet(geometry, facts, choice)) {
     return std::nullopt;
   }
   plan.team_blocks = Count(choice.team_blocks);
   plan.lanes = Count(choice.lanes);
   plan.depth = plan.threads / choice.lanes;
   plan.items.step = plan.depth * choice.team_blocks;
-  plan.layout = geometry.regular.value_or(Regular{});
+  if (geometry.regular) {
+    plan.run_vectors = static_cast<std::uint32_t>(geometry.regular->run_stride / geometry.vector());
+    plan.channel_stride = geometry.regular->channel_stride;
+  }
   plan.channels = geometry.channels;
   plan.values = geometry.values;
 

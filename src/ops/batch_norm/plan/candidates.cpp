@@ -17,7 +17,7 @@ class Collector {
   }
 
   void add_walk(Walk walk, int lanes) {
-    for (const int threads : {64, 128, 256, 512, 1024}) {
+    for (const int threads : {32, 64, 128, 256, 512, 1024}) {
       const Choice choice{.walk = walk, .lanes = lanes, .threads = threads};
       const std::optional<Plan> alone = build_plan(geometry_, facts_, choice);
       if (!alone) continue;
@@ -57,10 +57,10 @@ class Collector {
       choice.team_blocks = blocks;
       choice.meeting = blocks > 1 ? Meeting::cluster : Meeting::none;
       if (blocks > 1 && alone.items.most() < 2 * blocks && alone.groups >= facts_.multiprocessors) break;
-      for (const int together : {1, 2, 4}) {
+      for (const int together : {1, 2, 3, 4}) {
         choice.blocks_per_multiprocessor = together;
         const int threads = together * choice.threads;
-        if (threads == 512 || threads == 1024 || (together == 4 && threads < 512)) add(choice);
+        if (threads <= 1024 && (threads >= 256 || together == 4)) add(choice);
       }
     }
   }

@@ -41,21 +41,22 @@ std::optional<Regular> find_regular(const Geometry& geometry, const Problem& pro
   if (geometry.channels.rank > 1 || values.rank > planes + 1) return std::nullopt;
   if (!tensors_agree(values) || !tensors_agree(geometry.channels)) return std::nullopt;
 
-  const auto phase_bytes = [&](int t) {
-    const auto address = reinterpret_cast<std::uintptr_t>(operands.tensors[t]);
-    return static_cast<int>(address * (t == kGate ? geometry.element_bytes : 1) % kVectorBytes);
-  };
   for (int t = 0; t < kMaxTensors; ++t) {
-    if (problem.uses(t) && phase_bytes(t) != phase_bytes(kX)) return std::nullopt;
+    const int alignment = t == kGate ? geometry.vector() : kVectorBytes;
+    if (problem.uses(t) && (reinterpret_cast<std::uintptr_t>(operands.tensors[t]) & (alignment - 1)) != 0) {
+      return std::nullopt;
+    }
   }
   const Axis& runs = values.axis[planes];
-  if (runs.strides[kX] % geometry.vector() != 0) return std::nullopt;
-  return Regular{.runs = runs.length,
-                 .run_stride = runs.strides[kX],
-                 .channel_stride = channels.strides[kX],
-                 .parameter_stride = channels.strides[kParameters],
-                 .plane = planes == 1 ? values.axis[0].length : 1,
-                 .phase = phase_bytes(kX) / geometry.element_bytes};
+  const Regular layout{.runs = runs.length,
+                       .run_stride = runs.strides[kX],
+                       .channel_stride = channels.strides[kX],
+                       .plane = planes == 1 ? values.axis[0].length : 1};
+  const std::int64_t span =
+      (layout.runs - 1) * layout.run_stride + (channels.length - 1) * layout.channel_stride + layout.plane;
+  const bool serves = layout.run_stride % geometry.vector() == 0 && channels.strides[kParameters] <= 1 &&
+                      span < std::int64_t{geometry.vector()} << 32;
+  return serves ? std::optional(layout) : std::nullopt;
 }
 
 }  // namespace
@@ -75,10 +76,8 @@ std::optional<Geometry> make_geometry(const Problem& problem, const Operands& op
   Geometry geometry;
   geometry.pass = problem.pass;
   geometry.element_bytes = size_of(problem.type);
-  // f64 is too rare to earn kernels of both kinds.
   geometry.plain = problem.fusion == Fusion::none && problem.alpha == 1 && problem.beta == 0 &&
-                   (problem.pass != Pass::backward || operands.saved_mean != nullptr) &&
-                   problem.type != ElementType::f64;
+                   (problem.pass != Pass::backward || operands.saved_mean != nullptr);
   for (int i = 0; i < kept; ++i) {
     Axes& axes = problem.is_reduced(order[i]) ? geometry.values : geometry.channels;
     if (!append(axes, problem, order[i])) return std::nullopt;

@@ -43,15 +43,13 @@ struct Axes {
   }
 };
 
-// Where every tensor is [run][channel][plane], with contiguous planes, the same strides, and runs that all
-// start at the same place in a vector. NHWC has a run for each pixel, and planes of one element.
+// Where every tensor is [run][channel][plane], with contiguous planes, the same strides, runs that start on
+// a vector boundary, and fewer than 2^32 vectors. NHWC has a run for each pixel, and planes of one element.
 struct Regular {
   std::int64_t runs = 1;
   std::int64_t run_stride = 0;
   std::int64_t channel_stride = 0;
-  std::int64_t parameter_stride = 0;
   std::int64_t plane = 1;
-  int phase = 0;  // elements from a vector boundary to the first one
 };
 
 // All that a plan depends on. Modes and layouts that mean the same have the same geometry.

@@ -6,7 +6,17 @@
 namespace dnnshim::batch_norm {
 
 // The kernel's launch bound, and so also how many of its threads a multiprocessor is sure to hold.
-constexpr int most_threads(Walk walk, bool plain) { return walk == Walk::planes && plain ? 1024 : 512; }
+constexpr int most_threads(Walk walk, Tier tier) {
+  return walk == Walk::planes && tier == Tier::resident ? 1024 : 512;
+}
+
+// Items that are fetched together, and the batches that stay in flight while one is worked on.
+constexpr int batch_items(int inputs) { return 4 / inputs; }
+inline constexpr int kPendingBatches = 2;
+
+// Columns divide by a plane's length with one multiplication, which is exact up to this length.
+inline constexpr int kReciprocalBits = 20;
+inline constexpr int kLongestColumnPlane = 256;
 
 // Values in a Coefficients.
 inline constexpr int kCoefficients = 5;

@@ -28,7 +28,11 @@ Choice choose_walk(const Geometry& geometry) {
 
 Plan make_plan(const Geometry& geometry, const DeviceFacts& facts) {
   Choice choice = choose_walk(geometry);
-  const std::optional<Plan> alone = build_plan(geometry, facts, choice);
+  std::optional<Plan> alone = build_plan(geometry, facts, choice);
+  if (!alone) {
+    choice.threads = 128;
+    alone = build_plan(geometry, facts, choice);
+  }
   if (!alone) return {};
   const int items = alone->items.most();
   if (geometry.pass == Pass::inference) {

@@ -18,6 +18,13 @@ enum class Walk : std::uint8_t {
   strided,  // any strides: a position is one element of each channel in the group
 };
 
+// Each kernel is compiled up to three times, because what it might do costs time even when it does not.
+enum class Tier : std::uint8_t {
+  resident,   // a plain call, with one group for each team, held whole, and no meeting on the grid
+  streaming,  // any plain call
+  general,
+};
+
 // Where the blocks of a team add up their sums.
 enum class Meeting : std::uint8_t { none, cluster, grid };
 
@@ -42,34 +49,40 @@ struct SharedLayout {
 struct Plan {
   Walk walk = Walk::strided;
   Meeting meeting = Meeting::none;
-  bool plain = false;
+  Tier tier = Tier::general;
   bool spares_cache = false;  // marks what it will not read again, so that L2 keeps what it will
+
+  bool folds_in_warps = false;  // each warp adds up its own sums first
+  bool has_edges = false;
 
   int threads = 0;
   int teams = 0;
   Count team_blocks;
-  std::int64_t groups = 0;
-  int group_channels = 1;
-
   Count lanes;    // threads that share a position
   int depth = 1;  // positions that a block takes at once
   Deal items;
-  int slots = 0;  // items that a thread keeps in shared memory; it reads the others twice
+  int slots = 0;       // items that a thread keeps in shared memory; it reads the others twice
+  int last_batch = 0;  // its first item, and that item's slot
+  int last_slot = 0;
 
-  Regular layout;
-  Count plane;          // planes: the whole vectors taken from each; columns: the elements of each
-  Count edge_elements;  // planes: what those vectors leave of each, taken an element at a time
-  Deal edges;
+  Count plane;                    // planes: the whole vectors taken from each; columns: the elements of each
+  std::uint32_t run_vectors = 0;  // from one run to the next
+  std::uint32_t row_vectors = 0;  // columns: of all channels in one run
+  std::uint32_t plane_reciprocal = 0;  // columns: in units of 2^-kReciprocalBits
+  int group_channels = 1;
+  std::int64_t channel_stride = 0;
+  std::int64_t groups = 0;
 
-  bool folds_in_warps = false;  // each warp adds up its own sums first
-  int levels = 1;               // partial sums that a block has for each column
-  int pitch = 1;                // of their table
-  int adder_bits = 0;           // 2^this threads add up each channel's partial sums
+  int levels = 1;      // partial sums that a block has for each column
+  int pitch = 1;       // of their table
+  int adder_bits = 0;  // 2^this threads add up each channel's partial sums
   SharedLayout shared;
 
   std::array<std::int64_t, 4> samples{};  // offsets in x, within a channel, of the values that guess its mean
   Axes channels;
   Axes values;
+  Count edge_elements;  // planes: what the whole vectors leave of each, taken an element at a time
+  Deal edges;
 
   constexpr int blocks() const { return teams * team_blocks.value(); }
   constexpr bool streams() const { return items.most() > slots; }

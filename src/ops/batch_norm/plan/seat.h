@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/batch_norm/plan/plan.h"
+#include "ops/batch_norm/plan/limits.h"
 
 // Which elements each thread owns. Kernels and CPU tests call the same functions.
 namespace dnnshim::batch_norm {
@@ -12,14 +12,14 @@ struct Seat {
   int first;  // position
   bool active;
 
-  constexpr Seat(const Plan& plan, int block, int thread) {
+  constexpr Seat(const Plan& plan, Walk walk, int block, int thread) {
     const Count::Split of_block = plan.team_blocks.split(block);
-    const Count::Split of_thread = plan.lanes.split(thread);
+    const Count::Split of_thread = walk == Walk::planes ? Count::Split{thread, 0} : plan.lanes.split(thread);
     team = of_block.quotient;
     rank = of_block.remainder;
     lane = of_thread.remainder;
     first = rank * plan.depth + of_thread.quotient;
-    active = of_thread.quotient < plan.depth;
+    active = walk == Walk::planes || of_thread.quotient < plan.depth;
   }
 
   constexpr int share(const Deal& deal) const {
@@ -27,31 +27,35 @@ struct Seat {
   }
 };
 
-// The offset of an item in tensors that all have the same strides.
+// Where an item lies in tensors that all have the same strides, in units of kVector elements.
+template <int kVector, class Index>
 struct SameOffset {
-  std::int64_t offset;
+  Index index;
 
-  constexpr std::int64_t operator[](int /*tensor*/) const { return offset; }
+  constexpr std::int64_t operator[](int /*tensor*/) const {
+    return static_cast<std::int64_t>(index) * kVector;
+  }
 };
 
-// A track is one thread's items in one group. Past the last group it has none.
+// A track is one thread's items in one group. Vectors are counted in 32 bits, which halves the instructions.
 
 template <int kVector>
 struct PlaneTrack {
   int count;
   int first;
-  std::int64_t start;  // of the channel's first plane
-  int head;            // elements before a plane's first whole vector
+  std::uint32_t start;  // the channel's first whole vector
+  int head;             // elements before it
 
   constexpr PlaneTrack(const Plan& plan, const Seat& seat, std::int64_t group)
-      : count(group < plan.groups ? seat.share(plan.items) : 0),
-        first(seat.first),
-        start(group * plan.layout.channel_stride),
-        head(static_cast<int>(-(start + plan.layout.phase) & (kVector - 1))) {}
+      : count(seat.share(plan.items)), first(seat.first) {
+    const auto element = static_cast<std::uint64_t>(group * plan.channel_stride);
+    start = static_cast<std::uint32_t>((element + kVector - 1) / kVector);
+    head = static_cast<int>(-element % kVector);
+  }
 
-  constexpr SameOffset at(const Plan& plan, int item) const {
-    const auto [run, vector] = plan.plane.split(first + item * plan.items.step);
-    return {start + run * plan.layout.run_stride + (head + vector * kVector)};
+  constexpr SameOffset<kVector, std::uint32_t> at(const Plan& plan, int item) const {
+    const int position = first + item * plan.items.step;
+    return {start + position + plan.plane.split(position).quotient * (plan.run_vectors - plan.plane.value())};
   }
 };
 
@@ -63,26 +67,27 @@ struct EdgeTrack {
   constexpr EdgeTrack(const Plan& plan, const Seat& seat, const PlaneTrack<kVector>& of_body)
       : count(seat.share(plan.edges)), body(of_body) {}
 
-  constexpr SameOffset at(const Plan& plan, int item) const {
+  constexpr SameOffset<1, std::int64_t> at(const Plan& plan, int item) const {
     const auto [run, edge] = plan.edge_elements.split(body.first + item * plan.edges.step);
-    const int element = edge < body.head ? edge : edge + plan.plane.value() * kVector;
-    return {body.start + run * plan.layout.run_stride + element};
+    const std::uint32_t vector =
+        body.start + run * plan.run_vectors + (edge < body.head ? 0 : plan.plane.value());
+    return {std::int64_t{vector} * kVector + (edge - body.head)};
   }
 };
 
 template <int kVector>
 struct ColumnTrack {
   int count;
-  std::int64_t start;
+  std::uint32_t start;
 
   constexpr ColumnTrack(const Plan& plan, const Seat& seat, std::int64_t group) {
-    const std::int64_t column = (group * plan.lanes.value() + seat.lane) * kVector;
-    count = column < plan.channels.count * plan.plane.value() ? seat.share(plan.items) : 0;
-    start = column + seat.first * plan.layout.run_stride;
+    const std::uint32_t column = static_cast<std::uint32_t>(group) * plan.lanes.value() + seat.lane;
+    count = column < plan.row_vectors ? seat.share(plan.items) : 0;
+    start = column + seat.first * plan.run_vectors;
   }
 
-  constexpr SameOffset at(const Plan& plan, int item) const {
-    return {start + item * (plan.items.step * plan.layout.run_stride)};
+  constexpr SameOffset<kVector, std::uint32_t> at(const Plan& plan, int item) const {
+    return {start + item * (plan.items.step * plan.run_vectors)};
   }
 };
 
@@ -107,7 +112,9 @@ struct StridedTrack {
 
 // The channel, counted within the group, of element k of a thread's items.
 constexpr int channel_in_group(const Plan& plan, Walk walk, int lane, int vector, int k) {
-  return walk == Walk::columns ? plan.plane.split(lane * vector + k).quotient : lane;
+  return walk == Walk::columns
+             ? static_cast<int>((lane * vector + k) * plan.plane_reciprocal >> kReciprocalBits)
+             : lane;
 }
 
 }  // namespace dnnshim::batch_norm
