@@ -22,6 +22,7 @@ target_link_libraries(dnnshim_harness
   PUBLIC dnnshim_graph dnnshim_headers dnnshim_observe_formats dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_batch_norm_plan)
+target_link_libraries(dnnshim_harness PUBLIC dnnshim_reduction_plan)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_harness PRIVATE worker/gpu_device.cu)
   target_link_libraries(dnnshim_harness PUBLIC CUDA::cudart_static)

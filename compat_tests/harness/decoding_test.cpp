@@ -26,6 +26,8 @@ constexpr const char* kProblems[] = {
     "param_beta=5 eps=6 saved=yes,no",
     "batch_norm_backward mode=persistent api=ex,norm fuse=relu dims=2x3x4x5 inplace=yes",
     "batch_norm_backward api=ex,norm fuse=add_relu dims=2x3x4x5 dz.strides=nhwc",
+    "reduce_tensor op=min,norm2 axes={all,none,c,nhw} indices=no,yes dims=2x3x4x5 a.offset=1 beta=2",
+    "reduce_tensor op=amax axes=w nan=propagate c.type=int8 dims=2x3x4x5 layout=nhwc c.strides=40x10x2x1",
 };
 
 TEST_CASE("the trace of a problem's call is that problem") {

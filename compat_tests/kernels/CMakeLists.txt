@@ -5,8 +5,12 @@ set_source_files_properties(softmax/plan_walk.cpp softmax/trial.cpp PROPERTIES C
 
 dnnshim_add_test(plan_test SOURCES batch_norm/plan_test.cpp softmax/plan_test.cpp softmax/plan_walk.cpp
                  LIBRARIES dnnshim_kernel_cases)
+target_sources(plan_test PRIVATE reduction/plan_test.cpp)
+target_link_libraries(plan_test PRIVATE dnnshim_reduction_plan)
 if(DNNSHIM_HAS_CUDA)
   dnnshim_add_test(kernel_test
                    SOURCES batch_norm/kernel_test.cpp batch_norm/trial.cpp softmax/kernel_test.cpp softmax/trial.cpp
                    LIBRARIES dnnshim_kernel_cases dnnshim_batch_norm_kernels dnnshim_softmax_kernels)
+  target_sources(kernel_test PRIVATE reduction/kernel_test.cpp)
+  target_link_libraries(kernel_test PRIVATE dnnshim_reduction)
 endif()

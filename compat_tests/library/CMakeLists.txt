@@ -3,6 +3,7 @@ dnnshim_add_test(library_test
     allocation_test.cpp
     batch_norm_test.cpp
     handle_test.cpp
+    reduction_test.cpp
     small_float_test.cpp
     softmax_arguments_test.cpp
     softmax_values_test.cpp

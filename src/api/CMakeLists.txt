@@ -5,6 +5,7 @@ add_library(dnnshim_api OBJECT
 target_link_libraries(dnnshim_api PUBLIC dnnshim_core dnnshim_forward dnnshim_observe dnnshim_softmax)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_activation)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_batch_norm)
+target_link_libraries(dnnshim_api PUBLIC dnnshim_reduction)
 if(DNNSHIM_HAS_CUDA)
   target_link_libraries(dnnshim_api PUBLIC dnnshim_cuda)
 endif()

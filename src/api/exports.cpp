@@ -11,9 +11,11 @@
 #include "forward/carriers.h"
 #include "observe/batch_norm_call.h"
 #include "observe/graph/decoders.h"
+#include "observe/reduction_call.h"
 #include "observe/softmax_call.h"
 #include "ops/activation/descriptor.h"
 #include "ops/batch_norm/entry_points.h"
+#include "ops/reduction/entry_points.h"
 #include "ops/softmax/entry_points.h"
 
 #ifndef DNNSHIM_HEADERS

@@ -14,4 +14,15 @@ Status Mirror<cudnnActivationDescriptor_t>::read(cudnnActivationDescriptor_t twi
   return DNNSHIM_REAL_FUNCTION(cudnnGetActivationDescriptorSwishBeta)(twin, &values.swish_beta);
 }
 
+Status Mirror<cudnnReduceTensorDescriptor_t>::write(cudnnReduceTensorDescriptor_t twin,
+                                                    const Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnSetReduceTensorDescriptor)(twin, values.op, values.compute_type,
+                                                               values.nan, values.indices, values.index_type);
+}
+
+Status Mirror<cudnnReduceTensorDescriptor_t>::read(cudnnReduceTensorDescriptor_t twin, Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnGetReduceTensorDescriptor)(
+      twin, &values.op, &values.compute_type, &values.nan, &values.indices, &values.index_type);
+}
+
 }  // namespace dnnshim::forward

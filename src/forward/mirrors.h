@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/descriptors/activation.h"
+#include "core/descriptors/reduction.h"
 #include "forward/real_function.h"
 
 // The list of our plain descriptors. A parameter of a type listed here is replaced by its twin in every
@@ -27,6 +28,7 @@ concept Mirrored = requires {
   }
 
 DNNSHIM_MIRROR(cudnnActivationStruct, Activation);
+DNNSHIM_MIRROR(cudnnReduceTensorStruct, ReduceTensor);
 
 #undef DNNSHIM_MIRROR
 

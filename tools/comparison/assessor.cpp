@@ -85,7 +85,7 @@ bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
   const double got = decode(tensor.type, bits);
   // An old value that is still there proves nothing if a wrong result could have been the same.
   const bool unwritten = tensor.is_input ? got != 0 && got == problem_.data[place.tensor].at(place.index)
-                                         : bits == poison_of(tensor.type);
+                                         : tensor.type != ElementType::int8 && bits == poison_of(tensor.type);
   const auto cause = std::find_if(known_faults_.begin(), known_faults_.end(), [&](const Deliberate* row) {
     if (row->covers == Covers::some_elements)
       return (!unwritten || row->matches_unwritten) && row->matches(problem_, expected, got);

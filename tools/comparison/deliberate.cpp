@@ -6,6 +6,7 @@ namespace dnnshim::harness {
 
 // Each is defined in its family's folder in tools/operations.
 std::span<const Deliberate> batch_norm_differences();
+std::span<const Deliberate> reduction_differences();
 std::span<const Deliberate> softmax_differences();
 
 namespace {
@@ -25,6 +26,7 @@ std::span<const Deliberate> deliberate_differences() {
     const std::span<const Deliberate> tables[] = {
         softmax_differences(),
         batch_norm_differences(),
+        reduction_differences(),
         kOfEveryFamily,
     };
     std::vector<Deliberate> rows;

@@ -6,6 +6,7 @@ namespace dnnshim::harness {
 std::vector<Operation> batch_norm_operations();
 std::vector<Operation> convolution_operations();
 std::vector<Operation> graph_operations();
+std::vector<Operation> reduction_operations();
 std::vector<Operation> softmax_operations();
 
 const std::vector<Operation>& operations() {
@@ -14,9 +15,8 @@ const std::vector<Operation>& operations() {
     std::vector<Operation> (*operations)();
   };
   static constexpr Family kFamilies[] = {
-      {"softmax", softmax_operations},
-      {"batch_norm", batch_norm_operations},
-      {"convolution", convolution_operations},
+      {"softmax", softmax_operations},     {"batch_norm", batch_norm_operations},
+      {"reduction", reduction_operations}, {"convolution", convolution_operations},
       {"graph", graph_operations},
   };
   static const std::vector<Operation> all = [] {

@@ -1,0 +1,70 @@
+#include "ops/reduction/launch.h"
+
+#include <array>
+#include <cstdint>
+
+#include "core/divisor.h"
+#include "core/tensor_argument.h"
+#include "cuda/error.h"
+#include "ops/reduction/kernels/call.h"
+
+namespace dnnshim::reduction {
+namespace {
+
+Status launched(cudaError_t error) {
+  return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
+}
+
+// The workspace's size is promised before the pointers are known, and is bounded. So results that must wait
+// for the end of the reading get memory in stream order, which a captured graph takes over.
+Status run_in_place(const Plan& plan, const Problem& problem, Operands operands, const cuda::Device& device,
+                    cudaStream_t stream) {
+  DNNSHIM_TRY(cuda::to_status(cudaMallocAsync(&operands.workspace, plan.partials_bytes, stream),
+                              CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED,
+                              "c overlaps a, and there is no memory for its results to wait in"));
+  const cudaError_t error = launch_plan(plan, problem, operands, device, stream);
+  const cudaError_t freeing = cudaFreeAsync(operands.workspace, stream);
+  return launched(error != cudaSuccess ? error : freeing);
+}
+
+}  // namespace
+
+cudaError_t launch_plan(const Plan& plan, const Problem& problem, const Operands& operands,
+                        const cuda::Device& device, cudaStream_t stream) {
+  const auto workspace = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(operands.workspace));
+  KernelCall call{.a = operands.a,
+                  .c = operands.c,
+                  .indices = static_cast<int*>(operands.indices),
+                  .partials = static_cast<std::byte*>(operands.workspace) +
+                              (round_up(workspace, kVectorBytes) - workspace),
+                  .alpha = problem.alpha,
+                  .beta = problem.beta,
+                  .terms = static_cast<double>(problem.terms()),
+                  .op = problem.op,
+                  .a_type = problem.a_type,
+                  .c_type = problem.c_type,
+                  .propagates_nan = problem.propagates_nan};
+  std::array<void*, 2> arguments{&call, const_cast<Plan*>(&plan)};
+  const cudaError_t error =
+      cuda::launch(*find_kernel(problem, plan.access), {plan.blocks, plan.threads, plan.shared_bytes},
+                   arguments.data(), device, stream);
+  if (error != cudaSuccess || plan.merging_blocks == 0) return error;
+  return cuda::launch(*find_merging_kernel(problem), {plan.merging_blocks, kMergingThreads}, arguments.data(),
+                      device, stream);
+}
+
+Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::Device& device,
+                  cudaStream_t stream) {
+  DNNSHIM_TRY(require_aligned({operands.a}, problem.a_type));
+  DNNSHIM_TRY(require_aligned({operands.c}, problem.c_type));
+  DNNSHIM_TRY(require_aligned({operands.indices}, ElementType::f32));
+  const Geometry geometry = make_geometry(problem, operands);
+  const std::optional<Plan> plan = build_plan(geometry, choose(geometry, device.facts));
+  // Not declined: the caller's workspace has our size, and cuDNN refuses tensors this large anyway.
+  if (!plan) return {CUDNN_STATUS_NOT_SUPPORTED, "c has more elements than one launch can cover"};
+  if (plan->partials_bytes > geometry.workspace_bytes)
+    return run_in_place(*plan, problem, operands, device, stream);
+  return launched(launch_plan(*plan, problem, operands, device, stream));
+}
+
+}  // namespace dnnshim::reduction
