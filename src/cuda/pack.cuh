@@ -210,9 +210,10 @@ __device__ __forceinline__ void wait_for_copies() {
 #endif
 }
 
+// Aligned like a cache line, so that an asynchronous copy of one line fills one row of banks.
 template <class T>
 __device__ __forceinline__ T* dynamic_shared() {
-  extern __shared__ uint4 dynamic_shared_vectors[];
+  extern __shared__ __align__(128) uint4 dynamic_shared_vectors[];
   return reinterpret_cast<T*>(dynamic_shared_vectors);
 }
 

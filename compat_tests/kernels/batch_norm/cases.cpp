@@ -79,6 +79,7 @@ std::vector<Case> small_cases() {
       add(Layout::nchw, {5, 3, 33, 35});
       add(Layout::sliced, {7, 5, 45, 47});
       add(Layout::nhwc, {9, 24, 23, 23});
+      add(Layout::nhwc, {4, 64, 25, 25});
       add(Layout::nhwc, {5, 200, 9, 11});
       add(Layout::nhwc, {4, 3, 31, 37});
       add(Layout::nhwc, {3, 40, 5, 7}, 1);

@@ -4,6 +4,7 @@
 #include "kernels/cards.h"
 #include "kernels/gpu.h"
 #include "ops/batch_norm/kernels/call.h"
+#include "ops/batch_norm/plan/builder.h"
 #include "ops/batch_norm/plan/candidates.h"
 #include "ops/batch_norm/plan/describe.h"
 
@@ -69,7 +70,7 @@ std::vector<Plan> plans_for(const Case& problem, const DeviceFacts& card) {
 std::string code_path(const Case& problem, const Plan& plan) {
   return concat(plan_name(plan), ' ', problem.problem.pass, ' ', problem.problem.type, ' ', plan.tier,
                 int{plan.streams()}, int{plan.teams < plan.groups}, int{plan.folds_in_warps},
-                int{plan.has_edges});
+                int{plan.has_edges}, int{plan.team_blocks.value() > 10 << plan.adder_bits});
 }
 
 TEST_CASE("batch norm: candidate plans agree with the reference", "[batch_norm]") {
@@ -100,8 +101,8 @@ TEST_CASE("batch norm: grids on several streams take turns at the board", "[batc
     must(cudaStreamCreate(&stream));
     const Case problem =
         make_case(Pass::backward, ElementType::f32, Layout::nchw, {40 + std::ssize(plans), 3, 32, 32});
-    plans.push_back(make_plan(problem.geometry(), {4, 40 * 1024, 42 * 1024, 1, true}));
-    REQUIRE(plans.back().meeting == Meeting::grid);
+    plans.push_back(
+        build_plan(problem.geometry(), kCrampedFacts, {Walk::planes, 1, 128, 3, Meeting::grid}).value());
     tensors.emplace_back(device, problem, false).reset();
   }
   for (int round = 0; round < 20; ++round) {

@@ -23,7 +23,7 @@ bool can_launch(const Plan& plan, const DeviceFacts& facts) {
     const int resident = std::min(facts.shared_bytes_per_multiprocessor / shared_bytes,
                                   most_threads(plan.walk, plan.tier) / plan.threads);
     if (!facts.cooperative_launch || plan.blocks() > resident * facts.multiprocessors ||
-        plan.teams > cuda::kBoardTeams) {
+        (plan.blocks() + plan.teams) * plan.group_channels > cuda::board_places(8)) {
       return false;
     }
   }

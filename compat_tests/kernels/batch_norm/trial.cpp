@@ -186,7 +186,7 @@ Operands Trial::operands(void* memory) const {
   Operands operands;
   for (int t = 0; t < kMaxTensors; ++t) operands.tensors[t] = case_.problem.uses(t) ? at(t) : nullptr;
   operands.scale = at(kScale);
-  operands.bias = at(kBias);
+  if (case_.problem.pass != Pass::backward || case_.problem.fusion == Fusion::relu) operands.bias = at(kBias);
   operands.scale_gradient = at(kScaleGradient);
   operands.bias_gradient = at(kBiasGradient);
   if (case_.saves || case_.problem.pass == Pass::inference) {

@@ -51,7 +51,7 @@ class Channel {
     const Operands& operands = call.operands;
     parameter_ = parameter;
     scale_ = at(operands.scale);
-    if (kPass != Pass::backward || call.activates) coefficients_.bias = at(operands.bias);
+    if (kPass != Pass::backward || (call.activates && !call.adds)) coefficients_.bias = at(operands.bias);
     if (measures) {
 #pragma unroll
       for (int s = 0; s < kSamples; ++s) {

@@ -24,25 +24,28 @@ class Worker {
         items_(plan, seat_) {}
 
   __device__ __forceinline__ void infer() {
+    fetch_channel(seat_.team);
     items_.fetch(formula_);
-    begin_group(seat_.team);
+    begin_group();
     items_.sweep_first(ResultStep<F>{formula_});
   }
 
   __device__ __forceinline__ void reduce_and_write() {
     Blocks team(plan_, seat_);
-    items_.fetch(formula_);
     std::int64_t group = seat_.team;
+    fetch_channel(group);
+    items_.fetch(formula_);
+    team.open();
 #pragma unroll 1
     do {
-      begin_group(group);
+      begin_group();
       reduce(team);
       group += plan_.teams;
       if (group >= plan_.groups) team.after_last_total();
       if (has_channel_ && writes()) channel_.write_results(call_);
+      if (F::kStreams && group < plan_.groups) fetch_channel(group);
       items_.sweep_again(ResultStep<F>{formula_}, group);
     } while (F::kStreams && group < plan_.groups);
-    team.finish();
   }
 
  private:
@@ -53,7 +56,8 @@ class Worker {
 
   __device__ bool writes() const { return seat_.rank == 0 && adder_.is_first(); }
 
-  __device__ __forceinline__ void begin_group(std::int64_t group) {
+  // Ahead of the items, behind which these few loads would wait.
+  __device__ __forceinline__ void fetch_channel(std::int64_t group) {
     const std::int64_t channel = group * adder_.channels + adder_.channel;
     has_channel_ = adder_.kEveryWarp || (adder_.is_first() && channel < plan_.channels.count);
     channel_ = {};
@@ -66,8 +70,11 @@ class Worker {
         start[kParameters] = channel;
       }
       channel_.fetch(call_, plan_, start[kX], start[kParameters], measures(), writes());
-      channel_.begin(call_, measures());
     }
+  }
+
+  __device__ __forceinline__ void begin_group() {
+    if (has_channel_) channel_.begin(call_, measures());
     share_coefficients(0, false);
   }
 

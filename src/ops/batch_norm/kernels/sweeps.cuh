@@ -56,12 +56,17 @@ class Ring {
 
   __device__ __forceinline__ void fill(const Track& track) const {
 #pragma unroll 1
-    for (int first = 0; first < plan_.slots; first += kBatch) fetch_new(track, first, first);
+    for (int first = 0; first < plan_.slots; first += kBatch) {
+      fetch_new(track, first, first);
+      if constexpr (F::kStreams) cuda::end_copy_batch();
+    }
   }
 
+  // A ring that was filled in order and is to be refilled need not wait for its last batches.
   template <class Step>
-  __device__ __forceinline__ void sweep_first(const Track& track, const Step& step) const {
-    cuda::wait_for_copies();
+  __device__ __forceinline__ void sweep_first(const Track& track, bool filled_in_order,
+                                              const Step& step) const {
+    if (!F::kStreams || !filled_in_order || !plan_.streams()) cuda::wait_for_copies();
     int slot = 0;
 #pragma unroll 1
     for (int first = 0; first <= plan_.last_batch; first += kBatch) {
@@ -123,7 +128,10 @@ class Ring {
     const int left = track.count - first;
     Item<T, kVector> items[kBatch];
     Extras<T, kVector> extras[kBatch];
-    if constexpr (F::kStreams) cuda::wait_for_copy_batches<kPendingBatches>();
+    if constexpr (F::kStreams) {
+      cuda::wait_for_copy_batches<kManyPendingBatches>();
+      if (!plan_.deep_ring) cuda::wait_for_copy_batches<kFewPendingBatches>();
+    }
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
       if (i >= left) continue;
@@ -156,14 +164,15 @@ class Items {
   __device__ Items(const Plan& plan, const Seat& seat)
       : plan_(plan), seat_(seat), track_(plan, seat, seat.team) {}
 
-  __device__ __forceinline__ void fetch(const F& formula) const {
+  __device__ __forceinline__ void fetch(const F& formula) {
+    filled_in_order_ = true;
     if constexpr (kStaged) Ring<F, Track>(plan_, formula).fill(track_);
   }
 
   template <class Step>
   __device__ __forceinline__ void sweep_first(const Step& step) const {
     sweep_unstaged(step);
-    if constexpr (kStaged) Ring<F, Track>(plan_, step.formula).sweep_first(track_, step);
+    if constexpr (kStaged) Ring<F, Track>(plan_, step.formula).sweep_first(track_, filled_in_order_, step);
   }
 
   // Ends with the next group current and fetched.
@@ -174,6 +183,7 @@ class Items {
     if constexpr (kStaged) Ring<F, Track>(plan_, step.formula).sweep_again(track_, next, step);
     sweep_unstaged(step);
     track_ = next;
+    filled_in_order_ = false;
   }
 
  private:
@@ -189,6 +199,7 @@ class Items {
   const Plan& plan_;
   const Seat seat_;
   Track track_;
+  bool filled_in_order_ = false;
 };
 
 }  // namespace dnnshim::batch_norm

@@ -44,10 +44,17 @@ class Team {
   __device__ __forceinline__ Team(const Plan& plan, const Seat& seat)
       : plan_(plan), seat_(seat), adder_(plan) {
     if (plan.meeting == Meeting::cluster) cuda::ClusterMail::open();
-    if (uses_grid()) board_.claim(plan.teams);
+    if (uses_grid()) board_.claim();
+    if (kMayUseGrid && plan.stagger_ns > 0) __nanosleep(seat.team * plan.stagger_ns);
   }
 
-  // Gives each adder its channel's totals. Unless every warp adds, a barrier must come before the next call.
+  // Once the first loads are under way.
+  __device__ __forceinline__ void open() {
+    if (uses_grid()) board_.open();
+  }
+
+  // Gives a channel's totals to its first adder, or where every warp adds, to all threads. Otherwise a
+  // barrier must come before the next call.
   __device__ __forceinline__ Sums<Real> total(Sums<Real> (&sums)[kChannels]) {
     Sums<Real> total = across_block(sums);
     if (plan_.meeting == Meeting::cluster) total = across_cluster(total);
@@ -60,12 +67,9 @@ class Team {
     if (uses_grid()) board_.leave();
   }
 
-  __device__ __forceinline__ void finish() const {
-    if (uses_grid()) board_.release();
-  }
-
  private:
   static constexpr bool kEveryWarp = Adder<kWalk>::kEveryWarp;
+  static constexpr int kPostsAtOnce = 5;
 
   __device__ bool uses_grid() const { return kMayUseGrid && plan_.meeting == Meeting::grid; }
 
@@ -108,6 +112,7 @@ class Team {
     if constexpr (kEveryWarp) {
       table += round_ % 2 * plan_.pitch;
       const Sums<Real> of_warp = among_adders(sums[0]);
+      __syncwarp();
       if (plan_.levels == 1) return of_warp;
       if (in_warp == 0) table[warp] = of_warp;
       __syncthreads();
@@ -156,17 +161,58 @@ class Team {
     return add_up<(kEveryWarp ? 0 : 2)>(peers, [&](int peer) { return inbox[peer * channels]; });
   }
 
-  __device__ __forceinline__ Sums<Real> across_grid(const Sums<Real>& of_block) {
-    using Pair = std::conditional_t<std::is_same_v<Real, float>, float2, double2>;
+  // `adders` neighbouring threads add up what the team's blocks post from `first` on.
+  __device__ __forceinline__ Sums<Real> gather(int first, int adders, bool needed) const {
+    const int peers = needed ? plan_.team_blocks.value() : 0;
+    Sums<Real> sum;
+#pragma unroll 1
+    for (int peer = threadIdx.x & (adders - 1); peer < peers; peer += kPostsAtOnce * adders) {
+      Sums<Real> posted[kPostsAtOnce];
+      for (bool all_there = false; !all_there;) {
+        all_there = true;
+#pragma unroll
+        for (int i = 0; i < kPostsAtOnce; ++i) {
+          const int other = peer + i * adders;
+          if (other < peers) all_there &= board_.try_read(round_, first + other, posted[i]);
+        }
+      }
+#pragma unroll
+      for (const Sums<Real>& term : posted) sum.add(term);
+    }
+#pragma unroll 1
+    for (int distance = 1; distance < adders; distance *= 2) add_neighbour(sum, distance);
+    return sum;
+  }
+
+  // A channel has a place for each block's sums and one for their total.
+  __device__ __forceinline__ Sums<Real> across_grid(const Sums<Real>& of_block) const {
     const int peers = plan_.team_blocks.value();
-    const int channels = adder_.channels;
-    Pair* posts = board_.open_page<Pair>(round_) + seat_.team * peers * channels + adder_.channel;
-    if (adder_.is_first()) posts[seat_.rank * channels] = {of_block.plain, of_block.weighted};
-    board_.meet(round_, seat_.team, peers);
-    return add_up<(kEveryWarp ? 3 : 9)>(peers, [&](int peer) {
-      const Pair posted = __ldcg(posts + peer * channels);
-      return Sums<Real>{posted.x, posted.y};
-    });
+    const int warp = threadIdx.x / kWarpThreads;
+    const auto places_of = [&](int channel) {
+      return (seat_.team * adder_.channels + channel) * (peers + 1);
+    };
+    if (adder_.is_first()) board_.post(round_, places_of(adder_.channel) + seat_.rank, of_block);
+    Sums<Real> total;
+    if constexpr (kEveryWarp) {
+      auto* shared = shared_at<Sums<Real>>(plan_.shared.inbox);
+      if (warp == 0) total = gather(places_of(0), kWarpThreads, true);
+      if (threadIdx.x == 0) *shared = total;
+      __syncthreads();
+      total = *shared;
+    } else if (peers <= 2 * kPostsAtOnce * adder_.count) {
+      total = gather(places_of(adder_.channel), adder_.count, adder_.is_needed());
+    } else {
+      // Too many for every block to read them all, so each adds up a few channels for the others.
+      const int warps = plan_.threads / kWarpThreads;
+#pragma unroll 1
+      for (int channel = seat_.rank + warp * peers; channel < adder_.channels; channel += warps * peers) {
+        total = gather(places_of(channel), kWarpThreads, true);
+        if (threadIdx.x % kWarpThreads == 0) board_.post(round_, places_of(channel) + peers, total);
+      }
+      while (adder_.is_first() && !board_.try_read(round_, places_of(adder_.channel) + peers, total)) {
+      }
+    }
+    return total;
   }
 
   const Plan& plan_;

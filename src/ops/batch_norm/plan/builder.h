@@ -12,10 +12,8 @@ struct Choice {
   int lanes = 1;
   int threads = 256;
   int team_blocks = 1;
-  Meeting meeting = Meeting::none;
+  Meeting meeting = Meeting::none;    // on a grid, as many teams as fit take the groups in turn
   int blocks_per_multiprocessor = 1;  // that must fit, which bounds the items that a block keeps
-  bool persistent = false;            // no more teams than fit at once. Meeting::grid implies it
-  bool spares_cache = true;           // where items are read twice
 };
 
 // The fewest lanes of a group of columns, of which any other count is a multiple. 0 if that walk cannot

@@ -80,10 +80,7 @@ class Collector {
         if (!plan) continue;
         if (rounds > 1 && plan->shared.bytes * together < facts_.shared_bytes_per_multiprocessor / 2) break;
         if (rounds > 1 && plan->items.most() > 3 * plan->slots) continue;
-        for (const bool spares : {true, false}) {
-          choice.spares_cache = spares;
-          add(choice);
-        }
+        add(choice);
       }
     }
   }

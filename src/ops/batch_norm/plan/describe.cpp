@@ -27,7 +27,7 @@ std::string describe(const Plan& plan) {
   return concat(plan_name(plan), " lanes=", plan.lanes.value(), " threads=", plan.threads,
                 " team=", plan.team_blocks.value(), " teams=", plan.teams, " groups=", plan.groups,
                 " items=", plan.items.most(), " slots=", plan.slots, " kib=", plan.shared.bytes / 1024,
-                " tier=", plan.tier, " spares=", int{plan.spares_cache});
+                " tier=", plan.tier);
 }
 
 }  // namespace dnnshim::batch_norm

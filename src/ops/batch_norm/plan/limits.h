@@ -10,9 +10,11 @@ constexpr int most_threads(Walk walk, Tier tier) {
   return walk == Walk::planes && tier == Tier::resident ? 1024 : 512;
 }
 
-// Items that are fetched together, and the batches that stay in flight while one is worked on.
+// Items that are fetched together, and the batches that may stay in flight while one is worked on: many, if
+// the ring has more than that.
 constexpr int batch_items(int inputs) { return 4 / inputs; }
-inline constexpr int kPendingBatches = 2;
+inline constexpr int kFewPendingBatches = 2;
+inline constexpr int kManyPendingBatches = 5;
 
 // Columns divide by a plane's length with one multiplication, which is exact up to this length.
 inline constexpr int kReciprocalBits = 20;

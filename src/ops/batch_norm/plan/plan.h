@@ -54,9 +54,11 @@ struct Plan {
 
   bool folds_in_warps = false;  // each warp adds up its own sums first
   bool has_edges = false;
+  bool deep_ring = false;
 
   int threads = 0;
   int teams = 0;
+  int stagger_ns = 0;  // between the starts of teams, so that some keep memory busy while others meet
   Count team_blocks;
   Count lanes;    // threads that share a position
   int depth = 1;  // positions that a block takes at once
