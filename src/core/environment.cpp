@@ -12,13 +12,6 @@ std::string read_variable(const char* variable) {
 }
 
 // Not std::tolower: the host program's locale must not change what a setting means.
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return text;
-}
-
 std::vector<std::string_view> split_at(char separator, std::string_view text) {
   std::vector<std::string_view> parts;
   for (std::size_t first = 0; first <= text.size(); first += parts.back().size() + 1) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/status.h"
+#include "core/words.h"
 
 // Reading DNNSHIM_* variables. Empty means unset.
 namespace dnnshim {
@@ -13,7 +14,6 @@ namespace dnnshim {
 using Names = std::span<const std::string_view>;
 
 std::string read_variable(const char* variable);
-std::string lower_case(std::string text);
 
 // Keeps empty parts.
 std::vector<std::string_view> split_at(char separator, std::string_view text);

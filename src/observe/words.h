@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "core/words.h"
+
 // Numbers and types as problem strings spell them, whatever the program's locale.
 namespace dnnshim::observe {
 
@@ -14,9 +16,5 @@ std::string joined(std::span<const std::int64_t> numbers, char separator = 'x');
 
 // The shortest text that reads back the same: as a double beside f64 tensors, else as a float.
 std::string value_text(double value, cudnnDataType_t type = CUDNN_DATA_DOUBLE);
-std::string fixed_text(double value, int decimals);
-
-std::string padded_left(const std::string& text, std::size_t width);
-std::string padded_right(std::string text, std::size_t width);
 
 }  // namespace dnnshim::observe

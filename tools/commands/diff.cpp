@@ -82,7 +82,7 @@ void compare(Runner& runner, const Problems& all, const std::vector<std::size_t>
     Result& result = results[at].emplace(decide(*problems[at], trial, report.sides));
     result.number = static_cast<std::int64_t>(numbers[at]);
     const bool listed = verbose || problems.size() <= kFewProblems;
-    progress.advance(listed ? concat(padded(verdict_text(result) + ":", 18), " ", brief(result.problem))
+    progress.advance(listed ? concat(padded_right(verdict_text(result) + ":", 18), " ", brief(result.problem))
                             : "");
   });
   for (std::optional<Result>& result : results) {

@@ -11,7 +11,7 @@ namespace {
 
 // Every word of the filter must be there. A `key=value` is read as in a problem, and matches the whole value.
 bool passes(const Problem& problem, const std::string& filter) {
-  const Words words = split(lower(filter), " \t");
+  const Words words = split(lower_case(filter), " \t");
   return std::all_of(words.begin(), words.end(), [&](const std::string& word) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos)

@@ -18,7 +18,7 @@ AcceptedFindings::AcceptedFindings(std::string contents, const std::string& file
         throw Error(
             "write the verdict, a colon and the problem, as in 'candidate wrong: softmax_forward dims=...'");
       }
-      const std::string reason = join(split(lower(line.text.substr(0, colon)), " \t_-\"'"), " ");
+      const std::string reason = join(split(lower_case(line.text.substr(0, colon)), " \t_-\"'"), " ");
       if (!is_among(reason, reasons)) throw Error(unknown_word("verdict", reason, reasons));
       for (const ProblemPointer& problem : parse_problems(line.text.substr(colon + 1)))
         places_[problem->text][reason] = line.place;

@@ -105,7 +105,7 @@ Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t la
   const Words known = random_families();
   Words chosen = families.empty() ? known : Words();
   for (const std::string& family : families) {
-    const std::string name = usual_spelling(lower(family));
+    const std::string name = usual_spelling(lower_case(family));
     if (!is_among(name, known)) throw Error(unknown_word("family", family, known));
     if (!is_among(name, chosen)) chosen.push_back(name);
   }

@@ -14,7 +14,7 @@ constexpr std::int64_t kEdgeSearchElements = 1 << 22;
 
 // Takes out the spaces that do not separate fields, as in `dims = 1, 10, 1, 1`.
 std::string tighten(std::string_view line) {
-  std::string text = join(split(replace_all(lower(line), "\u00d7", "x"), " \t\r\n\"'"), " ");
+  std::string text = join(split(replace_all(lower_case(line), "\u00d7", "x"), " \t\r\n\"'"), " ");
   for (const std::string mark : {"=", ",", "*", "}", ")", "]"}) text = replace_all(text, " " + mark, mark);
   for (const std::string mark : {"=", ",", "*", "{", "(", "["}) text = replace_all(text, mark + " ", mark);
   return replace_all(text, " x ", "x");

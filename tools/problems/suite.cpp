@@ -89,7 +89,7 @@ Problems parse_suite(std::string contents, const std::string& file_name) {
   Definitions definitions;
   for (const Line& line : meaningful_lines(std::move(contents), file_name)) {
     try {
-      const std::string text = lower(line.text);
+      const std::string text = lower_case(line.text);
       if (const std::size_t equals = text.find('='); text.starts_with('$') && equals != std::string::npos) {
         definitions[trim(text.substr(0, equals))] = substitute(trim(text.substr(equals + 1)), definitions);
       } else {
@@ -115,7 +115,7 @@ Words built_in_suites() {
 }
 
 Problems load_suite(const std::string& name_or_path) {
-  const std::string built_in = concat(lower(name_or_path), kSuiteExtension);
+  const std::string built_in = concat(lower_case(name_or_path), kSuiteExtension);
   if (const std::string_view text = embedded_file(built_in); !text.empty()) {
     return parse_suite(std::string(text), built_in);
   }

@@ -35,7 +35,7 @@ std::set<std::int64_t> engines_for(const Problem& problem, Runner& runner) {
 
 EngineChoice engine_choice(const std::string& word) {
   const Words choices = {"heuristic", "recorded", "all"};
-  const auto choice = std::find(choices.begin(), choices.end(), lower(word));
+  const auto choice = std::find(choices.begin(), choices.end(), lower_case(word));
   if (!word.empty() && choice == choices.end()) throw Error(unknown_word("--engines", word, choices));
   return word.empty() ? EngineChoice::by_default : static_cast<EngineChoice>(choice - choices.begin());
 }

@@ -15,7 +15,7 @@ constexpr std::string_view kNotReplayable = "#-";
 
 Usage usage_in(const std::string& note) {
   Usage usage{1, 0};
-  for (const std::string& word : split(lower(note), " \t")) {
+  for (const std::string& word : split(lower_case(note), " \t")) {
     const std::string value = word.substr(word.find('=') + 1);
     if (word.starts_with("calls=")) usage.calls = to_integer(value).value_or(-1);
     if (word.starts_with("gpu_us=")) usage.microseconds = to_number(value).value_or(-1);
@@ -30,7 +30,7 @@ Usage usage_in(const std::string& note) {
 
 bool starts_a_workload(const std::string& contents, const std::string& file_name) {
   const std::string text = plain_text(contents.substr(0, 128), file_name);
-  const Words words = split(lower(text.substr(0, text.find('\n'))), " \t#");
+  const Words words = split(lower_case(text.substr(0, text.find('\n'))), " \t#");
   if (words.size() < 3 || words[0] != "dnnshim" || (words[1] != "workload" && words[1] != "trace") ||
       !to_integer(words[2]))
     return false;
@@ -73,7 +73,7 @@ void add_workload(const std::string& contents, const std::string& file_name, Wor
 Workload read_workloads(const Words& suites) {
   Workload workload;
   for (const std::string& suite : suites) {
-    if (is_file(suite) && !is_among(lower(suite), built_in_suites()))
+    if (is_file(suite) && !is_among(lower_case(suite), built_in_suites()))
       add_workload(read_file(suite), suite, workload);
   }
   return workload;

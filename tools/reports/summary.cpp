@@ -25,7 +25,7 @@ std::string some_of(Words names) {
 void add_sides(const Report& report, Words& lines) {
   for (const std::size_t side : {kBaseline, kCandidate}) {
     const Identity& identity = report.sides[side];
-    lines.push_back(concat(padded(kSideNames[side], 11), identity.description(),
+    lines.push_back(concat(padded_right(kSideNames[side], 11), identity.description(),
                            identity.is_recording ? "" : ", " + identity.path));
     std::map<std::string, Words> folders;
     for (const std::string& file : identity.files) {
@@ -91,13 +91,13 @@ void add_accuracy(const Report& report, Words& lines) {
   const std::map<std::string, Accuracy> types = accuracy_by_type(report);
   if (types.empty()) return;
   constexpr std::size_t kLabel = 25;
-  Words rows = {padded("worst error in epsilons", kLabel), padded("  baseline", kLabel),
-                padded("  candidate", kLabel)};
+  Words rows = {padded_right("worst error in epsilons", kLabel), padded_right("  baseline", kLabel),
+                padded_right("  candidate", kLabel)};
   for (const auto& [type, accuracy] : types) {
-    rows[0] += padded(type, 10);
+    rows[0] += padded_right(type, 10);
     for (const std::size_t side : {kBaseline, kCandidate}) {
       const std::optional<double>& error = accuracy.worst_error[side];
-      rows[1 + side] += padded(error ? rounded_text(*error, 4) : "-", 10);
+      rows[1 + side] += padded_right(error ? rounded_text(*error, 4) : "-", 10);
     }
   }
   lines.emplace_back();
@@ -136,7 +136,8 @@ void add_ten_logits(const Report& report, Words& lines) {
           {"", "softmax of the ten logits 95.09 -600.29 85.62 72.22 70.10 43.73 69.54 69.71 20.75 81.02"});
     for (const std::size_t side : {kBaseline, kCandidate}) {
       lines.push_back(concat(algo == "fast" ? "  FAST     " : "  ACCURATE ",
-                             padded(report.sides[side].name(), 14), join(result->sides[side].values, " ")));
+                             padded_right(report.sides[side].name(), 14),
+                             join(result->sides[side].values, " ")));
     }
   }
 }

@@ -4,7 +4,6 @@
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <cmath>
 #include <numeric>
 
 #include "core/text.h"
@@ -35,20 +34,7 @@ std::optional<Number> read_whole(std::string_view text) {
   return value;
 }
 
-template <class... Format>
-std::string number_text(double value, Format... format) {
-  if (std::isnan(value)) return "nan";
-  std::array<char, 400> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, format...).ptr};
-}
-
 }  // namespace
-
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return result;
-}
 
 std::string trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -102,16 +88,6 @@ std::string unknown_word(std::string_view what, std::string_view word, const Wor
 std::optional<std::int64_t> to_integer(std::string_view text) { return read_whole<std::int64_t>(text); }
 std::optional<double> to_number(std::string_view text) { return read_whole<double>(text); }
 
-std::string exact_text(double value) { return number_text(value); }
-
-std::string rounded_text(double value, int digits) {
-  return number_text(value, std::chars_format::general, digits);
-}
-
-std::string fixed_text(double value, int decimals) {
-  return number_text(value, std::chars_format::fixed, decimals);
-}
-
 std::string bytes_text(double bytes) {
   for (const char* unit : {" bytes", " KiB", " MiB", " GiB", " TiB"}) {
     if (bytes < 1024) return rounded_text(bytes, 4) + unit;
@@ -123,11 +99,6 @@ std::string bytes_text(double bytes) {
 std::string hex_text(std::uint64_t bits, int digits) {
   std::string text;
   while (digits-- > 0) text += "0123456789abcdef"[(bits >> (4 * digits)) & 15];
-  return text;
-}
-
-std::string padded(std::string text, std::size_t width) {
-  if (text.size() < width) text.resize(width, ' ');
   return text;
 }
 

@@ -6,11 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/words.h"
+
 namespace dnnshim::harness {
 
 using Words = std::vector<std::string>;
 
-std::string lower(std::string_view text);
 std::string trim(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
@@ -26,13 +27,8 @@ std::string unknown_word(std::string_view what, std::string_view word, const Wor
 std::optional<std::int64_t> to_integer(std::string_view text);
 std::optional<double> to_number(std::string_view text);
 
-// The shortest text that reads back as the same number.
-std::string exact_text(double value);
-std::string rounded_text(double value, int digits);
-std::string fixed_text(double value, int decimals);
 std::string bytes_text(double bytes);
 std::string hex_text(std::uint64_t bits, int digits);
-std::string padded(std::string text, std::size_t width);
 
 // One word of a POSIX shell command.
 std::string shell_word(std::string_view text);

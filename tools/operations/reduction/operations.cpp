@@ -9,7 +9,7 @@ namespace {
 
 // `all`, `none`, or the numbers of the reduced dimensions in rising order.
 std::string canonical_axes(const std::string& given) {
-  std::string text = lower(given);
+  std::string text = lower_case(given);
   if (text == "all" || text == "none") return text;
   std::string digits;
   for (const char letter : text) {
