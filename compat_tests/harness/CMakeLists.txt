@@ -22,6 +22,8 @@ dnnshim_add_test(harness_page_test SOURCES page_test.cpp LIBRARIES harness_test_
 # moved since the recording was made: those lengths are judged by the referee alone.
 add_test(NAME harness_softmax_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --min-coverage 70)
+add_test(NAME harness_reduction_suite
+  COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite reduction --min-coverage 90)
 
 if(DNNSHIM_HAS_CUDA)
   add_test(NAME harness_repro_compiles COMMAND sh -c

@@ -91,6 +91,15 @@ TEST_CASE("A reduction may write over terms that a later output needs") {
   CHECK(call.a == std::vector<float>{1, 2, 3, 7});
 }
 
+TEST_CASE("A reduction runs backwards along a negative stride") {
+  ReduceCall call(CUDNN_REDUCE_TENSOR_MAX, {1, 5, 5, 2}, {1, 4, 1}, {1, 1, 1});
+  const Tensor backwards(CUDNN_DATA_FLOAT, {1, 3, 1}, std::vector{3, -1, 1});
+  REQUIRE(cudnnReduceTensor(call.handle, call.reduction, call.indices.data(), call.indices_bytes, nullptr, 0,
+                            &kOne, backwards, &call.a[2], &kZero, call.c_desc,
+                            call.c_data) == CUDNN_STATUS_SUCCESS);
+  CHECK((call.c[0] == 5 && call.indices[0] == 0));
+}
+
 TEST_CASE("A reduction names what is wrong with its arguments, and writes nothing") {
   ReduceCall call(CUDNN_REDUCE_TENSOR_MAX, std::vector<float>(1 << 16), {2, 1 << 15, 1}, {2, 1, 1});
   std::string cause;

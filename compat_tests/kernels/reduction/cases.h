@@ -73,6 +73,12 @@ inline Problem random_problem(std::mt19937& random, int number, std::int64_t mos
   return problem;
 }
 
+// For planning alone.
+inline Operands pointers_apart(const Problem& problem, int misalignment) {
+  const auto at = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
+  return {at((std::uintptr_t{1} << 44) + misalignment * size_of(problem.a_type)), at(1 << 20), at(1 << 10)};
+}
+
 inline std::string describe(const Problem& problem, const Plan& plan) {
   return concat("operator ", problem.op, " type ", problem.a_type, " ", to_text(problem.shape), " strides ",
                 to_text({problem.shape.rank, problem.a_strides}), " reduced ", problem.reduced_dimensions,

@@ -1,5 +1,7 @@
 #include <cmath>
+#include <map>
 #include <set>
+#include <tuple>
 
 #include "core/host_element.h"
 #include "kernels/gpu.h"
@@ -86,29 +88,67 @@ struct Buffers {
   Operands operands;
 };
 
-TEST_CASE("Every reduction kernel gives the reference's bits where the arithmetic is exact",
-          "[reduction][sanitize]") {
+// The sanitizer is slow, so it gets only the first `repeats` plans that take each way through each kernel.
+void check_kernels(int repeats) {
   const cuda::Device device = open_gpu();
-  std::mt19937 random(1);
-  std::set<std::string_view> names;
-  for (int number = 0; number < 450; ++number) {
+  std::map<std::tuple<cuda::KernelEntry*, bool, bool, bool>, int> runs;
+  std::set<cuda::KernelEntry*> kernels;
+  for (int number = 0; number < 900; ++number) {
+    std::mt19937 random(number);
     Problem problem = random_problem(random, number, number % 4 == 0 ? 131072 : 4096);
     if (number % 7 == 0) problem.alpha = -2;
     if (number % 11 == 0) problem.beta = 0.5;
-    Buffers buffers(problem, random, number % 13 < 3 ? number % 13 + 1 : 0);
+    const int misalignment = number % 13 < 3 ? number % 13 + 1 : 0;
+    std::vector<Plan> plans = plans_for(make_geometry(problem, pointers_apart(problem, misalignment)));
+    std::erase_if(plans, [&](const Plan& plan) {
+      cuda::KernelEntry* kernel = *kernels.insert(find_kernel(problem, plan.access)).first;
+      return runs[{kernel, plan.splits > 1, plan.finishes_alone, plan.shared_partials > 0}]++ >= repeats;
+    });
+    if (plans.empty()) continue;
+
+    Buffers buffers(problem, random, misalignment);
     run_on_cpu(problem,
                {buffers.a.initial.data(), buffers.c.expected.data(), buffers.indices.expected.data()});
-    for (const Plan& plan : plans_for(make_geometry(problem, buffers.operands))) {
+    for (const Plan& plan : plans) {
       INFO(number << ": " << describe(problem, plan));
       buffers.c.reset();
-      buffers.indices.reset();
+      if (problem.has_indices) buffers.indices.reset();
       must(launch_plan(plan, problem, buffers.operands, device, nullptr));
       CHECK(same_values(problem.c_type, buffers.c.read(), buffers.c.expected));
-      CHECK((buffers.indices.read() == buffers.indices.expected));
-      names.insert(name_of(plan));
+      if (problem.has_indices) CHECK((buffers.indices.read() == buffers.indices.expected));
     }
   }
-  CHECK(names.size() == kPlanNames.size());
+  // Three folds, in five types by four accesses, and for the general access in float and double.
+  CHECK(kernels.size() == 3 * (5 * 4 + 2));
+}
+
+TEST_CASE("Every reduction plan gives the reference's bits where the arithmetic is exact", "[reduction]") {
+  check_kernels(8);
+}
+
+TEST_CASE("Each way through each reduction kernel runs once", "[reduction][sanitize]") { check_kernels(1); }
+
+TEST_CASE("A reduction runs backwards along negative strides", "[reduction][sanitize]") {
+  const cuda::Device device = open_gpu();
+  std::mt19937 random(3);
+  for (const unsigned reduced_dimensions : {0b100U, 0b001U, 0b110U}) {
+    CAPTURE(reduced_dimensions);
+    Problem problem = packed(Operator::max, ElementType::f32, {3, {4, 8, 1024}}, reduced_dimensions);
+    problem.has_indices = true;
+    Buffers buffers(problem, random, 0);
+    for (Strides* strides : {&problem.a_strides, &problem.c_strides}) {
+      for (std::int64_t& stride : *strides) stride = -stride;
+    }
+    const std::size_t last_a = buffers.a.initial.size() - sizeof(float);
+    const std::size_t last_c = buffers.c.initial.size() - sizeof(float);
+    run_on_cpu(problem,
+               {&buffers.a.initial[last_a], &buffers.c.expected[last_c], buffers.indices.expected.data()});
+    buffers.operands.a = buffers.a.address + last_a;
+    buffers.operands.c = buffers.c.address + last_c;
+    REQUIRE(run_on_gpu(problem, buffers.operands, device, nullptr).ok());
+    CHECK(same_values(problem.c_type, buffers.c.read(), buffers.c.expected));
+    CHECK((buffers.indices.read() == buffers.indices.expected));
+  }
 }
 
 TEST_CASE("A reduction may write over its input, in a graph too", "[reduction][sanitize]") {

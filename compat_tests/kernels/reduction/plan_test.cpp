@@ -9,11 +9,6 @@
 namespace dnnshim::test::reductions {
 namespace {
 
-Operands pointers_apart(const Problem& problem, int misalignment) {
-  const auto at = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
-  return {at((std::uintptr_t{1} << 44) + misalignment * size_of(problem.a_type)), at(1 << 20), at(1 << 10)};
-}
-
 // Follows every thread of a plan, and counts what is amiss.
 class Audit {
  public:

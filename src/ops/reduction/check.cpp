@@ -1,6 +1,7 @@
 #include "ops/reduction/check.h"
 
 #include <climits>
+#include <cstdlib>
 
 #include "core/data_type.h"
 #include "core/descriptors/nan_option.h"
@@ -57,6 +58,12 @@ Status check_values(const ReductionDescriptor& reduction) {
   return {};
 }
 
+Status require_reducible_layout(const TensorArgument& tensor) {
+  TensorDescriptor forwards = *tensor.descriptor;
+  for (std::int64_t& stride : forwards.strides) stride = std::abs(stride);
+  return require_plain_layout({tensor.name, &forwards, tensor.data});
+}
+
 Status check(const cudnnReduceTensorStruct* reduction, const TensorArgument& a, const TensorArgument& c,
              Problem& problem) {
   DNNSHIM_TRY(require_non_null({{"the reduction descriptor", reduction}}));
@@ -66,8 +73,8 @@ Status check(const cudnnReduceTensorStruct* reduction, const TensorArgument& a, 
   DNNSHIM_TRY(require_descriptor(c));
   DNNSHIM_TRY(read_shapes(a.descriptor->shape, c.descriptor->shape, problem));
   DNNSHIM_TRY(read_types(a.descriptor->type, c.descriptor->type, reduction->compute_type, problem));
-  DNNSHIM_TRY(require_plain_layout(a));
-  DNNSHIM_TRY(require_plain_layout(c));
+  DNNSHIM_TRY(require_reducible_layout(a));
+  DNNSHIM_TRY(require_reducible_layout(c));
 
   problem.op = static_cast<Operator>(reduction->op);
   problem.propagates_nan = reduction->nan == CUDNN_PROPAGATE_NAN;

@@ -62,7 +62,7 @@ Status get_indices_size(cudnnHandle_t handle, cudnnReduceTensorDescriptor_t desc
   DNNSHIM_TRY(
       require_non_null({{"descriptor", descriptor}, {"the descriptor of c", c_desc}, {"bytes", bytes}}));
   DNNSHIM_TRY(check_values(*descriptor));
-  DNNSHIM_TRY(require_plain_layout({"c", c_desc, nullptr}));
+  DNNSHIM_TRY(require_reducible_layout({"c", c_desc, nullptr}));
   *bytes = indices_size(*descriptor, c_desc->shape);
   return {};
 }

@@ -48,6 +48,7 @@ void draw_shape(Random& random, std::int64_t elements, Fields& fields) {
   const bool is_round = random.percent(50);
   const std::int64_t last = random.between(0, std::ssize(dims) - 1);
   std::string axes;
+  bool has_terms = false;
   for (std::int64_t k = 1; k <= std::ssize(dims); ++k) {
     const std::int64_t d = (last + k) % std::ssize(dims);
     const std::int64_t most =
@@ -55,7 +56,10 @@ void draw_shape(Random& random, std::int64_t elements, Fields& fields) {
     dims[d] = d == last ? elements : random.percent(20) ? 1 : draw_size(random, most);
     if (is_round && dims[d] > 8) dims[d] -= dims[d] % 8;
     elements /= dims[d];
-    if (random.percent(dims[d] > 1 ? 60 : 50)) axes += static_cast<char>('0' + d);
+    // cuDNN refuses to reduce nothing, so that is rare.
+    if (!random.percent(!has_terms && elements == 1 ? 95 : 50)) continue;
+    axes += static_cast<char>('0' + d);
+    has_terms = has_terms || dims[d] > 1;
   }
   fields.values["dims"] = integers_text(dims);
   fields.values["axes"] = canonical_axes(axes);

@@ -38,6 +38,7 @@ __device__ __forceinline__ void for_each_position(const Plan& plan, const Fold& 
 template <class T>
 struct Vector {
   static constexpr int kWidth = cuda::kElementsPerVector<T>;
+  static constexpr int kInFlight = kWidth > 8 ? kBatch / 2 : kBatch;  // bytes take a register each
   static constexpr unsigned kWhole = (1U << kWidth) - 1;
 
   cuda::Pack<T, kWidth> pack;
@@ -86,7 +87,7 @@ __global__ void __launch_bounds__(kMostThreads, 2)
         return load_aligned(first_term, plan, position);
       }
     };
-    for_each_position<kBatch>(plan, fold, seat, load, [&](const Vector<T>& vector, auto take) {
+    for_each_position<Vector<T>::kInFlight>(plan, fold, seat, load, [&](const Vector<T>& vector, auto take) {
       typename Fold::Real values[kWidth];
       cuda::widen(vector.pack, values);
       // A total for each vector keeps the chain of roundings short.
@@ -122,15 +123,15 @@ __global__ void __launch_bounds__(kMostThreads, 2)
   if (is_seated && output < static_cast<unsigned>(plan.kept.size())) {
     const T* first_term = cuda::settled(static_cast<const T*>(call.a) + plan.kept.locate(output).a);
     const auto load = [&](unsigned position) { return load_aligned(first_term, plan, position); };
-    for_each_position<kBatch>(plan, fold, seat, load, [&](const Vector<T>& vector, auto take) {
+    for_each_position<Vector<T>::kInFlight>(plan, fold, seat, load, [&](const Vector<T>& vector, auto take) {
       typename Fold::Real values[kWidth];
       cuda::widen(vector.pack, values);
 #pragma unroll
       for (int k = 0; k < kWidth; ++k) take(totals[k], values[k], vector.index);
     });
-    if (plan.stores_vectors) write_vector<T>(call, plan.kept.locate(output), fold, totals);
+    if (plan.finishes_alone) write_vector<T>(call, plan.kept.locate(output), fold, totals);
   }
-  if (plan.stores_vectors) return;
+  if (plan.finishes_alone) return;
   if (is_seated) {
 #pragma unroll
     for (int k = 0; k < kWidth; ++k) share(plan, seat.level, seat.lane * kWidth + k, totals[k]);
@@ -193,6 +194,15 @@ __global__ void __launch_bounds__(kMostThreads, 2)
       take(totals[k], static_cast<Real>(terms.of_column[k]), terms.index);
   });
 
+  if (!kIsGeneral && plan.finishes_alone) {
+#pragma unroll
+    for (int k = 0; k < kScatteredColumns; ++k) {
+      const Position output = seat.tile_start + scattered_column(plan, seat.lane, k);
+      if (seat.level == 0 && output < static_cast<Position>(plan.kept.size()))
+        write_output(call, plan, fold, output, totals[k]);
+    }
+    return;
+  }
   if (seat.level < plan.depth.value()) {
 #pragma unroll
     for (int k = 0; k < kScatteredColumns; ++k)
@@ -243,14 +253,16 @@ cuda::KernelEntry* find_kernel(const Problem& problem, Access access) {
       return cuda::entry<reduce_elements<void, Fold>>();
     });
   }
-  return cuda::with_floating_type(problem.a_type, [&]<class T>(T) {
+  const auto find = [&]<class T>(T) {
     return with_fold<cuda::RealFor<T>>(problem.op, [&]<class Fold>(std::type_identity<Fold>) {
       if (access == Access::rows) return cuda::entry<reduce_rows<T, Fold, false>>();
       if (access == Access::ragged_rows) return cuda::entry<reduce_rows<T, Fold, true>>();
       if (access == Access::columns) return cuda::entry<reduce_columns<T, Fold>>();
       return cuda::entry<reduce_elements<T, Fold>>();
     });
-  });
+  };
+  return problem.a_type == ElementType::int8 ? find(std::int8_t{})
+                                             : cuda::with_floating_type(problem.a_type, find);
 }
 
 cuda::KernelEntry* find_merging_kernel(const Problem& problem) {

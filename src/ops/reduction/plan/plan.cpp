@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <climits>
+#include <cstdlib>
 
 namespace dnnshim::reduction {
 namespace {
 
 constexpr int kWarp = 32;
+constexpr int kMostSharedBytes = 46 * 1024;
 // Leaves a thread's loop room to step past the end in an int.
 constexpr std::int64_t kMostUsualPositions = std::int64_t{1} << 30;
 
@@ -35,10 +37,24 @@ bool runs_are_aligned(const Geometry& geometry) {
          outer_steps_align(geometry.reduced, &Place::a, width);
 }
 
-std::int64_t span_of(const Axes& axes, std::int64_t Place::*tensor) {
+std::int64_t span_of(const Axes& axes) {
   std::int64_t span = 1;
-  for (int d = 0; d < axes.rank(); ++d) span += (axes[d].length - 1) * axes[d].step.*tensor;
+  for (int d = 0; d < axes.rank(); ++d) span += (axes[d].length - 1) * axes[d].step.a;
   return span;
+}
+
+bool overlaps(const Problem& problem, const Operands& operands) {
+  const auto bytes_of = [&](const void* data, ElementType type, const Strides& strides, unsigned skipped) {
+    std::array<std::int64_t, 2> ends{0, 1};
+    for (int d = 0; d < problem.shape.rank; ++d) {
+      if ((skipped >> d & 1) == 0) ends[strides[d] < 0 ? 0 : 1] += (problem.shape.dims[d] - 1) * strides[d];
+    }
+    for (std::int64_t& end : ends) end = reinterpret_cast<std::intptr_t>(data) + end * size_of(type);
+    return ends;
+  };
+  const auto a = bytes_of(operands.a, problem.a_type, problem.a_strides, 0);
+  const auto c = bytes_of(operands.c, problem.c_type, problem.c_strides, problem.reduced_dimensions);
+  return a[0] < c[1] && c[0] < a[1];
 }
 
 std::int64_t vectors_per_run(const Geometry& geometry) {
@@ -95,9 +111,11 @@ Geometry make_geometry(const Problem& problem, const Operands& operands) {
     std::int64_t& index_step = index_steps[problem.reduces(d) ? 1 : 0];
     axes[d] = {length, {problem.a_strides[d], problem.reduces(d) ? 0 : problem.c_strides[d], index_step}};
     index_step *= length;
+    geometry.runs_backwards = geometry.runs_backwards || (length > 1 && problem.a_strides[d] < 0);
     // An insertion sort: std::stable_sort would allocate.
     int at = rank - 1 - d;
-    for (; at > 0 && axes[order[at - 1]].step.a > axes[d].step.a; --at) order[at] = order[at - 1];
+    for (; at > 0 && std::abs(axes[order[at - 1]].step.a) > std::abs(axes[d].step.a); --at)
+      order[at] = order[at - 1];
     order[at] = d;
   }
   for (int k = 0; k < rank; ++k)
@@ -107,16 +125,13 @@ Geometry make_geometry(const Problem& problem, const Operands& operands) {
   geometry.misalignment =
       static_cast<int>(reinterpret_cast<std::uintptr_t>(operands.a) % kVectorBytes) / geometry.element_bytes;
   const int value_bytes = problem.computes_in_double() ? 8 : 4;
-  geometry.partial_bytes = value_bytes * (selects(problem.op) ? 2 : 1);
+  geometry.selects = selects(problem.op);
+  geometry.partial_bytes = value_bytes * (geometry.selects ? 2 : 1);
   // The caller's workspace may start anywhere.
   geometry.workspace_bytes = std::max<std::int64_t>(workspace_size(problem) - kVectorBytes, 0);
 
   const int width = geometry.vector_elements();
-  const auto address = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
-  const std::int64_t a_span = span_of(geometry.kept, &Place::a) + span_of(geometry.reduced, &Place::a) - 1;
-  geometry.is_in_place =
-      address(operands.c) < address(operands.a) + a_span * geometry.element_bytes &&
-      address(operands.a) < address(operands.c) + span_of(geometry.kept, &Place::c) * size_of(problem.c_type);
+  geometry.is_in_place = overlaps(problem, operands);
   geometry.may_store_vectors =
       !geometry.is_in_place && problem.c_type == problem.a_type && problem.beta == 0 &&
       is_aligned(operands.c) && is_whole_vectors(geometry.kept, &Place::c, width) &&
@@ -128,12 +143,12 @@ Geometry make_geometry(const Problem& problem, const Operands& operands) {
 bool allows(const Geometry& geometry, Access access) {
   if (access == Access::general) return true;
   const Axes& reduced = geometry.reduced;
-  if (geometry.element_bytes == 1 || reduced.rank() > Walk::kRank) return false;
+  if (geometry.runs_backwards || reduced.rank() > Walk::kRank) return false;
   if (std::max(geometry.kept.size(), count_positions(geometry, access)) > kMostUsualPositions) return false;
 
   const int width = geometry.vector_elements();
   const bool counts_vectors = access == Access::rows || access == Access::columns;
-  if (span_of(reduced, &Place::a) / (counts_vectors ? width : 1) > INT_MAX - 2 * width) return false;
+  if (span_of(reduced) / (counts_vectors ? width : 1) > INT_MAX - 2 * width) return false;
   switch (access) {
     case Access::rows: return runs_are_aligned(geometry) && is_whole_vectors(reduced, &Place::a, width);
     case Access::ragged_rows: return reduced[0].step.a == 1;
@@ -173,7 +188,7 @@ std::optional<Plan> build_plan(const Geometry& geometry, const Choice& choice) {
   if (choice.access != Access::general) plan.walk = make_walk(geometry, choice.access);
   plan.element_index_step = static_cast<int>(geometry.reduced[0].step.index);
   plan.run_length = static_cast<int>(geometry.reduced[0].length);
-  plan.last_inner_start = span_of(geometry.kept, &Place::a) - 1 - geometry.vector_elements();
+  plan.last_inner_start = span_of(geometry.kept) - 1 - geometry.vector_elements();
 
   const std::int64_t outputs = geometry.kept.size();
   const std::int64_t room = geometry.workspace_bytes / geometry.partial_bytes / outputs;
@@ -187,13 +202,16 @@ std::optional<Plan> build_plan(const Geometry& geometry, const Choice& choice) {
   plan.tiles = Count(static_cast<int>(tiles));
   plan.blocks = static_cast<int>(tiles) * plan.splits;
 
-  plan.stores_vectors =
-      choice.access == Access::columns && geometry.may_store_vectors && choice.depth == 1 && plan.splits == 1;
-  if (is_rows ? choice.depth > kWarp : !plan.stores_vectors) {
+  const bool can_store = choice.access == Access::columns
+                             ? geometry.may_store_vectors
+                             : choice.access == Access::scattered && !geometry.is_in_place;
+  plan.finishes_alone = can_store && choice.depth == 1 && plan.splits == 1;
+  if (is_rows ? choice.depth > kWarp : !plan.finishes_alone) {
     plan.shared_partials = is_rows ? choice.depth / kWarp : choice.depth;
     plan.shared_team = team_for(plan.shared_partials, std::min(kWarp, plan.threads / plan.tile_outputs));
     plan.shared_bytes = plan.shared_partials * (plan.tile_outputs | 1) * geometry.partial_bytes;
   }
+  if (plan.shared_bytes > kMostSharedBytes) return std::nullopt;
   if (plan.splits > 1 || geometry.is_in_place) {
     if (outputs > kMostUsualPositions) return std::nullopt;
     plan.partials_bytes = outputs * plan.splits * geometry.partial_bytes;

@@ -24,7 +24,7 @@ enum class Access : std::uint8_t {
   ragged_rows,  // the same, where vectors reach beyond a run of terms and are masked
   columns,      // a vector with a term for each of several outputs
   scattered,    // the same as single elements, at any strides
-  general,      // the same with any type, rank and size
+  general,      // the same at any rank and size, and backwards
 };
 
 constexpr bool reads_rows(Access access) { return access == Access::rows || access == Access::ragged_rows; }
@@ -37,7 +37,9 @@ struct Geometry {
   int partial_bytes = 0;
   int misalignment = 0;  // elements from an aligned vector to a's first
   std::int64_t workspace_bytes = 0;
-  bool is_in_place = false;  // c overlaps a, so that nothing may be written until all is read
+  bool selects = false;
+  bool runs_backwards = false;  // a has a negative stride, so that only Access::general serves it
+  bool is_in_place = false;     // c overlaps a, so that nothing may be written until all is read
   bool may_store_vectors = false;
 
   constexpr int vector_elements() const { return kVectorBytes / element_bytes; }
@@ -53,7 +55,7 @@ struct Choice {
 struct Plan {
   Access access = Access::general;
   bool is_in_order = false;     // indices rise with positions, so the first of equal terms is met first
-  bool stores_vectors = false;  // each thread finishes its own outputs
+  bool finishes_alone = false;  // each thread finishes its own outputs
   int threads = 0;
   int blocks = 0;
   int shared_bytes = 0;
