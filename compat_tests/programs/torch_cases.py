@@ -26,21 +26,27 @@ def with_gradients(output: Tensor, *inputs: Tensor) -> Results:
     return [output, *torch.autograd.grad(output, inputs, torch.randn_like(output))]
 
 
-def train_resnet(mixed: bool) -> Results:
+def train_resnet(mixed: bool, dtype: torch.dtype = torch.float32) -> Results:
     layout = torch.channels_last if mixed else torch.contiguous_format
-    model = torchvision.models.resnet18().cuda().to(memory_format=layout)
+    model = torchvision.models.resnet18().to("cuda", dtype, memory_format=layout)
     optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
-    images = torch.randn(8, 3, 96, 96, device="cuda").to(memory_format=layout)
+    images = torch.randn(8, 3, 96, 96, device="cuda").to(dtype, memory_format=layout)
     labels = torch.arange(8, device="cuda")
-    losses = []
+    losses, gradients = [], []
     for _ in range(3):
         optimiser.zero_grad()
         with torch.autocast("cuda", torch.float16, enabled=mixed):
             losses.append(functional.cross_entropy(model(images), labels))
         losses[-1].backward()
+        gradients.append(torch.cat([parameter.grad.flatten() for parameter in model.parameters()]))
         optimiser.step()
     state = [value.flatten() for value in model.state_dict().values() if value.is_floating_point()]
-    return [torch.stack(losses), torch.cat(state), model.eval()(images)]
+    return [torch.stack(losses), gradients[0], torch.cat(state), model.eval()(images)]
+
+
+def train_resnet_exactly() -> Results:
+    with torch.backends.cudnn.flags(enabled=False):
+        return train_resnet(mixed=False, dtype=torch.float64)
 
 
 def lstm_with_dropout() -> Results:
@@ -80,6 +86,7 @@ def graph_capture() -> Results:
 CASES: dict[str, Callable[[], Results]] = {
     "resnet_f32": lambda: train_resnet(mixed=False),
     "resnet_mixed_channels_last": lambda: train_resnet(mixed=True),
+    "resnet_exact": train_resnet_exactly,
     "lstm_with_dropout": lstm_with_dropout,
     "ctc_loss": ctc_loss,
     "grid_sample": grid_sample,
