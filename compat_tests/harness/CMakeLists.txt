@@ -24,6 +24,8 @@ add_test(NAME harness_softmax_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --min-coverage 70)
 add_test(NAME harness_reduction_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite reduction --min-coverage 90)
+add_test(NAME harness_batch_norm_suite
+  COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite batch-norm --min-coverage 95)
 
 if(DNNSHIM_HAS_CUDA)
   add_test(NAME harness_repro_compiles COMMAND sh -c

@@ -20,6 +20,16 @@ bool is_packed_nhwc(const Tensor& tensor) {
   return is_packed(tensor) && (tensor.shape.dims[1] == 1 || order.back() == 1);
 }
 
+bool has_nhwc_strides(const Tensor& tensor) {
+  std::int64_t stride = tensor.shape.dims[1];
+  for (int d = tensor.shape.rank - 1; d > 1; stride *= tensor.shape.dims[d--]) {
+    if (tensor.strides[d] != stride) return false;
+  }
+  return tensor.strides[1] == 1 && tensor.strides[0] == stride;
+}
+
+std::int64_t batch_of(const Problem& problem) { return problem.tensors.front().shape.dims[0]; }
+
 // The problems that cuDNN may give to its persistent kernels, which are also the only ones that fuse.
 bool suits_persistent_kernels(const Problem& p) {
   return !is_inference(p) && p.fields["mode"] == "persistent" && p.fields["api"] != "plain" &&
@@ -29,7 +39,9 @@ bool suits_persistent_kernels(const Problem& p) {
 
 bool is_beyond_cudnns_fusion(const Problem& p) {
   if (!is_batch_norm(p) || p.fields["fuse"] == "none") return false;
-  return !suits_persistent_kernels(p) || p.fields["saved"] == "no" ||
+  return !suits_persistent_kernels(p) ||
+         any_tensor(p, [](const Tensor& t) { return t.row_dimensions != 0 && !has_nhwc_strides(t); }) ||
+         p.fields["saved"] == "no" ||
          (p.fields["fuse"] == "add_relu" && p.tensors.front().shape.dims[1] % 4 != 0);
 }
 
@@ -59,11 +71,31 @@ const Deliberate kTable[] = {
      },
      [](const Problem&, const Expected& e, double got) { return e.marks != 0 && got == e.input; }, 0, true},
 
+    {"long-batch-drift", "batch norm's sums drift over a long batch, as if added one after another",
+     Covers::some_elements,
+     [](const Problem& p) { return is_batch_norm(p) && !is_inference(p) && batch_of(p) >= 1000; },
+     [](const Problem& p, const Expected& e, double got) {
+       const double drift = static_cast<double>(batch_of(p)) * compute_facts(p.tensors.front().type).epsilon;
+       return std::abs(got - e.value) <= e.tolerance + drift * e.scale;
+     }},
+
+    {"infinite-gradient-sum",
+     "batch norm's persistent kernels turn an infinite sum of dy into NaN, and the others keep it",
+     Covers::some_elements,
+     [](const Problem& p) { return is_batch_norm(p) && !is_training(p) && suits_persistent_kernels(p); },
+     [](const Problem&, const Expected& e, double got) { return std::isinf(e.value) && std::isnan(got); }},
+
+    {"per-activation-batch-limit", "batch norm training per activation is refused for a very long batch",
+     Covers::refusal,
+     [](const Problem& p) {
+       return is_training(p) && p.fields["mode"] == "per_activation" && batch_of(p) >= 880801;
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
     {"inference-batch-limit",
      "batch norm inference is refused for a batch above 65,535, unless per activation", Covers::refusal,
      [](const Problem& p) {
-       return is_inference(p) && p.fields["mode"] != "per_activation" &&
-              p.tensors.front().shape.dims[0] > 65535;
+       return is_inference(p) && p.fields["mode"] != "per_activation" && batch_of(p) > 65535;
      },
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
 

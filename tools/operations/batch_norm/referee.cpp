@@ -210,11 +210,12 @@ class BatchNormReferee final : public ElementReferee {
     double bias_doubt = 0;
     double scale_doubt = 0;
     for (std::int64_t i = 0; i < length_; ++i) {
-      const double gradient = dy(i);
+      const double doubt = in_doubt(i);
+      const double gradient = doubt != 0 ? dy_(i) : dy(i);
       const double normalised = facts_.channel.normalised(x_(i));
       of_bias.add(gradient);
       of_scale.add(gradient * normalised);
-      if (const double doubt = in_doubt(i); doubt != 0) {
+      if (doubt != 0) {
         bias_doubt += doubt;
         scale_doubt += doubt * std::abs(normalised);
       }
