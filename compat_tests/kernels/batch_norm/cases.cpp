@@ -82,6 +82,9 @@ std::vector<Case> small_cases() {
       add(Layout::nhwc, {4, 64, 25, 25});
       add(Layout::nhwc, {5, 200, 9, 11});
       add(Layout::nhwc, {4, 3, 31, 37});
+      add(Layout::nhwc, {8, 3, 21, 23});
+      add(Layout::nhwc, {4, 58, 5, 9});
+      add(Layout::nchw, {16, 1, 30, 31});
       add(Layout::nhwc, {3, 40, 5, 7}, 1);
       add(Layout::mixed, {6, 5, 13, 17});
       add(Layout::nchw, {5, 6, 4, 10}, 0, Mode::per_activation);

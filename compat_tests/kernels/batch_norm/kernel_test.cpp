@@ -70,7 +70,8 @@ std::vector<Plan> plans_for(const Case& problem, const DeviceFacts& card) {
 std::string code_path(const Case& problem, const Plan& plan) {
   return concat(plan_name(plan), ' ', problem.problem.pass, ' ', problem.problem.type, ' ', plan.tier,
                 int{plan.streams()}, int{plan.teams < plan.groups}, int{plan.folds_in_warps},
-                int{plan.has_edges}, int{plan.team_blocks.value() > 10 << plan.adder_bits});
+                int{plan.has_edges || plan.columns.run > 0},
+                int{plan.team_blocks.value() > 10 << plan.adder_bits});
 }
 
 TEST_CASE("batch norm: candidate plans agree with the reference", "[batch_norm]") {

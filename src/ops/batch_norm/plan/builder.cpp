@@ -26,6 +26,8 @@ bool lay_out_planes(const Geometry& geometry, Plan& plan) {
   const int vectors = plane_vectors(geometry);
   if (vectors == 0 || plan.lanes.value() != 1) return false;
   plan.plane = Count(vectors);
+  plan.run_vectors = static_cast<std::uint32_t>(geometry.regular->run_stride / geometry.vector());
+  plan.run_remainder = static_cast<std::uint32_t>(geometry.regular->run_stride % geometry.vector());
   plan.items = deal(geometry.regular->runs * vectors, plan.items.step);
   if (const auto edge = static_cast<int>(geometry.regular->plane - vectors * geometry.vector()); edge > 0) {
     plan.has_edges = true;
@@ -35,16 +37,24 @@ bool lay_out_planes(const Geometry& geometry, Plan& plan) {
   return true;
 }
 
+// How many runs must be taken as one for its length to be whole vectors.
+int joined_runs(const Geometry& geometry) {
+  return static_cast<int>(geometry.vector() / std::gcd(geometry.regular->run_stride, geometry.vector()));
+}
+
 bool lay_out_columns(const Geometry& geometry, Plan& plan) {
   const int least = least_column_lanes(geometry);
   if (least == 0 || plan.lanes.value() % least != 0) return false;
-  plan.plane = Count(static_cast<int>(geometry.regular->plane));
-  plan.plane_reciprocal = static_cast<std::uint32_t>(ceil_div(1 << kReciprocalBits, plan.plane.value()));
-  plan.row_vectors =
-      static_cast<std::uint32_t>(geometry.channels.count * plan.plane.value() / geometry.vector());
+  const int joined = joined_runs(geometry);
+  const auto period = static_cast<int>(joined > 1 ? geometry.channels.count : geometry.regular->plane);
+  plan.plane = Count(joined > 1 ? joined : period);
+  plan.run_vectors = static_cast<std::uint32_t>(geometry.regular->run_stride * joined / geometry.vector());
+  plan.columns = {static_cast<std::uint32_t>(row_vectors(geometry)),
+                  static_cast<std::uint32_t>(ceil_div(1 << ColumnMap::kReciprocalBits, period)),
+                  joined > 1 ? period : 0};
   plan.group_channels = plan.lanes.value() * geometry.vector() / plan.plane.value();
-  plan.items = deal(geometry.regular->runs, plan.items.step);
-  return true;
+  plan.items = deal(geometry.regular->runs / joined, plan.items.step);
+  return joined == 1 || plan.lanes.value() == least;
 }
 
 bool lay_out_strided(const Geometry& geometry, Plan& plan) {
@@ -94,8 +104,7 @@ bool lay_out_shared(const Geometry& geometry, int allowance, Plan& plan) {
 }
 
 Tier lightest_tier(const Geometry& geometry, const Plan& plan) {
-  // f64 is too rare to earn more kernels.
-  if (!geometry.plain || plan.walk == Walk::strided || geometry.element_bytes == 8) return Tier::general;
+  if (!has_plain_kernels(geometry) || plan.walk == Walk::strided) return Tier::general;
   if (!plan.streams() && plan.teams == plan.groups && plan.meeting != Meeting::grid) return Tier::resident;
   return geometry.pass == Pass::inference ? Tier::general : Tier::streaming;
 }
@@ -135,22 +144,33 @@ void pick_samples(const Axes& values, Plan& plan) {
 
 }  // namespace
 
+std::int64_t row_vectors(const Geometry& geometry) {
+  return geometry.channels.count * geometry.regular->plane * joined_runs(geometry) / geometry.vector();
+}
+
 int least_column_lanes(const Geometry& geometry) {
   if (!geometry.regular) return 0;
   const Regular& layout = *geometry.regular;
-  const std::int64_t vector = geometry.vector();
-  const std::int64_t lanes = layout.plane / std::gcd(layout.plane, vector);
-  const bool serves = layout.channel_stride == layout.plane &&
-                      geometry.channels.count * layout.plane % vector == 0 && layout.runs < kMostPositions &&
-                      layout.plane <= kLongestColumnPlane && geometry.channels.count < kMostPositions;
-  return serves ? static_cast<int>(lanes) : 0;
+  const std::int64_t channels = geometry.channels.count;
+  if (layout.runs >= kMostPositions || channels >= kMostPositions ||
+      (channels > 1 && layout.channel_stride != layout.plane)) {
+    return 0;
+  }
+  if (const int joined = joined_runs(geometry); joined > 1) {
+    const bool serves = layout.plane == 1 && layout.run_stride == channels && layout.runs % joined == 0 &&
+                        channels <= ColumnMap::kLongestPeriod;
+    return serves ? static_cast<int>(row_vectors(geometry)) : 0;
+  }
+  const bool serves =
+      channels * layout.plane % geometry.vector() == 0 && layout.plane <= ColumnMap::kLongestPeriod;
+  return serves ? static_cast<int>(layout.plane / std::gcd(layout.plane, geometry.vector())) : 0;
 }
 
 int plane_vectors(const Geometry& geometry) {
   if (!geometry.regular) return 0;
   const Regular& layout = *geometry.regular;
   const std::int64_t vector = geometry.vector();
-  const std::int64_t longest_head = vector - std::gcd(layout.channel_stride, vector);
+  const std::int64_t longest_head = vector - std::gcd(layout.channel_stride | layout.run_stride, vector);
   const std::int64_t vectors = std::max<std::int64_t>(layout.plane - longest_head, 0) / vector;
   const bool serves =
       layout.plane < kMostPositions && layout.runs < kMostPositions / std::max(vectors, 2 * vector);
@@ -170,10 +190,7 @@ std::optional<Plan> build_plan(const Geometry& geometry, const DeviceFacts& fact
   plan.lanes = Count(choice.lanes);
   plan.depth = plan.threads / choice.lanes;
   plan.items.step = plan.depth * choice.team_blocks;
-  if (geometry.regular) {
-    plan.run_vectors = static_cast<std::uint32_t>(geometry.regular->run_stride / geometry.vector());
-    plan.channel_stride = geometry.regular->channel_stride;
-  }
+  if (geometry.regular) plan.channel_stride = geometry.regular->channel_stride;
   plan.channels = geometry.channels;
   plan.values = geometry.values;
 

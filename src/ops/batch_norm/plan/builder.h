@@ -16,9 +16,17 @@ struct Choice {
   int blocks_per_multiprocessor = 1;  // that must fit, which bounds the items that a block keeps
 };
 
+// f64 is too rare to earn them.
+inline bool has_plain_kernels(const Geometry& geometry) {
+  return geometry.plain && geometry.element_bytes < 8;
+}
+
 // The fewest lanes of a group of columns, of which any other count is a multiple. 0 if that walk cannot
 // serve.
 int least_column_lanes(const Geometry& geometry);
+
+// The lanes that would take all channels at once, where columns serve.
+std::int64_t row_vectors(const Geometry& geometry);
 
 // The whole vectors that every plane has, wherever it starts. 0 if that walk cannot serve.
 int plane_vectors(const Geometry& geometry);

@@ -100,7 +100,7 @@ std::vector<Plan> candidate_plans(const Geometry& geometry, const DeviceFacts& f
 
   const int least = least_column_lanes(geometry);
   if (least == 1) {
-    const std::int64_t across = geometry.channels.count * geometry.regular->plane / geometry.vector();
+    const std::int64_t across = row_vectors(geometry);
     for (const int lanes : {1, 2, 4, 8, 16, 32}) {
       if (lanes < 2 * across && (lanes > 1 || across <= 8)) collector.add_walk(Walk::columns, lanes);
     }
@@ -109,7 +109,7 @@ std::vector<Plan> candidate_plans(const Geometry& geometry, const DeviceFacts& f
     collector.add_walk(Walk::columns, least);
   }
 
-  if (!has_planes && least != 1) {
+  if (!has_planes && least == 0) {
     for (const int lanes : {1, 3, 32}) {
       if (lanes == 1 || lanes < 2 * geometry.channels.count) collector.add_walk(Walk::strided, lanes);
     }

@@ -54,8 +54,7 @@ std::optional<Regular> find_regular(const Geometry& geometry, const Problem& pro
                        .plane = planes == 1 ? values.axis[0].length : 1};
   const std::int64_t span =
       (layout.runs - 1) * layout.run_stride + (channels.length - 1) * layout.channel_stride + layout.plane;
-  const bool serves = layout.run_stride % geometry.vector() == 0 && channels.strides[kParameters] <= 1 &&
-                      span < std::int64_t{geometry.vector()} << 32;
+  const bool serves = channels.strides[kParameters] <= 1 && span < std::int64_t{geometry.vector()} << 32;
   return serves ? std::optional(layout) : std::nullopt;
 }
 

@@ -43,8 +43,8 @@ struct Axes {
   }
 };
 
-// Where every tensor is [run][channel][plane], with contiguous planes, the same strides, runs that start on
-// a vector boundary, and fewer than 2^32 vectors. NHWC has a run for each pixel, and planes of one element.
+// Where every tensor is [run][channel][plane], with contiguous planes, the same strides, a start on a vector
+// boundary, and fewer than 2^32 vectors. NHWC has a run for each pixel, and planes of one element.
 struct Regular {
   std::int64_t runs = 1;
   std::int64_t run_stride = 0;

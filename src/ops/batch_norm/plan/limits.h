@@ -16,10 +16,6 @@ constexpr int batch_items(int inputs) { return 4 / inputs; }
 inline constexpr int kFewPendingBatches = 2;
 inline constexpr int kManyPendingBatches = 5;
 
-// Columns divide by a plane's length with one multiplication, which is exact up to this length.
-inline constexpr int kReciprocalBits = 20;
-inline constexpr int kLongestColumnPlane = 256;
-
 // Values in a Coefficients.
 inline constexpr int kCoefficients = 5;
 

@@ -37,6 +37,26 @@ struct Deal {
   constexpr int most() const { return whole + (left_over > 0 ? 1 : 0); }
 };
 
+// Which columns of a group, each an element wide, belong to which channel. A channel has adjacent ones, its
+// plane, unless several short runs are taken as one to fill whole vectors. Then it has one in each.
+struct ColumnMap {
+  static constexpr int kReciprocalBits = 20;
+  static constexpr int kLongestPeriod = 256;  // up to which the reciprocal divides exactly
+
+  std::uint32_t row_vectors = 0;  // of all groups
+  std::uint32_t reciprocal = 0;   // of the plane, or of the run
+  int run = 0;                    // 0 unless runs are joined
+
+  constexpr int channel_of(int column) const {
+    const auto quotient = static_cast<int>(column * reciprocal >> kReciprocalBits);
+    return run == 0 ? quotient : column - quotient * run;
+  }
+
+  constexpr int column_of(int channel, int number, int count) const {
+    return run == 0 ? channel * count + number : channel + number * run;
+  }
+};
+
 // Offsets in bytes into a block's shared memory, which starts with the items that it keeps.
 struct SharedLayout {
   int table = 0;
@@ -67,10 +87,10 @@ struct Plan {
   int last_batch = 0;  // its first item, and that item's slot
   int last_slot = 0;
 
-  Count plane;                    // planes: the whole vectors taken from each; columns: the elements of each
-  std::uint32_t run_vectors = 0;  // from one run to the next
-  std::uint32_t row_vectors = 0;  // columns: of all channels in one run
-  std::uint32_t plane_reciprocal = 0;  // columns: in units of 2^-kReciprocalBits
+  Count plane;                      // planes: the whole vectors taken from each; columns: a channel's columns
+  std::uint32_t run_vectors = 0;    // from one run to the next
+  std::uint32_t run_remainder = 0;  // planes: in elements, beyond those vectors
+  ColumnMap columns;
   int group_channels = 1;
   std::int64_t channel_stride = 0;
   std::int64_t groups = 0;

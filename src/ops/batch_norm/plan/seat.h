@@ -44,18 +44,21 @@ struct PlaneTrack {
   int count;
   int first;
   std::uint32_t start;  // the channel's first whole vector
-  int head;             // elements before it
+  std::uint32_t slack;  // elements by which the channel could start earlier with the same first vector
 
   constexpr PlaneTrack(const Plan& plan, const Seat& seat, std::int64_t group)
       : count(seat.share(plan.items)), first(seat.first) {
-    const auto element = static_cast<std::uint64_t>(group * plan.channel_stride);
-    start = static_cast<std::uint32_t>((element + kVector - 1) / kVector);
-    head = static_cast<int>(-element % kVector);
+    const auto rounded_up = static_cast<std::uint64_t>(group * plan.channel_stride + (kVector - 1));
+    start = static_cast<std::uint32_t>(rounded_up / kVector);
+    slack = rounded_up % kVector;
   }
+
+  constexpr std::uint32_t drift(const Plan& plan, int run) const { return slack + run * plan.run_remainder; }
 
   constexpr SameOffset<kVector, std::uint32_t> at(const Plan& plan, int item) const {
     const int position = first + item * plan.items.step;
-    return {start + position + plan.plane.split(position).quotient * (plan.run_vectors - plan.plane.value())};
+    const int run = plan.plane.split(position).quotient;
+    return {start + position + run * (plan.run_vectors - plan.plane.value()) + drift(plan, run) / kVector};
   }
 };
 
@@ -69,9 +72,11 @@ struct EdgeTrack {
 
   constexpr SameOffset<1, std::int64_t> at(const Plan& plan, int item) const {
     const auto [run, edge] = plan.edge_elements.split(body.first + item * plan.edges.step);
+    const std::uint32_t drift = body.drift(plan, run);
+    const int past_head = edge - static_cast<int>(~drift % kVector);
     const std::uint32_t vector =
-        body.start + run * plan.run_vectors + (edge < body.head ? 0 : plan.plane.value());
-    return {std::int64_t{vector} * kVector + (edge - body.head)};
+        body.start + run * plan.run_vectors + drift / kVector + (past_head < 0 ? 0 : plan.plane.value());
+    return {std::int64_t{vector} * kVector + past_head};
   }
 };
 
@@ -82,7 +87,7 @@ struct ColumnTrack {
 
   constexpr ColumnTrack(const Plan& plan, const Seat& seat, std::int64_t group) {
     const std::uint32_t column = static_cast<std::uint32_t>(group) * plan.lanes.value() + seat.lane;
-    count = column < plan.row_vectors ? seat.share(plan.items) : 0;
+    count = column < plan.columns.row_vectors ? seat.share(plan.items) : 0;
     start = column + seat.first * plan.run_vectors;
   }
 
@@ -112,9 +117,7 @@ struct StridedTrack {
 
 // The channel, counted within the group, of element k of a thread's items.
 constexpr int channel_in_group(const Plan& plan, Walk walk, int lane, int vector, int k) {
-  return walk == Walk::columns
-             ? static_cast<int>((lane * vector + k) * plan.plane_reciprocal >> kReciprocalBits)
-             : lane;
+  return walk == Walk::columns ? plan.columns.channel_of(lane * vector + k) : lane;
 }
 
 }  // namespace dnnshim::batch_norm
