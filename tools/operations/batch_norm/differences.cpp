@@ -85,10 +85,12 @@ const Deliberate kTable[] = {
      [](const Problem& p) { return is_batch_norm(p) && !is_training(p) && suits_persistent_kernels(p); },
      [](const Problem&, const Expected& e, double got) { return std::isinf(e.value) && std::isnan(got); }},
 
-    {"per-activation-batch-limit", "batch norm training per activation is refused for a very long batch",
+    {"per-activation-batch-limit",
+     "batch norm training per activation is refused for a batch above 131,070 if it saves its statistics",
      Covers::refusal,
      [](const Problem& p) {
-       return is_training(p) && p.fields["mode"] == "per_activation" && batch_of(p) >= 880801;
+       return is_training(p) && p.fields["mode"] == "per_activation" && p.fields["saved"] == "yes" &&
+              batch_of(p) > 131070;
      },
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
 
