@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 
 BATCHES = {"resnet50": 128, "mobilenet_v2": 128, "densenet121": 64}
 FORMS = ["f32 nchw", "mixed nchw", "mixed nhwc"]
@@ -86,6 +87,7 @@ class Trainer:
 
 
 def serve():
+    warnings.filterwarnings("ignore", ".*Profiler clears events")
     trainer = None
     for line in sys.stdin:
         method, *arguments = ast.literal_eval(line)

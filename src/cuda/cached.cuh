@@ -60,6 +60,10 @@ class CachePolicy {
   std::uint64_t bits_ = 0;
 };
 
+__device__ __forceinline__ void prefetch(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
 __device__ __forceinline__ void end_copy_batch() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");

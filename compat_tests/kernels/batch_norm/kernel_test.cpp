@@ -116,9 +116,7 @@ TEST_CASE("batch norm: grids on several streams take turns at the board", "[batc
   for (cudaStream_t stream : streams) must(cudaStreamDestroy(stream));
 }
 
-// Short enough to run under compute-sanitizer.
-TEST_CASE("batch norm: every code path replays from a CUDA graph to the same bits",
-          "[batch_norm][sanitize]") {
+void replay_every_path(Pass pass, ElementType type) {
   const cuda::Device device = open_gpu();
   cudaStream_t stream = nullptr;
   must(cudaStreamCreate(&stream));
@@ -126,6 +124,7 @@ TEST_CASE("batch norm: every code path replays from a CUDA graph to the same bit
   std::set<std::string_view> names;
   std::size_t turn = 0;
   for (const Case& plain : small_cases()) {
+    if (plain.problem.pass != pass || plain.problem.type != type) continue;
     for (const Case& problem : {plain, calls_on(plain)[1 + ++turn % 2]}) {
       std::optional<OnGpu> tensors;
       for (const Plan& plan : plans_for(problem, device.facts)) {
@@ -144,7 +143,20 @@ TEST_CASE("batch norm: every code path replays from a CUDA graph to the same bit
     }
   }
   must(cudaStreamDestroy(stream));
-  CHECK(names.size() == all_plan_names().size() - (device.facts.max_cluster_blocks > 1 ? 0 : 3));
+  const std::size_t meetings = pass == Pass::inference ? 1 : device.facts.max_cluster_blocks > 1 ? 3 : 2;
+  CHECK(names.size() == all_plan_names().size() / 3 * meetings);
+}
+
+// Short enough to run under compute-sanitizer. The sections let racecheck, which is slow, run in parallel.
+TEST_CASE("batch norm: every code path replays from a CUDA graph to the same bits",
+          "[batch_norm][sanitize]") {
+  for (const auto& [name, pass] : {std::pair{"inference", Pass::inference},
+                                   {"training", Pass::training},
+                                   {"backward", Pass::backward}}) {
+    for (const ElementType type : {ElementType::f16, ElementType::bf16, ElementType::f32, ElementType::f64}) {
+      DYNAMIC_SECTION(name << static_cast<int>(type)) { replay_every_path(pass, type); }
+    }
+  }
 }
 
 }  // namespace

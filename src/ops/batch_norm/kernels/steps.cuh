@@ -3,8 +3,7 @@
 #include "cuda/cached.cuh"
 #include "ops/batch_norm/kernels/channel.cuh"
 
-// The arithmetic that is done for each element. A step has `load_extras`, for the tensors that only fusion
-// and blending read, and `take`.
+// The arithmetic that is done for each element, in steps.
 namespace dnnshim::batch_norm {
 
 // N elements of x, and in a backward pass of dy.
@@ -24,6 +23,7 @@ __device__ __forceinline__ bool passes_relu(Real value) {
   return !(value <= 0);
 }
 
+// What only fusion and blending read. It does not pass through shared memory.
 template <class T, int N>
 struct Extras {
   cuda::Pack<T, N> addend;
@@ -98,6 +98,9 @@ struct MomentStep {
   __device__ bool rewrites_gradient() const { return false; }
   __device__ bool reads_rewritten_gradient() const { return false; }
 
+  template <class At>
+  __device__ void prefetch_extras(const At& /*at*/) const {}
+
   template <class Loaded, class At>
   __device__ void load_extras(Loaded& /*extras*/, const At& /*at*/) const {}
 
@@ -117,6 +120,11 @@ struct GradientStep {
 
   __device__ bool rewrites_gradient() const { return formula.adds(); }
   __device__ bool reads_rewritten_gradient() const { return false; }
+
+  template <class At>
+  __device__ __forceinline__ void prefetch_extras(const At& at) const {
+    if (formula.adds()) cuda::prefetch(&formula.template gates<1>(at));
+  }
 
   template <class T, int N, class At>
   __device__ __forceinline__ void load_extras(Extras<T, N>& extras, const At& at) const {
@@ -148,6 +156,12 @@ struct ResultStep {
 
   __device__ bool rewrites_gradient() const { return false; }
   __device__ bool reads_rewritten_gradient() const { return formula.adds(); }
+
+  template <class At>
+  __device__ __forceinline__ void prefetch_extras(const At& at) const {
+    if (!kBackward && formula.adds()) cuda::prefetch(formula.address(kAddend, at));
+    if (formula.blends()) cuda::prefetch(formula.address(kResult, at));
+  }
 
   template <class T, int N, class At>
   __device__ __forceinline__ void load_extras(Extras<T, N>& extras, const At& at) const {

@@ -44,6 +44,7 @@ class Ring {
   static constexpr int kVector = cuda::kElementsPerVector<T>;
   static constexpr int kInputs = F::kPass == Pass::backward ? 2 : 1;
   static constexpr int kBatch = batch_items(kInputs);
+  static constexpr int kLookAhead = 4;  // items
 
  public:
   // A warp's slots lie together, which makes the distances within a batch constants.
@@ -70,6 +71,7 @@ class Ring {
     int slot = 0;
 #pragma unroll 1
     for (int first = 0; first <= plan_.last_batch; first += kBatch) {
+      prefetch_extras(track, first + kLookAhead, step);
       visit(track, first, F::kStreams ? slot : first, step);
       if constexpr (F::kStreams) {
         if (first + plan_.slots <= plan_.last_batch) fetch_new(track, first + plan_.slots, slot);
@@ -85,6 +87,7 @@ class Ring {
     int slot = plan_.last_slot;
 #pragma unroll 1
     for (int first = plan_.last_batch; first >= 0; first -= kBatch) {
+      prefetch_extras(track, first - kLookAhead, step);
       visit(track, first, F::kStreams ? slot : first, step);
       if constexpr (F::kStreams) {
         if (first >= plan_.slots) {
@@ -120,6 +123,15 @@ class Ring {
                                       : formula_.address(kGradient, at);
         policy.copy_to_shared_if<F::kStreams>(i < track.count - first, place(slot + i, input), source);
       }
+    }
+  }
+
+  template <class Step>
+  __device__ __forceinline__ void prefetch_extras(const Track& track, int first, const Step& step) const {
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (!F::kPlain && first >= 0 && first + i < track.count)
+        step.prefetch_extras(track.at(plan_, first + i));
     }
   }
 

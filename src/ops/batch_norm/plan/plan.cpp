@@ -158,7 +158,8 @@ class Chooser {
     const Choice local = columns_in_clusters();
     // The narrower a cluster's lines of memory, the sooner the grid's slower meeting pays.
     const std::int64_t block_limit = (local.lanes >= 4 ? 400 : 55 * local.lanes) * kKiB;
-    if (bytes_ > chip_bytes() * 9 / 10 || group_bytes(local) / local.team_blocks > block_limit) {
+    if (bytes_ > chip_bytes() * (has_plain_kernels(geometry_) ? 9 : 6) / 10 ||
+        group_bytes(local) / local.team_blocks > block_limit) {
       const bool wide =
           row_vectors(geometry_) % 16 == 0 && bytes_ > 2 * chip_bytes() && geometry_.inputs() == 1;
       if (const std::optional<Plan> plan = across_grid(columns_of(wide ? 16 : 8))) return plan;
@@ -176,7 +177,11 @@ class Chooser {
     if (groups(choice) >= enough && bytes_ < 4096 * kKiB) choice.lanes = 2;
     while (choice.lanes < 16 && accesses(choice) < 256 && groups(choice) >= 2 * enough) choice.lanes *= 2;
 
-    const int blocks = groups(choice) >= enough / 2 && bytes_ > chip_bytes() / 2 ? 2 * enough : enough;
+    // The general kernels are bound by their instructions, and want every multiprocessor.
+    const bool plain = has_plain_kernels(geometry_);
+    const bool doubles =
+        plain ? groups(choice) >= enough / 2 && bytes_ > chip_bytes() / 2 : bytes_ > 2048 * kKiB;
+    const int blocks = doubles ? 2 * enough : enough;
     choice.team_blocks = power_of_two(ceil_div(blocks, groups(choice)), 1, facts_.max_cluster_blocks);
     const std::int64_t block_bytes = group_bytes(choice) / choice.team_blocks;
     choice.threads = block_bytes > 220 * kKiB                       ? 512
