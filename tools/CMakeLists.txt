@@ -23,6 +23,7 @@ target_link_libraries(dnnshim_harness
   PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_batch_norm_plan)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_reduction_plan)
+target_link_libraries(dnnshim_harness PUBLIC dnnshim_dropout_plan dnnshim_elementwise_plan)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_harness PRIVATE worker/gpu_device.cu)
   target_link_libraries(dnnshim_harness PUBLIC CUDA::cudart_static)
@@ -42,5 +43,5 @@ file(GLOB unhurried CONFIGURE_DEPENDS main.cpp run/*.cpp commands/*.cpp librarie
 file(GLOB replay_setup CONFIGURE_DEPENDS operations/convolution.cpp operations/graph.cpp replay/*.cpp)
 list(FILTER replay_setup EXCLUDE REGEX "(referee|saved_inputs)\\.cpp$")
 file(GLOB scripts CONFIGURE_DEPENDS operations/common/keys.cpp operations/common/script.cpp
-  operations/common/scripted_problem.cpp operations/*/operations.cpp)
+  operations/common/scripted_problem.cpp operations/*/operations.cpp operations/elementwise/*.cpp)
 set_source_files_properties(${unhurried} ${replay_setup} ${scripts} PROPERTIES COMPILE_OPTIONS -O0)

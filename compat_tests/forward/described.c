@@ -2,7 +2,7 @@
 #include <cudnn.h>
 
 int main(void) {
-  static float data[1];
+  static _Alignas(16) float data[1];
   const float one = 1, zero = 0;
   cudnnHandle_t handle;
   cudnnTensorDescriptor_t x, y, state;

@@ -51,7 +51,7 @@ refuses() {
   exits 1 env "DNNSHIM_CUDNN=$1" client add
   printed "$2"
 }
-refuses "" "CUDNN_STATUS_NOT_SUPPORTED: cudnnAddTensor: dnnshim does not implement this function"
+refuses "" "CUDNN_STATUS_NOT_SUPPORTED: cudnnConvolutionBackwardBias: dnnshim does not implement this function"
 printed DNNSHIM_CUDNN
 refuses "$work/missing.so" "cudnnCreate: DNNSHIM_CUDNN must be the path of NVIDIA's libcudnn.so.9"
 refuses broken "broken/libcudnn.so.9"
@@ -59,7 +59,7 @@ refuses ./opening.so "is not cuDNN"
 refuses copy "is dnnshim"
 refuses "$shim" "is dnnshim"
 refuses "$stand_ins/eighth" "is not cuDNN 9: it reports version 8907"
-refuses "$older" "cuDNN 9.14.0 at $older/libcudnn.so.9 has no cudnnAddTensor"
+refuses "$older" "cuDNN 9.14.0 at $older/libcudnn.so.9 has no cudnnConvolutionBackwardBias"
 exits 0 env "DNNSHIM_CUDNN=$newer" client add
 
 # A build with the later functions forwards them to a release that has them.

@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 #include "forward/library_file.h"
-#include "library/fixtures.h"
+#include "library/owned.h"
 #include "support/machine.h"
 
 namespace dnnshim::test {
@@ -23,7 +23,7 @@ int counter(const char* name) {
 // A handle of the CPU backend, with the stand-in as the real library.
 class Forwarder {
  public:
-  explicit Forwarder(const char* what = "auto", const char* softmax = "")
+  explicit Forwarder(const char* what = "tensors", const char* softmax = "")
       : forward_("DNNSHIM_FORWARD", what), softmax_("DNNSHIM_SOFTMAX", softmax) {
     REQUIRE(cudnnCreate(&handle_) == kSuccess);
   }
@@ -102,7 +102,8 @@ TEST_CASE("A handle made with forwarding off stays so, and a function that the r
   const Tensor tensor;
   float y = 1;
   set_row(tensor, 1);
-  CHECK(cudnnScaleTensor(Forwarder("off"), tensor, &y, &kZero) == CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK(cudnnConvolutionBackwardBias(Forwarder("off"), &kOne, tensor, &y, &kOne, tensor, &y) ==
+        CUDNN_STATUS_NOT_SUPPORTED);
   CHECK_THAT(last_error(), ContainsSubstring("DNNSHIM_FORWARD is off"));
   CHECK(cudnnSetTensor(forwarding, tensor, &y, &kZero) == CUDNN_STATUS_NOT_SUPPORTED);
   CHECK_THAT(last_error(),
@@ -122,10 +123,13 @@ TEST_CASE("Twins are made when first needed, set again only after a change, and 
     softmax_of_zeros(handle, CUDNN_SOFTMAX_LOG);
     CHECK(counter("stand_in_objects") == objects);
 
-    cudnnScaleTensor(handle, tensor, y.data(), &two);
-    cudnnScaleTensor(handle, tensor, y.data(), &two);
+    const auto twice = [&] {
+      cudnnConvolutionBackwardBias(handle, &two, tensor, y.data(), &kZero, tensor, y.data());
+    };
+    twice();
+    twice();
     set_row(tensor, 2);
-    cudnnScaleTensor(handle, tensor, y.data(), &two);
+    twice();
     CHECK(y == std::array<float, 3>{8, 2, 1});
     CHECK(counter("stand_in_objects") == objects + 2);
     CHECK(counter("stand_in_tensor_sets") == sets + 2);
@@ -172,6 +176,64 @@ TEST_CASE("Descriptors travel through the parameters of fused operations") {
   REQUIRE(cudnnGetFusedOpsConstParamPackAttribute(nullptr, CUDNN_PARAM_XDESC, given, &is_null) == kSuccess);
   CHECK(is_null == 1);
   CHECK(text_of(given) == text_of(taken));
+}
+
+using States = std::array<unsigned long long, 4>;  // the stand-in's, a gap, and our generator
+
+// The stand-in has no RNN, but any forwarded call lends the states.
+float lend(cudnnDropoutDescriptor_t dropout, const char* forwarded = "dropout") {
+  const Tensor one(CUDNN_DATA_FLOAT, {1, 1, 1}, {1, 1, 1});
+  float y = 1;
+  int reserve = 0;
+  REQUIRE(cudnnDropoutForward(Forwarder(forwarded), dropout, one, &y, one, &y, &reserve, sizeof reserve) ==
+          kSuccess);
+  return y;
+}
+
+TEST_CASE(
+    "The real library's dropout states are seeded at once the first time, and later only if it is to use "
+    "them") {
+  static States states{};
+  const DNNSHIM_OWNED(Dropout) dropout;
+  const DNNSHIM_OWNED(Dropout) restored;
+  const int seedings = counter("stand_in_seedings");
+  {
+    const Forwarder handle;
+    std::size_t bytes = 0;
+    REQUIRE(cudnnDropoutGetStatesSize(handle, &bytes) == kSuccess);
+    REQUIRE(bytes == sizeof states);
+    for (const int seed : {1, 2, 3}) {
+      REQUIRE(cudnnSetDropoutDescriptor(dropout, handle, 0, states.data(), bytes, seed) == kSuccess);
+      CHECK(lend(dropout, "auto") == 1);
+    }
+    CHECK(states[0] == 1);
+    REQUIRE(cudnnRestoreDropoutDescriptor(restored, handle, 0, states.data(), bytes, 0) == kSuccess);
+  }
+  CHECK(lend(restored) == 100);
+  CHECK(lend(dropout) == 100);
+  CHECK(states[0] == 3);
+  CHECK(counter("stand_in_seedings") == seedings + 2);
+
+  // The real library may now hold the descriptor, and use it unseen.
+  REQUIRE(cudnnSetDropoutDescriptor(dropout, Forwarder(), 0, states.data(), sizeof states, 4) == kSuccess);
+  CHECK(states[0] == 4);
+}
+
+TEST_CASE(
+    "Dropout states of the real library's size go to its kernels, and states that it never saw do not") {
+  static States states{};
+  const DNNSHIM_OWNED(Dropout) dropout;
+  std::size_t bytes = 0;
+  REQUIRE(cudnnDropoutGetStatesSize(Forwarder("dropout"), &bytes) == kSuccess);
+  REQUIRE(cudnnSetDropoutDescriptor(dropout, Forwarder(), 0, states.data(), bytes, 5) == kSuccess);
+  CHECK(states == States{5});
+  CHECK(lend(dropout, "auto") == 100);
+
+  REQUIRE(cudnnSetDropoutDescriptor(dropout, Forwarder("off"), 0, states.data(), sizeof states, 6) ==
+          kSuccess);
+  CHECK(cudnnDropoutForward(Forwarder("dropout"), dropout, nullptr, nullptr, nullptr, nullptr, nullptr, 0) ==
+        CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK_THAT(last_error(), ContainsSubstring("set through a handle that does not forward"));
 }
 
 TEST_CASE("Handles travel through backend attributes in both directions, and their streams follow") {

@@ -69,7 +69,81 @@ static void carry(void) {
   }
   cudnnDestroyActivationDescriptor(given);
   cudnnDestroyActivationDescriptor(taken);
+
+  cudnnFilterDescriptor_t filters[2];
+  size_t bytes = 0;
+  for (int i = 0; i < 2; ++i) cudnnCreateFilterDescriptor(&filters[i]);
+  cudnnSetFilter4dDescriptor(filters[0], CUDNN_DATA_HALF, CUDNN_TENSOR_NHWC, 2, 3, 5, 7);
+  cudnnSetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_WDESC, filters[0]);
+  cudnnGetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_WDESC, filters[1], &is_null);
+  cudnnGetFilterSizeInBytes(filters[1], &bytes);
+  printf("a filter of %zu bytes\n", bytes);
+  for (int i = 0; i < 2; ++i) cudnnDestroyFilterDescriptor(filters[i]);
   cudnnDestroyFusedOpsConstParamPack(pack);
+}
+
+/* This sets a filter, two tensors and four transforms. Without a GPU the handle stays null. */
+static void fold(void) {
+  cudnnHandle_t handle = NULL;
+  cudnnFilterDescriptor_t filters[2];
+  cudnnTensorDescriptor_t tensors[4];
+  cudnnConvolutionDescriptor_t convolutions[2];
+  cudnnTensorTransformDescriptor_t transforms[4];
+  size_t bytes = 0;
+  char cause[200];
+  if (cudnnCreate(&handle) != CUDNN_STATUS_SUCCESS) handle = NULL;
+  cudnnGetLastErrorString(cause, sizeof cause);
+  for (int i = 0; i < 4; ++i) {
+    if (i < 2) cudnnCreateFilterDescriptor(&filters[i]);
+    if (i < 2) cudnnCreateConvolutionDescriptor(&convolutions[i]);
+    cudnnCreateTensorDescriptor(&tensors[i]);
+    cudnnCreateTensorTransformDescriptor(&transforms[i]);
+  }
+  cudnnSetFilter4dDescriptor(filters[0], CUDNN_DATA_HALF, CUDNN_TENSOR_NCHW, 8, 3, 3, 3);
+  cudnnSetTensor4dDescriptor(tensors[0], CUDNN_TENSOR_NCHW, CUDNN_DATA_HALF, 2, 8, 8, 8);
+  cudnnSetTensor4dDescriptor(tensors[1], CUDNN_TENSOR_NCHW, CUDNN_DATA_HALF, 2, 3, 16, 16);
+  cudnnSetConvolution2dDescriptor(convolutions[0], 1, 1, 2, 2, 1, 1, CUDNN_CROSS_CORRELATION,
+                                  CUDNN_DATA_FLOAT);
+  print_tensor("folded",
+               cudnnGetFoldedConvBackwardDataDescriptors(
+                   handle, filters[0], tensors[0], convolutions[0], tensors[1], CUDNN_TENSOR_NCHW, filters[1],
+                   tensors[2], convolutions[1], tensors[3], transforms[0], transforms[1], transforms[2],
+                   transforms[3]),
+               tensors[3]);
+  cudnnGetFilterSizeInBytes(filters[1], &bytes);
+  printf("a folded filter of %zu bytes\n", bytes);
+  for (int i = 0; i < 4; ++i) {
+    cudnnTensorFormat_t format;
+    cudnnFoldingDirection_t direction;
+    int32_t before[4], after[4];
+    uint32_t folds[2];
+    cudnnGetTensorTransformDescriptor(transforms[i], 4, &format, before, after, folds, &direction);
+    printf("transform %d %d %ux%u", format, direction, folds[0], folds[1]);
+    for (int d = 0; d < 4; ++d) printf(" %d+%d", before[d], after[d]);
+    printf("\n");
+  }
+}
+
+static void hand_back_dropouts(void) {
+  cudnnDropoutDescriptor_t given[2], taken[3] = {0};
+  cudnnRNNDescriptor_t rnn;
+  cudnnAttnDescriptor_t attention;
+  for (int i = 0; i < 2; ++i) cudnnCreateDropoutDescriptor(&given[i]);
+  cudnnCreateRNNDescriptor(&rnn);
+  cudnnCreateAttnDescriptor(&attention);
+  cudnnSetRNNDescriptor_v8(rnn, CUDNN_RNN_ALGO_STANDARD, CUDNN_LSTM, CUDNN_RNN_NO_BIAS, CUDNN_UNIDIRECTIONAL,
+                           CUDNN_LINEAR_INPUT, CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT, CUDNN_DEFAULT_MATH, 4, 4,
+                           4, 2, given[0], 0);
+  cudnnGetRNNDescriptor_v8(rnn, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+                           &taken[0], NULL);
+  cudnnSetAttnDescriptor(attention, 0, 1, 1, CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT, CUDNN_DEFAULT_MATH, given[0],
+                         given[1], 4, 4, 4, 0, 0, 0, 0, 2, 2, 1, 1);
+  cudnnGetAttnDescriptor(attention, NULL, NULL, NULL, NULL, NULL, NULL, &taken[1], &taken[2], NULL, NULL,
+                         NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  printf("handed back %d %d %d\n", taken[0] == given[0], taken[1] == given[0], taken[2] == given[1]);
+  cudnnDestroyAttnDescriptor(attention);
+  cudnnDestroyRNNDescriptor(rnn);
+  for (int i = 0; i < 2; ++i) cudnnDestroyDropoutDescriptor(given[i]);
 }
 
 int main(void) {
@@ -88,5 +162,7 @@ int main(void) {
     convolve(x);
   }
   carry();
+  fold();
+  hand_back_dropouts();
   return cudnnDestroyTensorDescriptor(x);
 }

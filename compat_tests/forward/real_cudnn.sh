@@ -17,6 +17,9 @@ LD_PRELOAD=$shim LD_BIND_NOW=1 LD_DEBUG=bindings LD_DEBUG_OUTPUT=bindings ./quer
 diff direct forwarded
 holds direct "derived 0: 1/6 6/1 1/1 1/1"
 holds direct "carried 0 0: 0 3 1 6"
+holds direct "a filter of 420 bytes"
+holds direct "handed back 1 1 1"
+holds direct "transform 0 1 2x2 0+0 0+-1 0+0 0+0"
 
 # Sub-libraries call each other's cudnn* functions with their own objects, which must never come to us.
 cat bindings.* >bindings
@@ -32,5 +35,6 @@ LD_PRELOAD=$shim LD_LIBRARY_PATH=$work/other ./queries | diff direct -
 
 # Calls are described through the real library's getters. With no GPU they then fail, and are traced all the same.
 "${CC:-cc}" -I "$here/../../include" -DDNNSHIM_WITHOUT_CUDA_HEADERS "$here/described.c" -o described "$shim"
-CUDA_VISIBLE_DEVICES='' LD_PRELOAD=$shim DNNSHIM_BACKEND=cpu DNNSHIM_CUDNN=$real DNNSHIM_TRACE=trace ./described
-sed -n 's/^#- \(.*\) # by=cudnn status=.*/\1/p' trace | diff "$here/described.txt" -
+CUDA_VISIBLE_DEVICES='' LD_PRELOAD=$shim DNNSHIM_BACKEND=cpu DNNSHIM_CUDNN=$real DNNSHIM_TRACE=trace \
+  DNNSHIM_FORWARD=tensors,activation ./described
+sed -n 's/^\(#- \)\?\(.*\) # by=cudnn status=.*/\2/p' trace | diff "$here/described.txt" -

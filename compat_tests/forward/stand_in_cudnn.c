@@ -165,8 +165,10 @@ cudnnStatus_t cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t y_d
 }
 
 #if STAND_IN_VERSION >= 91900
-cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t a_desc,
-                             const void* a, const void* beta, cudnnTensorDescriptor_t c_desc, void* c) {
+/* Adds a to c. */
+cudnnStatus_t cudnnConvolutionBackwardBias(cudnnHandle_t handle, const void* alpha,
+                                           cudnnTensorDescriptor_t a_desc, const void* a, const void* beta,
+                                           cudnnTensorDescriptor_t c_desc, void* c) {
   own(handle);
   for (long i = 0; i < elements(c_desc); ++i) {
     const float old = *(const float*)beta == 0 ? 0 : *(const float*)beta * ((float*)c)[i];
@@ -211,6 +213,48 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
   } else {
     *(cudaStream_t*)values = handles[0]->stream;
   }
+  return CUDNN_STATUS_SUCCESS;
+}
+
+/* The states are one number: the seed that they were last initialised with. */
+struct cudnnDropoutStruct {
+  int mark;
+};
+
+atomic_int stand_in_seedings;
+
+cudnnStatus_t cudnnCreateDropoutDescriptor(cudnnDropoutDescriptor_t* dropout) {
+  *dropout = make(sizeof **dropout);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnDestroyDropoutDescriptor(cudnnDropoutDescriptor_t dropout) { return destroy(dropout); }
+
+cudnnStatus_t cudnnDropoutGetStatesSize(cudnnHandle_t handle, size_t* bytes) {
+  own(handle);
+  *bytes = sizeof(unsigned long long);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnRestoreDropoutDescriptor(cudnnDropoutDescriptor_t dropout, cudnnHandle_t handle,
+                                            float rate, void* states, size_t bytes, unsigned long long seed) {
+  own(dropout);
+  own(handle);
+  return bytes == sizeof seed ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM;
+}
+
+cudnnStatus_t cudnnSetDropoutDescriptor(cudnnDropoutDescriptor_t dropout, cudnnHandle_t handle, float rate,
+                                        void* states, size_t bytes, unsigned long long seed) {
+  *(unsigned long long*)states = seed;
+  ++stand_in_seedings;
+  return cudnnRestoreDropoutDescriptor(dropout, handle, rate, states, bytes, seed);
+}
+
+cudnnStatus_t cudnnDropoutForward(cudnnHandle_t handle, cudnnDropoutDescriptor_t dropout,
+                                  cudnnTensorDescriptor_t x_desc, const void* x,
+                                  cudnnTensorDescriptor_t y_desc, void* y, void* reserve, size_t bytes) {
+  own(dropout);
+  *(float*)y = 100;
   return CUDNN_STATUS_SUCCESS;
 }
 

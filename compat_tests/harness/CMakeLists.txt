@@ -26,6 +26,8 @@ add_test(NAME harness_reduction_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite reduction --min-coverage 90)
 add_test(NAME harness_batch_norm_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite batch-norm --min-coverage 95)
+add_test(NAME harness_elementwise_suites COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu
+  --suite tensors --suite activation --suite dropout --min-coverage 90)
 
 if(DNNSHIM_HAS_CUDA)
   add_test(NAME harness_repro_compiles COMMAND sh -c

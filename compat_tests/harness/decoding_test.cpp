@@ -12,8 +12,21 @@ namespace {
 using namespace harness;
 
 // A trace knows nothing of data and seeds, so these leave them alone.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long problems take two lines
 constexpr const char* kProblems[] = {
     "softmax_backward algo=log type=f16 dims=2x3x4x5 dy.strides=nhwc beta=0.5 inplace=no,yes",
+    "activation_forward activation=relu,tanh nan=propagate dims=2x3x4 y.strides=nhwc alpha=2 beta=1",
+    "activation_backward activation=clipped_relu,elu,swish coef=1.5 type=f64 dims=2x3x4x5 inplace=no,yes",
+    "add_tensor type=int8 dims=2x3x4x5 layout=nhwc a.dims=2x3x1x5 c.offset=1 alpha=2 beta={0,1}",
+    "op_tensor op=min nan=propagate dims=2x3x4x5 b.dims=1x3x1x1 c.type=f16 alpha=2 alpha2=3 beta=4",
+    "op_tensor op=mul,sqrt dims=2x3x4x5 inplace=yes",
+    "set_tensor type=f16,f64 dims=2x3x4x5 value=0.1",
+    "scale_tensor dims=2x3x4x5 y.strides=200x40x8x1 alpha=0.1",
+    "transform_tensor dims=2x3x4x5 y.strides=nhwc y.type=same,f64 alpha=0.1 beta=1",
+    "transform_tensor dims=2x3x4x5 before=0x0x1x-1 after=1x0x0x0 fold=2x1",
+    "transform_filter type=f16 dims=2x8x3x3 layout=nhwc unfold=2x2",
+    "dropout_forward rate=0.3 dims=2x3x4x5 inplace=no,yes",
+    "dropout_backward rate=0.3 type=f16 dims=2x3x4x5 dx.strides=nhwc",
     "batch_norm_inference mode=per_activation,persistent api=plain,norm dims=2x3x4x5 y.offset=1 alpha=2 "
     "eps=0.5",
     "batch_norm_inference api=norm fuse=relu,add_relu type=f64 dims=2x3x4x5x2 layout=nhwc inplace=yes",
@@ -29,6 +42,7 @@ constexpr const char* kProblems[] = {
     "reduce_tensor op=min,norm2 axes={all,none,c,nhw} indices=no,yes dims=2x3x4x5 a.offset=1 beta=2",
     "reduce_tensor op=amax axes=w nan=propagate c.type=int8 dims=2x3x4x5 layout=nhwc c.strides=40x10x2x1",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 TEST_CASE("the trace of a problem's call is that problem") {
   const Workspace workspace;

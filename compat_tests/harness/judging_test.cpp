@@ -44,6 +44,20 @@ Laps laps_of(std::initializer_list<double> medians, double spread = 0) {
   return laps;
 }
 
+TEST_CASE("dropout may give 0 or the scaled input, and must give 0 about as often as its rate says") {
+  const std::string text = "dropout_forward rate=0.5 dims=1x2000x1 data=row:3";
+  CHECK(is_right(text, {0, 6}));
+  CHECK(!is_right(text, {3}));
+  const auto is_unlikely = [&](int zeros) {
+    std::vector<double> values(2000, 6);
+    std::fill_n(values.begin(), zeros, 0);
+    return outcome_of(*parse_problem(text), values, kShim).assessed.has_unlikely_zeros();
+  };
+  CHECK(!is_unlikely(1100));
+  CHECK(is_unlikely(700));
+  CHECK(is_unlikely(1500));  // what two passes with different masks give
+}
+
 TEST_CASE("the compute type decides an element's class") {
   const std::string three = "softmax_forward dims=1x3x1 ";
   CHECK(is_right(three + "algo=fast data=row:89/1/0", {NAN, 0, 0}));

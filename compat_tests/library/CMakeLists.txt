@@ -2,6 +2,7 @@ dnnshim_add_test(library_test
   SOURCES
     allocation_test.cpp
     batch_norm_test.cpp
+    elementwise_test.cpp
     handle_test.cpp
     reduction_test.cpp
     small_float_test.cpp

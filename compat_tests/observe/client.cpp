@@ -61,7 +61,7 @@ void scale(cudnnHandle_t handle, Floats y, float factor) {
 void add() {
   Floats a = {1, 2};
   Floats c = {3, 4};
-  check(cudnnAddTensor(Handle(), &kOne, Tensor(a), a.data(), &kOne, Tensor(c), c.data()));
+  check(cudnnConvolutionBackwardBias(Handle(), &kOne, Tensor(a), a.data(), &kOne, Tensor(c), c.data()));
   if (c != Floats{4, 6}) std::exit(3);
 }
 
@@ -86,7 +86,7 @@ void variety() {
                             dx.data(), &kZero, halves, dx.data()));
   check(cudnnSoftmaxBackward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, padded, y.data(),
                              nchw, x.data(), &kZero, nhwc, dx.data()));
-  check(cudnnAddTensor(handle, &kOne, bias, x.data(), &kOne, nhwc, y.data()));
+  check(cudnnConvolutionBackwardBias(handle, &kOne, bias, x.data(), &kOne, nhwc, y.data()));
 
   // These fail, the last because the stand-in lacks it.
   cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, nchw, x.data(), &kZero,
@@ -150,7 +150,7 @@ void threads() {
         const Handle handle;
         Floats y(4, 1);
         check(cudnnSetStream(handle, reinterpret_cast<cudaStream_t>(&y)));
-        check(cudnnAddTensor(handle, &kOne, shared, y.data(), &kOne, shared, y.data()));
+        check(cudnnConvolutionBackwardBias(handle, &kOne, shared, y.data(), &kOne, shared, y.data()));
         softmax(handle, CUDNN_SOFTMAX_FAST, {y[3] * 50, 0});
       }
     });

@@ -17,10 +17,12 @@ for _ in first again; do
 done
 printed "The real cuDNN served 1 of 7 calls"
 printed "5 problems recorded in $work/workload.suite; 6 of their 7 calls can be replayed"
-for file in profile.txt profile.txt.json workload.suite; do diff <(steady "$samples/$file") <(steady "$file"); done
+# The samples' forwarded call has since become ours, and the client makes another in its place.
+sample() { steady "$samples/$1" | sed 's/add_tensor/convolution_backward_bias/g; s/ c\./ db./g'; }
+for file in profile.txt profile.txt.json workload.suite; do diff <(sample "$file") <(steady "$file"); done
 # The sample is from a release that could not replay batch norm.
 replayable='s/^#- (batch_norm_training mode=spatial) eps=1e-05 (.*) scale.dims=1x3x1x1/\1 \2 running=no/'
-diff <(steady "$samples/trace.txt" | sed -E "$replayable") <(steady trace.txt)
+diff <(sample trace.txt | sed -E "$replayable") <(steady trace.txt)
 equal "$(find dnnshim-inputs -type f -printf '%s\n' | sort -n | xargs)" "28 28 40 496 496" # saved before a call can fail
 cmp "$(first_input workload.suite)" "$(first_input "$samples/workload.suite")"
 
@@ -38,17 +40,17 @@ exits 2 dnnshim summary trace.txt
 # Without the launcher, a second process leaves the first one's file alone.
 mkdir alone && cd alone
 for _ in first second; do DNNSHIM_TRACE=1 client add; done
-equal "$(grep -c add_tensor dnnshim-trace.txt* | cut -d: -f2 | xargs)" "1 1"
-[[ $(DNNSHIM_TRACE=- client add 2>&1) == *"#- add_tensor "*" # by=cudnn"* ]] || fail "nothing on standard error"
+equal "$(grep -c convolution_backward_bias dnnshim-trace.txt* | cut -d: -f2 | xargs)" "1 1"
+[[ $(DNNSHIM_TRACE=- client add 2>&1) == *"#- convolution_backward_bias "*" # by=cudnn"* ]] || fail "nothing on standard error"
 
 # Forked workers and separate processes merge into one file each. Worker 0 never calls us.
 mkdir ../many && cd ../many
 exits 0 dnnshim run --trace trace --profile profile --record record -- sh -c 'client fork & cd /; client add; client add; wait'
 equal "$(echo *)" "profile profile.json record trace"
-equal "$(grep -c '^# process' trace) $(grep -c 'dims=1x3x1' trace) $(grep -c '"add_tensor"' profile.json)" "6 6 2"
+equal "$(grep -c '^# process' trace) $(grep -c 'dims=1x3x1' trace) $(grep -c '"convolution_backward_bias"' profile.json)" "6 6 2"
 for file in profile record; do
-  holds $file "scale_tensor type=f32 dims=1x1x1 layout=nchw # calls=2 "
-  holds $file "scale_tensor type=f32 dims=1x3x1 layout=nchw # calls=6 "
+  holds $file "scale_tensor type=f32 dims=1x1x1 layout=nchw alpha=2 # calls=2 "
+  holds $file "scale_tensor type=f32 dims=1x3x1 layout=nchw alpha=2 # calls=6 "
 done
 equal "$(grep -c '^\[' profile.json) $(grep -c '^]' profile.json) $(tail -n 1 profile.json)" "1 1 ]"
 
@@ -81,5 +83,5 @@ equal "$(tail -n 1 dnnshim-profile.txt.json)" "]"
 exits 0 env DNNSHIM_BACKEND=cuda "LD_LIBRARY_PATH=$stand_ins/driver" dnnshim run --forward all --profile gpu -- client capture
 printed "0 waits, 5 events"
 printed "0 events left"
-holds gpu "dims=1x1x1 layout=nchw # calls=101 gpu_us=101000.00 bytes=8 by=cudnn"
-holds gpu "dims=1x2x1 layout=nchw # calls=2 bytes=16 by=cudnn"
+holds gpu "dims=1x1x1 layout=nchw alpha=2 # calls=101 gpu_us=101000.00 bytes=8 by=cudnn"
+holds gpu "dims=1x2x1 layout=nchw alpha=2 # calls=2 bytes=16 by=cudnn"

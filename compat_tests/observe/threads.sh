@@ -11,7 +11,7 @@ equal "$(ls)" printed
 
 exits 0 env DNNSHIM_TRACE=trace DNNSHIM_PROFILE=profile DNNSHIM_WATCH=watch DNNSHIM_RECORD=record \
   DNNSHIM_RECORD_INPUTS=1k client threads
-equal "$(grep -c '^softmax_forward .* # by=dnnshim$' trace) $(grep -c '^#- add_tensor .* # by=cudnn$' trace)" "200 200"
+equal "$(grep -c '^softmax_forward .* # by=dnnshim$' trace) $(grep -c '^#- convolution_backward_bias .* # by=cudnn$' trace)" "200 200"
 equal "$(grep -c ' # calls=200 ' profile) $(grep -c ' # calls=200 ' record)" "2 2"
 equal "$(grep -c '"ph":"X"' profile.json)" 400
 equal "$(grep -c '^# call .* made NaN' watch)" 200

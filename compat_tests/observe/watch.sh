@@ -22,13 +22,15 @@ holds ten.suite "data=row:95.094505/-600.2889/"
 
 # Masks, arrivals, forwarded and in-place calls, underflow, and going on after a finding.
 steady() { sed -E 's/ at \/.*//; s/inputs=\w{16}/inputs=ID/' "$1"; }
-exits 0 dnnshim run --watch watch.suite -- client oddities
+exits 0 dnnshim run --forward tensors --watch watch.suite -- client oddities
 printed "6 findings of the watch"
-diff <(steady "$here/samples/watch.suite") <(steady watch.suite)
+# ScaleTensor could not be replayed when the sample was written.
+diff <(steady "$here/samples/watch.suite") <(steady watch.suite | sed '/^scale_tensor/d; s/ alpha=[02]$//')
+holds watch.suite "scale_tensor type=f32 dims=1x2x1 layout=nchw alpha=2 inputs="
 for suite in watch.suite "$here/samples/watch.suite"; do
   exits 0 dnnshim diff --suite "$suite" --baseline shim-cpu --candidate shim-cpu
 done
-exits 0 dnnshim repro "$(grep inputs= watch.suite)"
+exits 0 dnnshim repro "$(grep '^softmax.*inputs=' watch.suite)"
 equal "$(od -An -j 16 -t f4 -v dnnshim-inputs/*.x | xargs -n 1 | sort | uniq -c | xargs)" "512 -1000"
 
 exits 0 dnnshim run --watch small.suite --file-cap 2000 -- client oddities

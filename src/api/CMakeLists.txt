@@ -1,11 +1,11 @@
 option(DNNSHIM_LATER_FUNCTIONS "Also export, and forward, the functions that cuDNN has added since 9.19" OFF)
 
 add_library(dnnshim_api OBJECT
-  boundary.cpp errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
+  boundary.cpp dropout.cpp errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_core dnnshim_forward dnnshim_observe dnnshim_softmax)
-target_link_libraries(dnnshim_api PUBLIC dnnshim_activation)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_batch_norm)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_reduction)
+target_link_libraries(dnnshim_api PUBLIC dnnshim_activation dnnshim_dropout dnnshim_tensors)
 if(DNNSHIM_HAS_CUDA)
   target_link_libraries(dnnshim_api PUBLIC dnnshim_cuda)
 endif()

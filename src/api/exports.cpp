@@ -1,6 +1,7 @@
 #include <cudnn.h>
 
 #include "api/boundary.h"
+#include "api/dropout.h"
 #include "api/errors.h"
 #include "api/handles.h"
 #include "api/plain_descriptors.h"
@@ -8,15 +9,21 @@
 #include "api/tensors.h"
 #include "api/undeclared.h"
 #include "api/versions.h"
+#include "api/widening.h"
 #include "forward/carriers.h"
 #include "observe/batch_norm_call.h"
+#include "observe/elementwise_calls.h"
 #include "observe/graph/decoders.h"
 #include "observe/reduction_call.h"
 #include "observe/softmax_call.h"
 #include "ops/activation/descriptor.h"
+#include "ops/activation/entry_points.h"
 #include "ops/batch_norm/entry_points.h"
+#include "ops/dropout/entry_points.h"
 #include "ops/reduction/entry_points.h"
 #include "ops/softmax/entry_points.h"
+#include "ops/tensors/descriptors.h"
+#include "ops/tensors/entry_points.h"
 
 #ifndef DNNSHIM_HEADERS
 #error "NVIDIA's cudnn.h came before ours in the include path"

@@ -12,7 +12,8 @@ namespace {
 constexpr std::array<std::string_view, 2> kBackends{"cuda", "cpu"};
 constexpr std::array<std::string_view, 2> kSoftmaxChoices{"default", "accurate"};
 constexpr std::array<std::string_view, 3> kForwardChoices{"auto", "off", "all"};
-constexpr std::array<std::string_view, 3> kOperations{"softmax", "batch_norm", "reduction"};
+constexpr std::array<std::string_view, 6> kOperations{"softmax", "batch_norm", "reduction",
+                                                      "tensors", "activation", "dropout"};
 
 bool read_operations(std::string_view list, unsigned& operations) {
   for (const std::string_view name : split_at(',', list)) {

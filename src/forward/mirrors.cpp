@@ -25,4 +25,43 @@ Status Mirror<cudnnReduceTensorDescriptor_t>::read(cudnnReduceTensorDescriptor_t
       twin, &values.op, &values.compute_type, &values.nan, &values.indices, &values.index_type);
 }
 
+Status Mirror<cudnnFilterDescriptor_t>::write(cudnnFilterDescriptor_t twin, const Values& values) {
+  if (values.rank == 0) return {};  // read from a twin that was never set
+  return DNNSHIM_REAL_FUNCTION(cudnnSetFilterNdDescriptor)(twin, values.type, values.format, values.rank,
+                                                           values.dims.data());
+}
+
+Status Mirror<cudnnFilterDescriptor_t>::read(cudnnFilterDescriptor_t twin, Values& values) {
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnGetFilterNdDescriptor)(twin, kMaxRank, &values.type, &values.format,
+                                                                &values.rank, values.dims.data()));
+  return values.rank > kMaxRank ? not_supported("rank ", values.rank, " is above ", kMaxRank) : Status{};
+}
+
+Status Mirror<cudnnOpTensorDescriptor_t>::write(cudnnOpTensorDescriptor_t twin, const Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnSetOpTensorDescriptor)(twin, values.op, values.compute_type, values.nan);
+}
+
+Status Mirror<cudnnOpTensorDescriptor_t>::read(cudnnOpTensorDescriptor_t twin, Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnGetOpTensorDescriptor)(twin, &values.op, &values.compute_type,
+                                                           &values.nan);
+}
+
+// The first call sets the entries past the rank too.
+Status Mirror<cudnnTensorTransformDescriptor_t>::write(cudnnTensorTransformDescriptor_t twin,
+                                                       const Values& values) {
+  for (const int rank : {kMaxRank, values.rank}) {
+    DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnSetTensorTransformDescriptor)(
+        twin, rank, values.format, values.pad_before.data(), values.pad_after.data(), values.folds.data(),
+        values.direction));
+  }
+  return {};
+}
+
+// No getter gives the rank, and no result depends on it.
+Status Mirror<cudnnTensorTransformDescriptor_t>::read(cudnnTensorTransformDescriptor_t twin, Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnGetTensorTransformDescriptor)(
+      twin, kMaxRank, &values.format, values.pad_before.data(), values.pad_after.data(), values.folds.data(),
+      &values.direction);
+}
+
 }  // namespace dnnshim::forward

@@ -1,7 +1,10 @@
 #pragma once
 
 #include "core/descriptors/activation.h"
+#include "core/descriptors/filter.h"
+#include "core/descriptors/op_tensor.h"
 #include "core/descriptors/reduction.h"
+#include "core/descriptors/transform.h"
 #include "forward/real_function.h"
 
 // The list of our plain descriptors. A parameter of a type listed here is replaced by its twin in every
@@ -29,6 +32,9 @@ concept Mirrored = requires {
 
 DNNSHIM_MIRROR(cudnnActivationStruct, Activation);
 DNNSHIM_MIRROR(cudnnReduceTensorStruct, ReduceTensor);
+DNNSHIM_MIRROR(cudnnFilterStruct, Filter);
+DNNSHIM_MIRROR(cudnnOpTensorStruct, OpTensor);
+DNNSHIM_MIRROR(cudnnTensorTransformStruct, TensorTransform);
 
 #undef DNNSHIM_MIRROR
 

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "core/argument.h"
+#include "forward/dropout_twin.h"
 #include "forward/plain_twin.h"
 #include "forward/tensor_twin.h"
 
@@ -15,7 +16,8 @@ struct Translator {
 };
 
 template <class Parameter>
-concept OurDescriptor = Mirrored<Parameter> || std::is_same_v<Parameter, cudnnTensorDescriptor_t>;
+concept OurDescriptor = Mirrored<Parameter> || std::is_same_v<Parameter, cudnnTensorDescriptor_t> ||
+    std::is_same_v<Parameter, cudnnDropoutDescriptor_t>;
 
 template <OurDescriptor Pointer>
 inline constexpr Translator kTranslator{
@@ -29,6 +31,17 @@ inline constexpr Translator kTranslator{
       const auto descriptor = argument.as<Pointer>();
       return descriptor != nullptr ? copy_from_twin(*descriptor) : Status{};
     }};
+
+// No forwarded call writes to one.
+template <>
+inline constexpr Translator kTranslator<cudnnDropoutDescriptor_t>{
+    [](Argument& argument, bool) -> Status {
+      auto* descriptor = argument.as<cudnnDropoutDescriptor_t>();
+      DNNSHIM_TRY(to_twin(descriptor));
+      argument = Argument(descriptor);
+      return {};
+    },
+    nullptr};
 
 // Null for a parameter that is no descriptor of ours.
 template <class Parameter>

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/descriptors/activation.h"
+#include "core/descriptors/filter.h"
 #include "core/environment.h"
 #include "core/tensor_descriptor.h"
 #include "observe/layout.h"
@@ -40,17 +41,10 @@ TensorUse read_ours(const TensorDescriptor& descriptor) {
   return tensor;
 }
 
-TensorUse read_filter(const Invocation& invocation, cudnnFilterDescriptor_t filter) {
-  cudnnDataType_t type{};
-  cudnnTensorFormat_t format{};
-  int rank = 0;
-  Ints dims{};
-  if (!ask(DNNSHIM_REAL(invocation, cudnnGetFilterNdDescriptor), filter, kMaxRank, &type, &format, &rank,
-           dims.data())) {
-    return {};
-  }
-  if (format == CUDNN_TENSOR_NCHW_VECT_C) dims[1] /= std::max(element_bytes(type), 1);
-  return packed_tensor(type, first_of(dims, rank), format == CUDNN_TENSOR_NHWC);
+TensorUse read_filter(const FilterDescriptor& filter) {
+  Ints dims = filter.dims;
+  if (filter.format == CUDNN_TENSOR_NCHW_VECT_C) dims[1] /= std::max(element_bytes(filter.type), 1);
+  return packed_tensor(filter.type, first_of(dims, filter.rank), filter.format == CUDNN_TENSOR_NHWC);
 }
 
 TensorUse read_rnn_data(const Invocation& invocation, cudnnRNNDataDescriptor_t data) {
@@ -144,7 +138,7 @@ std::optional<TensorUse> read_tensor(const Invocation& invocation, std::size_t p
   if (kind == ParameterKind::tensor) {
     tensor = read_ours(*descriptor.as<cudnnTensorDescriptor_t>());
   } else if (kind == ParameterKind::filter) {
-    tensor = read_filter(invocation, descriptor.as<cudnnFilterDescriptor_t>());
+    tensor = read_filter(*descriptor.as<cudnnFilterDescriptor_t>());
   } else if (kind == ParameterKind::rnn_data) {
     tensor = read_rnn_data(invocation, descriptor.as<cudnnRNNDataDescriptor_t>());
   } else if (kind == ParameterKind::sequence_data) {

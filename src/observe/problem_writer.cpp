@@ -92,10 +92,15 @@ void ProblemWriter::number(std::string_view key, double value, double fallback) 
 }
 
 double ProblemWriter::scalar(std::string_view key, std::size_t position, double fallback) {
+  require(!call_.tensors.empty());
+  return ok_ ? scalar(key, position, fallback, call_.tensors.front().type) : fallback;
+}
+
+double ProblemWriter::scalar(std::string_view key, std::size_t position, double fallback,
+                             cudnnDataType_t type) {
   const auto* address = invocation_.argument<const void*>(position);
-  require(address != nullptr && !call_.tensors.empty());
+  require(address != nullptr);
   if (!ok_) return fallback;
-  const cudnnDataType_t type = call_.tensors.front().type;
   const double value = read_scalar(address, type == CUDNN_DATA_DOUBLE ? ElementType::f64 : ElementType::f32);
   require(std::isfinite(value));
   if (value != fallback) field(key, value_text(value, type));

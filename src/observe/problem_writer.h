@@ -42,6 +42,7 @@ class ProblemWriter {
 
   // Reads an argument such as alpha, in the type that goes with the first tensor.
   double scalar(std::string_view key, std::size_t position, double fallback);
+  double scalar(std::string_view key, std::size_t position, double fallback, cudnnDataType_t type);
 
   // type, dims and layout of the first tensor, then the strides and offset of each but `except`.
   void place(std::string_view except = "");

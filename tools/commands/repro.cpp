@@ -64,7 +64,9 @@ std::string repro_source(const Problem& problem) {
       values += array_source(name + suffix, by_coordinates(tensor, numbers));
     }
     checks += concat("  right &= ", name, "_tensor.check(\"", name, "\", ", name, "_expected, ", name,
-                     "_tolerance);\n");
+                     std::ranges::max(expected, {}, &Expected::chance_of_zero).chance_of_zero > 0
+                         ? "_tolerance, true);\n"
+                         : "_tolerance);\n");
   }
   std::string source = replace_all(std::string(embedded_file("repro.cu.in")), "@PROBLEM@", problem.text);
   source = replace_all(source, "@TENSORS@\n", tensors);

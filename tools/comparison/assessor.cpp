@@ -30,6 +30,11 @@ void keep_worse(double value, const std::optional<Place>& place, double& worst,
 
 }  // namespace
 
+// By Bernstein's inequality, a fair mask is this far off less than once in 10^10 problems.
+bool Assessment::has_unlikely_zeros() const {
+  return std::abs(static_cast<double>(zeros) - mean_zeros) > 7 * std::sqrt(variance_of_zeros) + 16;
+}
+
 std::optional<Place> Assessment::first_wrong() const {
   std::optional<Place> first;
   for (const auto& [kind, place] : first_of_kind) {
@@ -45,6 +50,9 @@ void Assessment::merge(const Assessment& other) {
   unwritten += other.unwritten;
   not_finite += other.not_finite;
   unexplained += other.unexplained;
+  zeros += other.zeros;
+  mean_zeros += other.mean_zeros;
+  variance_of_zeros += other.variance_of_zeros;
   causes.insert(other.causes.begin(), other.causes.end());
   for (const auto& [kind, count] : other.wrong_classes) wrong_classes[kind] += count;
   keep_worse(other.worst_error, other.worst_error_at, worst_error, worst_error_at);
@@ -65,6 +73,12 @@ void Assessor::add(Place place, Bits bits, const Expected& expected) {
   if (std::isinf(expected.tolerance)) return;
   const ElementType type = problem_.tensors[place.tensor].type;
   const double got = decode(type, bits);
+  if (expected.chance_of_zero > 0 && !(std::abs(expected.value) <= expected.tolerance)) {
+    assessment_.mean_zeros += expected.chance_of_zero;
+    assessment_.variance_of_zeros += expected.chance_of_zero * (1 - expected.chance_of_zero);
+    assessment_.zeros += got == 0 ? 1 : 0;
+    if (got == 0) return;
+  }
   if (!std::isfinite(got) || !std::isfinite(expected.value)) {
     const bool is_poison = std::isnan(got) && bits == poison_of(type);
     if (is_poison || class_of(got) != class_of(expected.value)) add_wrong(place, bits, expected);

@@ -7,6 +7,7 @@ namespace dnnshim::harness {
 // Each is defined in its family's folder in tools/operations.
 std::span<const Deliberate> batch_norm_differences();
 std::span<const Deliberate> reduction_differences();
+std::span<const Deliberate> elementwise_differences();
 std::span<const Deliberate> softmax_differences();
 
 namespace {
@@ -24,10 +25,8 @@ const Deliberate kOfEveryFamily[] = {
 std::span<const Deliberate> deliberate_differences() {
   static const std::vector<Deliberate> all = [] {
     const std::span<const Deliberate> tables[] = {
-        softmax_differences(),
-        batch_norm_differences(),
-        reduction_differences(),
-        kOfEveryFamily,
+        softmax_differences(),     batch_norm_differences(), reduction_differences(),
+        elementwise_differences(), kOfEveryFamily,
     };
     std::vector<Deliberate> rows;
     for (const auto& table : tables) rows.insert(rows.end(), table.begin(), table.end());

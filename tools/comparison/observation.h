@@ -61,6 +61,11 @@ struct Assessment {
   // These elements have no error to measure, so they are counted.
   std::map<WrongClass, std::int64_t> wrong_classes;
 
+  // Of the elements that may be 0 by chance: how many were, and the mean and variance of that count.
+  std::int64_t zeros = 0;
+  double mean_zeros = 0;
+  double variance_of_zeros = 0;
+
   double worst_error = 0;  // in epsilons, where both value and referee are finite and no cause matched
   double worst_share_of_tolerance = 0;
   std::optional<Place> worst_error_at;
@@ -69,6 +74,7 @@ struct Assessment {
   // The first wrong element of each kind: by class, expected class and cause. Unexplained kinds sort first.
   std::map<std::string, Place> first_of_kind;
 
+  bool has_unlikely_zeros() const;
   std::optional<Place> first_wrong() const;
   void merge(const Assessment& other);
 };

@@ -1,6 +1,7 @@
 #include "comparison/verdict.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "comparison/assessor.h"
 #include "comparison/evidence.h"
@@ -76,6 +77,10 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   // A recording's sample shows that elements are wrong, and its count how many.
   const std::int64_t wrong = std::max(assessed.wrong, seen.wrong_elements);
   if (assessed.wrong > 0) add(Fault::wrong, wrong_elements_text(problem, assessed, wrong));
+  if (assessed.has_unlikely_zeros()) {
+    add(Fault::wrong, concat(assessed.zeros, " elements dropped, where about ",
+                             std::llround(assessed.mean_zeros), " should be"));
+  }
   if (!seen.repeatable) add(Fault::not_repeatable, "a second call gave other bits");
   if (assessed.unwritten > 0) {
     add(Fault::unwritten,

@@ -5,6 +5,9 @@ namespace dnnshim::harness {
 // Each is defined in the file or folder of its name.
 std::vector<Operation> batch_norm_operations();
 std::vector<Operation> convolution_operations();
+std::vector<Operation> activation_operations();
+std::vector<Operation> dropout_operations();
+std::vector<Operation> tensors_operations();
 std::vector<Operation> graph_operations();
 std::vector<Operation> reduction_operations();
 std::vector<Operation> softmax_operations();
@@ -15,9 +18,10 @@ const std::vector<Operation>& operations() {
     std::vector<Operation> (*operations)();
   };
   static constexpr Family kFamilies[] = {
-      {"softmax", softmax_operations},     {"batch_norm", batch_norm_operations},
-      {"reduction", reduction_operations}, {"convolution", convolution_operations},
-      {"graph", graph_operations},
+      {"softmax", softmax_operations},         {"batch_norm", batch_norm_operations},
+      {"reduction", reduction_operations},     {"tensors", tensors_operations},
+      {"activation", activation_operations},   {"dropout", dropout_operations},
+      {"convolution", convolution_operations}, {"graph", graph_operations},
   };
   static const std::vector<Operation> all = [] {
     std::vector<Operation> list;

@@ -20,13 +20,14 @@ class Library;
 
 // The referee's word on one output element.
 struct Expected {
-  double value = 0;          // NaN or infinite where the result must be
-  double scale = 1;          // error is measured in epsilons of this
-  double tolerance = 0;      // the largest distance from `value`; infinite where rounding decides the class
-  double input = 0;          // the main input at the same place
-  double row_maximum = 0;    // of that input
-  double inexact_slack = 0;  // added to the tolerance of an engine that says it is inexact
-  unsigned marks = 0;        // what the operation's deliberate differences need to know of the element
+  double value = 0;           // NaN or infinite where the result must be
+  double scale = 1;           // error is measured in epsilons of this
+  double tolerance = 0;       // the largest distance from `value`; infinite where rounding decides the class
+  double input = 0;           // the main input at the same place
+  double row_maximum = 0;     // of that input
+  double inexact_slack = 0;   // added to the tolerance of an engine that says it is inexact
+  unsigned marks = 0;         // what the operation's deliberate differences need to know of the element
+  double chance_of_zero = 0;  // dropout may give 0 instead, and must do so about this often
 };
 
 // What a referee can afford, where each element is a long sum.

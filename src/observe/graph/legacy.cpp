@@ -2,6 +2,7 @@
 #include <array>
 #include <bit>
 
+#include "core/descriptors/filter.h"
 #include "core/scalar.h"
 #include "core/tensor_descriptor.h"
 #include "observe/graph/convolution_call.h"
@@ -34,17 +35,11 @@ void set_layout(GraphTensor& tensor, cudnnDataType_t type, const Shape& shape, c
   tensor.strides.assign(strides.begin(), strides.begin() + shape.rank);
 }
 
-bool read_filter(const Invocation& invocation, cudnnFilterDescriptor_t descriptor, GraphTensor& tensor) {
-  const auto get = DNNSHIM_REAL(invocation, cudnnGetFilterNdDescriptor);
-  cudnnDataType_t type{};
-  cudnnTensorFormat_t format{};
-  Shape shape;
-  std::array<int, kMaxRank> dims{};
-  if (!get || get(descriptor, kMaxRank, &type, &format, &shape.rank, dims.data()) != CUDNN_STATUS_SUCCESS ||
-      shape.rank < 3 || shape.rank > kMaxRank || format == CUDNN_TENSOR_NCHW_VECT_C)
-    return false;
-  std::copy(dims.begin(), dims.end(), shape.dims.begin());
-  set_layout(tensor, type, shape, layout_strides(shape, format == CUDNN_TENSOR_NHWC));
+bool read_filter(const FilterDescriptor& filter, GraphTensor& tensor) {
+  if (filter.rank < 3 || filter.format == CUDNN_TENSOR_NCHW_VECT_C) return false;
+  Shape shape{filter.rank};
+  std::ranges::copy(filter.dims, shape.dims.begin());
+  set_layout(tensor, filter.type, shape, layout_strides(shape, filter.format == CUDNN_TENSOR_NHWC));
   return true;
 }
 
@@ -95,8 +90,7 @@ bool decode_convolution(const Invocation& invocation, Call& call) {
     addresses[t] = invocation.argument<const void*>(at + 1);
     if (!addresses[t] || !invocation.argument<const void*>(at)) return false;
     if (t == kFilter) {
-      if (!read_filter(invocation, invocation.argument<cudnnFilterDescriptor_t>(at), stated.tensors[t]))
-        return false;
+      if (!read_filter(*invocation.argument<cudnnFilterDescriptor_t>(at), stated.tensors[t])) return false;
     } else {
       const TensorDescriptor& tensor = *invocation.argument<cudnnTensorDescriptor_t>(at);
       if (tensor.shape.rank < 3) return false;

@@ -1,2 +1,5 @@
-add_library(dnnshim_activation STATIC descriptor.cpp)
-target_link_libraries(dnnshim_activation PUBLIC dnnshim_core)
+add_library(dnnshim_activation STATIC descriptor.cpp entry_points.cpp)
+target_link_libraries(dnnshim_activation PRIVATE dnnshim_elementwise)
+if(DNNSHIM_HAS_CUDA)
+  target_sources(dnnshim_activation PRIVATE kernels.cu)
+endif()

@@ -65,11 +65,11 @@ void Script::element(const std::string& name, ElementType type, double value) {
       concat("const ", cuda_type_source(type), " ", name, " = ", double_source(value), ";"));
 }
 
-void Script::integers(const std::string& name, const Integers& values) {
+void Script::integers(const std::string& name, const Integers& values, const std::string& type) {
   const std::vector<int> narrow(values.begin(), values.end());
   host_memory(name, name, narrow.data(), narrow.size() * sizeof(int));
   declarations_.push_back(
-      concat("const int ", name, "[] = {", replace_all(integers_text(values), "x", ", "), "};"));
+      concat("const ", type, " ", name, "[] = {", replace_all(integers_text(values), "x", ", "), "};"));
 }
 
 void Script::absent(const std::string& names) {

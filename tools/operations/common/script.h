@@ -100,7 +100,7 @@ class Script {
   // Passed by host address: a double beside f64 tensors, else a float; one element of a type; some ints.
   void scalar(const std::string& name, double value);
   void element(const std::string& name, ElementType type, double value);
-  void integers(const std::string& name, const Integers& values);
+  void integers(const std::string& name, const Integers& values, const std::string& type = "int");
 
   // Each of these names stands for a null pointer or a size of 0.
   void absent(const std::string& names);
@@ -120,6 +120,10 @@ class Script {
 
   // The call that is judged and timed.
   void call(const Api& api, const std::string& arguments);
+
+  // A second call may give other bits.
+  void may_vary() { varies_ = true; }
+  bool varies() const { return varies_; }
 
   // Throws if there is no such name.
   const Value& value(const std::string& name) const;
@@ -145,6 +149,7 @@ class Script {
   std::vector<Buffer> buffers_;
   std::vector<Step> setup_;
   Step main_{};
+  bool varies_ = false;
 };
 
 // Applies the problem's misuse: one of tensor_misuses(); null_input, null_output, null_input_desc or

@@ -38,6 +38,8 @@ class ScriptCall final : public Call {
     return static_cast<std::int64_t>(bytes);
   }
 
+  EngineUsed engine() const override { return {"", script_.varies()}; }
+
  private:
   struct Object {
     void* descriptor;

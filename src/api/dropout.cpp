@@ -1,0 +1,101 @@
+#include "api/dropout.h"
+
+#include "core/divisor.h"
+#include "core/required.h"
+#include "forward/dropout_twin.h"
+#include "ops/dropout/entry_points.h"
+
+namespace dnnshim::api {
+namespace {
+
+struct StateSizes {
+  std::size_t real = 0;       // 0 without a real library
+  std::size_t generator = 0;  // where it starts
+  std::size_t total = 0;
+};
+
+Status measure_states(cudnnHandle_t handle, StateSizes& sizes) {
+  Status real = forward::get_real_state_bytes(handle, sizes.real);
+  if (handle->settings.forwarding.demands(Operation::dropout)) {
+    sizes.generator = sizes.total = sizes.real;
+    return real;
+  }
+  sizes.generator =
+      static_cast<std::size_t>(round_up(static_cast<std::int64_t>(sizes.real), dropout::kGeneratorBytes));
+  sizes.total = sizes.generator + dropout::kGeneratorBytes;
+  return {};
+}
+
+Status assign(cudnnDropoutDescriptor_t descriptor, cudnnHandle_t handle, DropoutDescriptor values,
+              forward::States use) {
+  DNNSHIM_TRY(require_non_null({{"descriptor", descriptor}, {"handle", handle}}));
+  StateSizes sizes;
+  DNNSHIM_TRY(measure_states(handle, sizes));
+  // States that an earlier process saved may be the real library's alone. Its kernels then serve them.
+  const std::size_t least = sizes.real != 0 ? sizes.real : sizes.total;
+  if ((values.states != nullptr || use == forward::States::restored) && values.state_bytes < least) {
+    return bad_param("the states have ", values.state_bytes, " bytes but need ", sizes.total);
+  }
+  if (values.states != nullptr && sizes.total > sizes.generator && values.state_bytes >= sizes.total) {
+    values.generator = static_cast<std::byte*>(values.states) + sizes.generator;
+    if (handle->settings.backend == Backend::cuda &&
+        reinterpret_cast<std::uintptr_t>(values.states) % sizeof values.seed != 0) {
+      return bad_param("on the GPU the address of the states must be a multiple of ", sizeof values.seed);
+    }
+    values.state_bytes = sizes.real;
+  }
+  if (sizes.real != 0) DNNSHIM_TRY(forward::set_twin(*descriptor, handle, values, use));
+  if (values.generator != nullptr && use == forward::States::seeded)
+    DNNSHIM_TRY(dropout::seed_generator(*handle, values.generator, values.seed));
+
+  descriptor->is_mirrored = sizes.real != 0;
+  if (!descriptor->is_mirrored) descriptor->twin.mark_stale();
+  descriptor->rate = values.rate;
+  descriptor->seed = values.seed;
+  // As in cuDNN, null states keep the ones that were there.
+  if (values.states != nullptr) static_cast<DropoutDescriptor&>(*descriptor) = values;
+  return {};
+}
+
+}  // namespace
+
+Status create_dropout(cudnnDropoutDescriptor_t* descriptor) {
+  DNNSHIM_TRY(require_non_null({{"descriptor", descriptor}}));
+  *descriptor = new cudnnDropoutStruct;
+  return {};
+}
+
+Status destroy_dropout(cudnnDropoutDescriptor_t descriptor) {
+  if (descriptor != nullptr) forward::destroy_twin(*descriptor);
+  delete descriptor;
+  return {};
+}
+
+Status get_dropout_state_bytes(cudnnHandle_t handle, std::size_t* bytes) {
+  DNNSHIM_TRY(require_non_null({{"handle", handle}, {"bytes", bytes}}));
+  StateSizes sizes;
+  DNNSHIM_TRY(measure_states(handle, sizes));
+  *bytes = sizes.total;
+  return {};
+}
+
+Status set_dropout(cudnnDropoutDescriptor_t descriptor, cudnnHandle_t handle, float rate, void* states,
+                   std::size_t state_bytes, unsigned long long seed) {
+  return assign(descriptor, handle, {rate, states, state_bytes, seed}, forward::States::seeded);
+}
+
+Status restore_dropout(cudnnDropoutDescriptor_t descriptor, cudnnHandle_t handle, float rate, void* states,
+                       std::size_t state_bytes, unsigned long long seed) {
+  return assign(descriptor, handle, {rate, states, state_bytes, seed}, forward::States::restored);
+}
+
+Status get_dropout(cudnnDropoutDescriptor_t descriptor, cudnnHandle_t handle, float* rate, void** states,
+                   unsigned long long* seed) {
+  DNNSHIM_TRY(require_non_null({{"descriptor", descriptor}, {"handle", handle}}));
+  if (rate != nullptr) *rate = descriptor->rate;
+  if (states != nullptr) *states = descriptor->states;
+  if (seed != nullptr) *seed = descriptor->seed;
+  return {};
+}
+
+}  // namespace dnnshim::api

@@ -1,0 +1,56 @@
+#include "elementwise/arguments.h"
+
+#include "core/data_type.h"
+#include "core/required.h"
+#include "core/scalar.h"
+
+namespace dnnshim::elementwise {
+
+Status require_ours(const Handle* handle, Operation operation) {
+  DNNSHIM_TRY(require_non_null({{"handle", handle}}));
+  return handle->settings.forwarding.demands(operation) ? leave_to_real() : Status{};
+}
+
+Status require_tensor_of_rank(const TensorArgument& tensor, int lowest) {
+  DNNSHIM_TRY(require_tensor(tensor));
+  const int rank = tensor.descriptor->shape.rank;
+  return rank < lowest ? bad_param(tensor.name, " has rank ", rank, ", below ", lowest) : Status{};
+}
+
+Status set_operand(Job& job, int t, const TensorArgument& tensor) {
+  const TensorDescriptor& described = *tensor.descriptor;
+  const std::optional<ElementType> type = to_element_type(described.type);
+  if (!type)
+    return not_supported("this call does not compute on the data type of ", tensor.name, ", ",
+                         described.type);
+  if (described.channels_per_vector > 1) return not_supported(tensor.name, " has the format NCHW_VECT_C");
+  Operand& operand = job.tensors[t] = {tensor.data, *type};
+  std::int64_t elements = 1;
+  for (int d = 0; d < described.shape.rank; ++d) {
+    operand.strides[d] = described.shape.dims[d] == 1 ? 0 : described.strides[d];
+    // Overlapping strides let a descriptor count more elements than its bytes could hold.
+    if (__builtin_mul_overflow(elements, described.shape.dims[d], &elements))
+      return not_supported(tensor.name, " has 2^63 elements or more");
+  }
+  if (t == kOutput) job.shape = described.shape;
+  job.in_double |= type == ElementType::f64;
+  return {};
+}
+
+bool has_same_strides(const TensorDescriptor& tensor, const TensorDescriptor& other) {
+  for (int d = 0; d < tensor.shape.rank; ++d) {
+    if (tensor.shape.dims[d] > 1 && tensor.strides[d] != other.strides[d]) return false;
+  }
+  return true;
+}
+
+Status require_alike_if_in_place(const TensorArgument& input, const TensorArgument& output) {
+  if (input.data != output.data || has_same_strides(*input.descriptor, *output.descriptor)) return {};
+  return bad_param(output.name, " lies on ", input.name, ", but has other strides");
+}
+
+double read_scalar(const Job& job, const void* scalar) {
+  return dnnshim::read_scalar(scalar, job.in_double ? ElementType::f64 : ElementType::f32);
+}
+
+}  // namespace dnnshim::elementwise

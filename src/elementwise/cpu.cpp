@@ -1,0 +1,35 @@
+#include "elementwise/cpu.h"
+
+#include "core/host_element.h"
+#include "core/index_map.h"
+
+namespace dnnshim::elementwise {
+
+double load_on_cpu(const Operand& tensor, std::int64_t offset) {
+  double value = 0;
+  if (tensor.data == nullptr) return value;
+  dispatch_host_element(tensor.type,
+                        [&]<class Element>(Element) { value = load_element<Element>(tensor.data, offset); });
+  return value;
+}
+
+void blend_on_cpu(const Job& job, std::int64_t offset, double result) {
+  const Operand& output = job.tensors[kOutput];
+  if (job.beta != 0) result += job.beta * load_on_cpu(output, offset);
+  dispatch_host_element(output.type, [&]<class Element>(Element) {
+    store_element<Element>(const_cast<void*>(output.data), offset, static_cast<ComputeType<Element>>(result));
+  });
+}
+
+void run_on_cpu(const Job& job, const std::function<double(double, double)>& formula) {
+  std::array<IndexMap, kMostTensors> maps;
+  for (int t = 0; t < kMostTensors; ++t) {
+    for (int d = 0; d < job.shape.rank; ++d) maps[t].append(job.shape.dims[d], job.tensors[t].strides[d]);
+  }
+  for (std::int64_t i = 0; i < maps[kOutput].size(); ++i) {
+    const auto input = [&](int t) { return load_on_cpu(job.tensors[t], maps[t].offset(i)); };
+    blend_on_cpu(job, maps[kOutput].offset(i), formula(input(1), input(2)));
+  }
+}
+
+}  // namespace dnnshim::elementwise

@@ -1,0 +1,324 @@
+#pragma once
+
+#include "cuda/dispatch.cuh"
+#include "elementwise/any_type.cuh"
+#include "elementwise/launch.h"
+
+// The kernels that take a formula. Formula<Real> has visit(use), which calls `use` with a function
+// of two Reals. A choice between functions is thus made once for many elements, and costs no further kernel.
+namespace dnnshim::elementwise {
+
+template <class Real>
+__device__ __forceinline__ Real beta_of(const Work& work) {
+  return sizeof(Real) == 8 ? work.beta : work.narrow_beta;
+}
+
+template <class Real>
+__device__ __forceinline__ bool is_read(const Work& work, int t) {
+  return t == kOutput ? beta_of<Real>(work) != 0 : work.plan.access[t] != Access::none;
+}
+
+// values[kOutput] holds the old output, and `results` gets the new.
+template <class Formula, class Real, int N>
+__device__ __forceinline__ void evaluate(const Formula& formula, Real beta,
+                                         const Real (&values)[kMostTensors][N], Real (&results)[N]) {
+  formula.visit([&](auto function) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) results[k] = function(values[1][k], values[2][k]);
+  });
+  if (beta == 0) return;
+#pragma unroll
+  for (int k = 0; k < N; ++k) results[k] = fma(beta, values[kOutput][k], results[k]);
+}
+
+// ---- Kernel::flat
+
+template <class T, class Formula>
+__global__ void __launch_bounds__(kThreads)
+    flat_kernel(const __grid_constant__ FlatWork work, const __grid_constant__ Formula formula) {
+  using Real = cuda::RealFor<T>;
+  constexpr int N = flat_turns(sizeof(T));
+  const Real beta = sizeof(Real) == 8 ? work.beta : work.narrow_beta;
+  const int first = blockIdx.x * N * kThreads + threadIdx.x;
+  if (first >= work.elements) return;
+  const auto is_wanted = [&](int k) { return k == 0 || first + k * kThreads < work.elements; };
+  T elements[kMostTensors][N]{};
+  Real values[kMostTensors][N];
+#pragma unroll
+  for (int t = 0; t < kMostTensors; ++t) {
+    const bool is_loaded = t == kOutput ? beta != 0 : work.data[t] != nullptr;
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      if (is_loaded && is_wanted(k))
+        elements[t][k] = (static_cast<const T*>(work.data[t]) + first)[k * kThreads];
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kMostTensors * N; ++i) values[i / N][i % N] = static_cast<Real>(elements[i / N][i % N]);
+  Real results[N];
+  evaluate(formula, beta, values, results);
+#pragma unroll
+  for (int k = 0; k < N; ++k) {
+    if (is_wanted(k)) (static_cast<T*>(work.data[kOutput]) + first)[k * kThreads] = encode<T>(results[k]);
+  }
+}
+
+// ---- Kernel::vectors
+
+template <class T>
+using Vector = cuda::Pack<T, cuda::kElementsPerVector<T>>;
+
+// Positions outside the tensor read its nearest end, and are not stored.
+template <class T>
+__device__ __forceinline__ Vector<T> gather(const T* data, const Plan& plan, int t, int first) {
+  constexpr int kWidth = cuda::kElementsPerVector<T>;
+  int positions[kWidth];
+  int offsets[1][kWidth];
+#pragma unroll
+  for (int k = 0; k < kWidth; ++k) positions[k] = min(max(first + k, 0), plan.elements - 1);
+  plan.layout.locate(t, positions, offsets);
+  Vector<T> vector{};
+#pragma unroll
+  for (int k = 0; k < kWidth; ++k) vector.set(k, data[offsets[0][k]]);
+  return vector;
+}
+
+template <class T>
+__device__ __forceinline__ Vector<T> fetch(const Work& work, int t, int first, bool is_whole) {
+  constexpr int kWidth = cuda::kElementsPerVector<T>;
+  const Plan& plan = work.plan;
+  const T* data = static_cast<const T*>(work.tensors[t].data);
+  const Access access = plan.access[t];
+  if (is_whole && access == Access::flat) return cuda::load<kWidth>(data + first);
+  if (!is_whole || (t != kOutput && access == Access::gathered)) return gather(data, plan, t, first);
+
+  const T* address = data + plan.layout.offset(t, first);
+  if (t == kOutput || access == Access::vector) return cuda::load<kWidth>(address);
+  const T element = *address;
+  Vector<T> vector{};
+  if (access == Access::repeated) {
+#pragma unroll
+    for (int k = 0; k < kWidth; ++k) vector.set(k, element);
+    return vector;
+  }
+  const T next = data[plan.layout.offset(t, first + kWidth - 1)];
+  const int left = plan.layout.lengths[0].value() - plan.layout.lengths[0].split(first).remainder;
+#pragma unroll
+  for (int k = 0; k < kWidth; ++k) vector.set(k, k < left ? element : next);
+  return vector;
+}
+
+template <class T, class Formula>
+__global__ void __launch_bounds__(kThreads)
+    vectors_kernel(const __grid_constant__ Work work, const __grid_constant__ Formula formula) {
+  constexpr int kWidth = cuda::kElementsPerVector<T>;
+  const Plan& plan = work.plan;
+  const auto first_of = [&](int turn) { return plan.position(blockIdx.x, threadIdx.x, turn, kWidth); };
+  const auto is_whole = [&](int first) { return first >= 0 && first + kWidth <= plan.elements; };
+
+  Vector<T> vectors[kVectorsPerThread][kMostTensors]{};
+#pragma unroll
+  for (int t = 0; t < kMostTensors; ++t) {
+    if (!is_read<float>(work, t)) continue;
+#pragma unroll
+    for (int turn = 0; turn < kVectorsPerThread; ++turn) {
+      const int first = first_of(turn);
+      if (first < plan.elements) vectors[turn][t] = fetch<T>(work, t, first, is_whole(first));
+    }
+  }
+
+#pragma unroll
+  for (int turn = 0; turn < kVectorsPerThread; ++turn) {
+    const int first = first_of(turn);
+    if (first >= plan.elements) return;
+    float values[kMostTensors][kWidth]{};
+    float results[kWidth];
+#pragma unroll
+    for (int t = 0; t < kMostTensors; ++t) cuda::widen(vectors[turn][t], values[t]);
+    evaluate(formula, work.narrow_beta, values, results);
+    const Vector<T> vector = cuda::narrow<T, kWidth>(results);
+
+    T* output = static_cast<T*>(work.tensors[kOutput].data);
+    if (is_whole(first)) {
+      cuda::store_whole(
+          output + (plan.access[kOutput] == Access::flat ? first : plan.layout.offset(kOutput, first)),
+          vector);
+      continue;
+    }
+    // Only a flat output has ragged ends.
+#pragma unroll
+    for (int k = 0; k < kWidth; ++k) {
+      if (first + k >= 0 && first + k < plan.elements) output[first + k] = vector.get(k);
+    }
+  }
+}
+
+// ---- Kernel::elements
+
+template <class Real, int N, class Formula>
+__global__ void __launch_bounds__(kThreads)
+    elements_kernel(const __grid_constant__ Work work, const __grid_constant__ Formula formula) {
+  int positions[N];
+  bool wanted[N];
+#pragma unroll
+  for (int k = 0; k < N; ++k) {
+    positions[k] = work.plan.position(blockIdx.x, threadIdx.x, k, 1);
+    wanted[k] = positions[k] < work.plan.elements;
+    if (!wanted[0]) return;
+  }
+  int offsets[kMostTensors][N];
+  work.plan.layout.locate(0, positions, offsets);
+  Raw<Real> raw[kMostTensors][N]{};
+  Real values[kMostTensors][N]{};
+#pragma unroll
+  for (int t = 0; t < kMostTensors; ++t) {
+    if (is_read<Real>(work, t)) load_raw<Real>(work.tensors[t], offsets[t], wanted, raw[t]);
+  }
+#pragma unroll
+  for (int t = 0; t < kMostTensors; ++t) {
+    if (is_read<Real>(work, t)) decode(work.tensors[t].type, raw[t], values[t]);
+  }
+  Real results[N];
+  evaluate(formula, beta_of<Real>(work), values, results);
+  store_any(work.tensors[kOutput], offsets[kOutput], wanted, results);
+}
+
+// ---- Kernel::tiles
+
+// A thread's next N turns of a sweep.
+template <int N>
+struct Turns {
+  __device__ __forceinline__ Turns(const Plan& plan, const Sweep& sweep, Spot extent)
+      : plan_(plan),
+        spot_(sweep.first(threadIdx.x)),
+        stride_(sweep.stride()),
+        step_(sweep.step),
+        reach_(sweep.reach(threadIdx.x, extent)) {}
+
+  // False when there are none left.
+  __device__ __forceinline__ bool begin() {
+#pragma unroll
+    for (int k = 0; k < N; ++k) wanted[k] = k * step_ < reach_;
+    return wanted[0];
+  }
+
+  __device__ __forceinline__ void advance() {
+    spot_ = {spot_.column + N * stride_.column, spot_.row + N * stride_.row};
+    reach_ -= N * step_;
+  }
+
+  __device__ __forceinline__ int shared_index(int k) const {
+    return plan_.tiling.shared_index(spot_) + k * plan_.tiling.shared_index(stride_);
+  }
+
+  __device__ __forceinline__ void locate(int t, int origin, int (&offsets)[N]) const {
+#pragma unroll
+    for (int k = 0; k < N; ++k) offsets[k] = origin + plan_.offset(t, spot_) + k * plan_.offset(t, stride_);
+  }
+
+  template <class Real>
+  __device__ __forceinline__ void load(const Work::Tensor& tensor, int t, int origin,
+                                       Real (&values)[N]) const {
+    int offsets[N];
+    Raw<Real> raw[N]{};
+    locate(t, origin, offsets);
+    load_raw<Real>(tensor, offsets, wanted, raw);
+    decode(tensor.type, raw, values);
+  }
+
+  bool wanted[N];
+
+ private:
+  const Plan& plan_;
+  Spot spot_;
+  Spot stride_;
+  int step_;
+  int reach_;
+};
+
+template <class Real, class Formula>
+__global__ void __launch_bounds__(kThreads)
+    tiles_kernel(const __grid_constant__ Work work, const __grid_constant__ Formula formula) {
+  const Plan& plan = work.plan;
+  const Tiling::Tile tile = plan.tiling.tile(blockIdx.x);
+  const Spot extent = plan.extent(tile.corner);
+  const auto origin = [&](int t) {
+    return plan.layout.offset(t, tile.plane, 2) + plan.offset(t, tile.corner);
+  };
+  const auto shared = [&](int t) {
+    return cuda::dynamic_shared<Real>() +
+           (t == 2 && plan.access[1] == Access::staged ? plan.tiling.shared_elements() : 0);
+  };
+
+  constexpr int kReads = kTileTurns * 4 / sizeof(Real);
+#pragma unroll 1
+  for (int t = 1; t < kMostTensors; ++t) {
+    if (plan.access[t] != Access::staged) continue;
+#pragma unroll 1
+    for (Turns<kReads> turns(plan, plan.reading, extent); turns.begin(); turns.advance()) {
+      Real values[kReads];
+      turns.load(work.tensors[t], t, origin(t), values);
+#pragma unroll
+      for (int k = 0; k < kReads; ++k) {
+        if (turns.wanted[k]) shared(t)[turns.shared_index(k)] = values[k];
+      }
+      if (kReads == kTileTurns) break;
+    }
+  }
+  const int output_origin = origin(kOutput);
+  __syncthreads();
+
+  constexpr int N = sizeof(Real) == 4 ? 8 : 2;
+#pragma unroll 1
+  for (Turns<N> turns(plan, plan.writing, extent); turns.begin(); turns.advance()) {
+    Real values[kMostTensors][N]{};
+#pragma unroll
+    for (int t = 0; t < kMostTensors; ++t) {
+      if (t != kOutput && plan.access[t] == Access::staged) {
+#pragma unroll
+        for (int k = 0; k < N; ++k) {
+          if (turns.wanted[k]) values[t][k] = shared(t)[turns.shared_index(k)];
+        }
+      } else if (is_read<Real>(work, t)) {
+        turns.load(work.tensors[t], t, t == kOutput ? output_origin : origin(t), values[t]);
+      }
+    }
+    Real results[N];
+    int offsets[N];
+    evaluate(formula, beta_of<Real>(work), values, results);
+    turns.locate(kOutput, output_origin, offsets);
+    store_any(work.tensors[kOutput], offsets, turns.wanted, results);
+  }
+}
+
+// ---- Choosing one
+
+template <class Real, class Formula>
+cuda::KernelEntry* find_kernel(const Plan& plan, ElementType type) {
+  if (plan.kernel == Kernel::tiles) return cuda::entry<tiles_kernel<Real, Formula>>();
+  if (plan.kernel == Kernel::elements) {
+    return plan.turns == 1 ? cuda::entry<elements_kernel<Real, 1, Formula>>()
+                           : cuda::entry<elements_kernel<Real, kElementsPerThread, Formula>>();
+  }
+  const auto typed = [&]<class T>(T) -> cuda::KernelEntry* {
+    if constexpr (std::is_same_v<cuda::RealFor<T>, Real>) {
+      if (plan.kernel == Kernel::flat) return cuda::entry<flat_kernel<T, Formula>>();
+      if constexpr (sizeof(T) == 2 || sizeof(T) == 4) return cuda::entry<vectors_kernel<T, Formula>>();
+    }
+    return nullptr;
+  };
+  return type == ElementType::int8 ? typed(std::int8_t{}) : cuda::with_floating_type(type, typed);
+}
+
+// Runs the job with Formula<float> or Formula<double>, made from `parameters`.
+template <template <class> class Formula, class Parameters>
+Status launch_formula(const Job& job, const Parameters& parameters, const cuda::Device& device,
+                      cudaStream_t stream) {
+  const auto launch_in = [&]<class Real>(Real) {
+    const Formula<Real> formula(parameters);
+    return launch(job, {find_kernel<Real, Formula<Real>>, &formula}, device, stream);
+  };
+  return job.in_double ? launch_in(double{}) : launch_in(float{});
+}
+
+}  // namespace dnnshim::elementwise

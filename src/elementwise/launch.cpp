@@ -1,0 +1,53 @@
+#include "elementwise/launch.h"
+
+#include "core/tensor_argument.h"
+#include "cuda/error.h"
+
+namespace dnnshim::elementwise {
+namespace {
+
+cudaError_t launch_pieces(const Job& job, const Kernels& kernels, const cuda::Device& device,
+                          cudaStream_t stream) {
+  if (!fits_layout(job)) {
+    const std::array parts = halves(job);
+    const cudaError_t error = launch_pieces(parts[0], kernels, device, stream);
+    return error != cudaSuccess ? error : launch_pieces(parts[1], kernels, device, stream);
+  }
+  Work work{.tensors = {},
+            .beta = job.beta,
+            .scale = job.scale.value_or(1),
+            .narrow_beta = static_cast<float>(job.beta),
+            .narrow_scale = static_cast<float>(job.scale.value_or(1)),
+            .plan = make_plan(job, device.facts)};
+  for (int t = 0; t < kMostTensors; ++t) work.tensors[t] = Work::Tensor::of(job.tensors[t]);
+  const Plan& plan = work.plan;
+  cuda::KernelEntry* kernel = find_transposing_kernel(plan, job.tensors[1].type, job.tensors[kOutput].type);
+  if (kernel == nullptr) kernel = kernels.find(plan, job.tensors[kOutput].type);
+  if (kernel == nullptr) return cudaErrorInvalidDeviceFunction;
+  FlatWork flat{{work.tensors[0].data, work.tensors[1].data, work.tensors[2].data},
+                work.beta,
+                work.narrow_beta,
+                plan.elements};
+  std::array<void*, 2> arguments{plan.kernel == Kernel::flat ? static_cast<void*>(&flat) : &work,
+                                 const_cast<void*>(kernels.formula)};
+  return cuda::launch(*kernel, {plan.blocks, plan.threads, plan.shared_bytes}, arguments.data(), device,
+                      stream);
+}
+
+}  // namespace
+
+Status require_aligned(const Job& job) {
+  for (const Operand& tensor : job.tensors) DNNSHIM_TRY(dnnshim::require_aligned({tensor.data}, tensor.type));
+  return {};
+}
+
+Status launch(const Job& job, const Kernels& kernels, const cuda::Device& device, cudaStream_t stream) {
+  DNNSHIM_TRY(require_aligned(job));
+  return launch_status(launch_pieces(job, kernels, device, stream));
+}
+
+Status launch_status(cudaError_t error) {
+  return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
+}
+
+}  // namespace dnnshim::elementwise

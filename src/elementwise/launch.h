@@ -1,0 +1,53 @@
+#pragma once
+
+#include "cuda/launch.h"
+#include "elementwise/plan.h"
+
+namespace dnnshim::elementwise {
+
+// What a kernel knows of its job.
+struct Work {
+  struct Tensor {
+    void* data;
+    ElementType type;
+    int element_bytes;
+
+    static Tensor of(const Operand& operand) {
+      return {const_cast<void*>(operand.data), operand.type, size_of(operand.type)};
+    }
+  };
+
+  std::array<Tensor, kMostTensors> tensors;
+  double beta;
+  double scale;
+  float narrow_beta;
+  float narrow_scale;
+  Plan plan;
+};
+
+// Kernel::flat has a parameter of its own. Each 64 bytes that a short kernel reads of it cost time.
+struct FlatWork {
+  std::array<void*, kMostTensors> data;
+  double beta;
+  float narrow_beta;
+  int elements;
+};
+
+// A formula's kernels and parameters, without its type. kernels.cuh makes one.
+struct Kernels {
+  cuda::KernelEntry* (*find)(const Plan& plan, ElementType type);
+  const void* formula;
+};
+
+// One launch, or several for a job of more than 2^30 elements.
+Status launch(const Job& job, const Kernels& kernels, const cuda::Device& device, cudaStream_t stream);
+
+// BAD_PARAM for an address that a GPU would fault on.
+Status require_aligned(const Job& job);
+
+Status launch_status(cudaError_t error);
+
+// Kernel::squares and Kernel::copy_tiles, which take no formula. Null for the others.
+cuda::KernelEntry* find_transposing_kernel(const Plan& plan, ElementType from, ElementType to);
+
+}  // namespace dnnshim::elementwise

@@ -1,0 +1,130 @@
+#include "cuda/dispatch.cuh"
+#include "cuda/pack.cuh"
+#include "elementwise/launch.h"
+
+namespace dnnshim::elementwise {
+namespace {
+
+template <class T, int N>
+__device__ __forceinline__ cuda::Pack<T, N> row_of(const cuda::Pack<T, N> (&columns)[N], int row) {
+  cuda::Pack<T, N> pack;
+#pragma unroll
+  for (int u = 0; u < pack.kUnits; ++u) {
+    if constexpr (sizeof(T) == 2) {
+      pack.unit[u] = __byte_perm(columns[2 * u].unit[row / 2], columns[2 * u + 1].unit[row / 2],
+                                 row % 2 == 0 ? 0x5410 : 0x7632);
+    } else {
+      pack.unit[u] = columns[u].unit[row];
+    }
+  }
+  return pack;
+}
+
+template <class T>
+__global__ void __launch_bounds__(kThreads) squares_kernel(const __grid_constant__ Work work) {
+  constexpr int kSide = cuda::kElementsPerVector<T>;
+  using Real = cuda::RealFor<T>;
+  const Real scale = sizeof(Real) == 8 ? work.scale : work.narrow_scale;
+  const Real beta = sizeof(Real) == 8 ? work.beta : work.narrow_beta;
+  const Plan& plan = work.plan;
+  const auto [corner, plane] = plan.tiling.tile(blockIdx.x);
+  const Spot square = plan.tiling.square(threadIdx.x, kSide);
+  if (!is_inside(square, plan.extent(corner))) return;
+  const Spot spot{corner.column + square.column, corner.row + square.row};
+  const T* input =
+      static_cast<const T*>(work.tensors[1].data) + plan.layout.offset(1, plane, 2) + plan.offset(1, spot);
+
+  cuda::Pack<T, kSide> columns[kSide];
+#pragma unroll
+  for (int k = 0; k < kSide; ++k) columns[k] = cuda::load<kSide>(input + plan.offset(1, {k, 0}));
+  T* output = static_cast<T*>(work.tensors[kOutput].data) + plan.layout.offset(kOutput, plane, 2) +
+              plan.offset(kOutput, spot);
+  if (scale == 1 && beta == 0) {
+#pragma unroll
+    for (int k = 0; k < kSide; ++k)
+      cuda::store_whole(output + plan.offset(kOutput, {0, k}), row_of(columns, k));
+    return;
+  }
+
+  cuda::Pack<T, kSide> before[kSide]{};
+#pragma unroll
+  for (int k = 0; k < kSide; ++k) {
+    if (beta != 0) before[k] = cuda::load<kSide>(output + plan.offset(kOutput, {0, k}));
+  }
+#pragma unroll
+  for (int k = 0; k < kSide; ++k) {
+    Real values[kSide];
+    Real old[kSide];
+    cuda::widen(row_of(columns, k), values);
+    cuda::widen(before[k], old);
+#pragma unroll
+    for (int i = 0; i < kSide; ++i) {
+      values[i] *= scale;
+      if (beta != 0) values[i] = fma(beta, old[i], values[i]);
+    }
+    cuda::store_whole(output + plan.offset(kOutput, {0, k}), cuda::narrow<T, kSide>(values));
+  }
+}
+
+// What tiles_kernel does, in a third of the instructions.
+template <class From, class To, int kTurns>
+__global__ void __launch_bounds__(kThreads) copy_tiles_kernel(const __grid_constant__ Work work) {
+  using Held = std::conditional_t<std::is_same_v<From, To>, std::uint32_t, float>;
+  const Plan& plan = work.plan;
+  const Tiling::Tile tile = plan.tiling.tile(blockIdx.x);
+  const Spot extent = plan.extent(tile.corner);
+  int origins[2][1];
+  plan.layout.locate(0, {tile.plane}, origins, 2);
+  const auto start = [&](int t, const Sweep& sweep) {
+    const Spot first = sweep.first(threadIdx.x);
+    return origins[t][0] + plan.offset(t, {tile.corner.column + first.column, tile.corner.row + first.row});
+  };
+  const auto shared = [&](const Sweep& sweep, int turn) -> Held& {
+    return cuda::dynamic_shared<Held>()[plan.tiling.shared_index(sweep.first(threadIdx.x)) +
+                                        turn * plan.tiling.shared_index(sweep.stride())];
+  };
+
+  const From* input = cuda::settled(static_cast<const From*>(work.tensors[1].data) + start(1, plan.reading));
+  const int reads = plan.reading.reach(threadIdx.x, extent);
+  From elements[kTurns];
+#pragma unroll
+  for (int k = 0; k < kTurns; ++k) {
+    if (k * plan.reading.step < reads) elements[k] = input[k * plan.offset(1, plan.reading.stride())];
+  }
+  To* output = cuda::settled(static_cast<To*>(work.tensors[kOutput].data) + start(kOutput, plan.writing));
+  const int writes = plan.writing.reach(threadIdx.x, extent);
+#pragma unroll
+  for (int k = 0; k < kTurns; ++k) {
+    if (k * plan.reading.step < reads) shared(plan.reading, k) = static_cast<Held>(elements[k]);
+  }
+  __syncthreads();
+  Held held[kTurns];
+#pragma unroll
+  for (int k = 0; k < kTurns; ++k) held[k] = k * plan.writing.step < writes ? shared(plan.writing, k) : 0;
+#pragma unroll
+  for (int k = 0; k < kTurns; ++k) {
+    if (k * plan.writing.step < writes)
+      output[k * plan.offset(kOutput, plan.writing.stride())] = static_cast<To>(held[k]);
+  }
+}
+
+template <class From, class To = From>
+cuda::KernelEntry* copy_tiles(const Plan& plan) {
+  return plan.turns == kTileTurns ? cuda::entry<copy_tiles_kernel<From, To, kTileTurns>>()
+                                  : cuda::entry<copy_tiles_kernel<From, To, kSmallTileTurns>>();
+}
+
+}  // namespace
+
+cuda::KernelEntry* find_transposing_kernel(const Plan& plan, ElementType from, ElementType to) {
+  if (plan.kernel == Kernel::squares)
+    return cuda::with_floating_type(to, []<class T>(T) { return cuda::entry<squares_kernel<T>>(); });
+  if (plan.kernel != Kernel::copy_tiles) return nullptr;
+  if (from == to && size_of(to) == 1) return copy_tiles<std::uint8_t>(plan);
+  if (from == to) return size_of(to) == 2 ? copy_tiles<std::uint16_t>(plan) : copy_tiles<std::uint32_t>(plan);
+  if (from == ElementType::f32)
+    return to == ElementType::f16 ? copy_tiles<float, __half>(plan) : copy_tiles<float, __nv_bfloat16>(plan);
+  return from == ElementType::f16 ? copy_tiles<__half, float>(plan) : copy_tiles<__nv_bfloat16, float>(plan);
+}
+
+}  // namespace dnnshim::elementwise

@@ -1,0 +1,125 @@
+#include <cudnn.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "comparison/deliberate.h"
+
+namespace dnnshim::harness {
+namespace {
+
+using Covers = Deliberate::Covers;
+
+bool is_transform(const Problem& problem) { return problem.fields.operation.starts_with("transform_"); }
+
+bool pads_or_folds(const Problem& problem) {
+  return is_transform(problem) &&
+         std::ranges::any_of(Words{"before", "after", "fold", "unfold"},
+                             [&](const std::string& key) { return !problem.fields[key].empty(); });
+}
+
+bool converts(const Problem& problem, ElementType from, ElementType to) {
+  return is_transform(problem) && problem.tensors[0].type == from && problem.tensors[1].type == to;
+}
+
+bool has_filter_vectors(const Problem& problem) {
+  return problem.fields.operation == "transform_filter" && problem.fields["vectors"] != "none";
+}
+
+constexpr const char* kFilterVectors =
+    "an INT8x4 filter's channels are divided by four twice, so it is refused or only a quarter is "
+    "transformed";
+
+int rank_of(const Problem& problem) { return problem.tensors.front().shape.rank; }
+
+const Deliberate kTable[] = {
+    {"arithmetic-rank", "AddTensor, OpTensor, SetTensor and ScaleTensor refuse ranks other than 4 and 5",
+     Covers::refusal,
+     [](const Problem& p) {
+       return is_among(p.fields.operation, {"add_tensor", "op_tensor", "set_tensor", "scale_tensor"}) &&
+              rank_of(p) != 4 && rank_of(p) != 5;
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"transform-16-bit", "a transform between f16 and bf16 is refused", Covers::refusal,
+     [](const Problem& p) {
+       return converts(p, ElementType::f16, ElementType::bf16) ||
+              converts(p, ElementType::bf16, ElementType::f16);
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"transform-f64-nan", "a NaN becomes -128 in int8 if it comes from f64, and 0 from the other types",
+     Covers::some_elements, [](const Problem& p) { return converts(p, ElementType::f64, ElementType::int8); },
+     [](const Problem&, const Expected& e, double got) {
+       return !std::isfinite(e.input) && e.value == 0 && got == -128;
+     }},
+
+    {"padding-limits",
+     "padding and folding are refused above rank 5, with a beta, and on some tensors that are not packed",
+     Covers::refusal,
+     [](const Problem& p) {
+       return pads_or_folds(p) &&
+              (rank_of(p) > 5 || p.fields.number("beta") != 0 ||
+               !integers_in(p.fields["x.strides"]).empty() || !integers_in(p.fields["y.strides"]).empty());
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"padding-fills-gaps", "padding and folding write into the gaps of a destination that is not packed",
+     Covers::misplaced,
+     [](const Problem& p) { return pads_or_folds(p) && span_of(p.tensors[1]) > p.tensors[1].elements(); }},
+
+    {"unfold-missing-channels",
+     "unfolding reads past the last channel, on some shapes, if the folds do not divide the channels",
+     Covers::some_elements,
+     [](const Problem& p) {
+       const Integers folds = is_transform(p) ? integers_in(p.fields["unfold"]) : Integers{};
+       return p.tensors[0].shape.dims[1] %
+                  std::reduce(folds.begin(), folds.end(), std::int64_t{1}, std::multiplies()) !=
+              0;
+     },
+     [](const Problem&, const Expected& e, double) { return e.marks != 0; }},
+
+    {"widening-scalars",
+     "a transform into f64 reads alpha and beta as floats between some packed layouts, and as doubles "
+     "elsewhere",
+     Covers::any_elements,
+     [](const Problem& p) {
+       return is_transform(p) && p.tensors[0].type != ElementType::f64 &&
+              p.tensors[1].type == ElementType::f64 &&
+              !any_tensor(p, [](const Tensor& t) { return span_of(t) > t.elements(); });
+     }},
+
+    {"filter-vectors", kFilterVectors, Covers::refusal, has_filter_vectors, nullptr, CUDNN_STATUS_BAD_PARAM},
+    {"filter-vectors", kFilterVectors, Covers::refusal, has_filter_vectors, nullptr,
+     CUDNN_STATUS_NOT_SUPPORTED},
+    {"filter-vectors", kFilterVectors, Covers::any_elements, has_filter_vectors},
+
+    {"activation-strided-rank",
+     "an activation of rank 3 or 6 to 8 is refused unless packed NCHW, though ranks 4 and 5 take any strides",
+     Covers::refusal,
+     [](const Problem& p) {
+       return p.fields.operation.starts_with("activation_") && rank_of(p) != 4 && rank_of(p) != 5 &&
+              any_tensor(p, [](const Tensor& t) { return !has_nchw_strides(t); });
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"activation-unequal-strides",
+     "an activation's gradient is refused unless its tensors have the same strides", Covers::refusal,
+     [](const Problem& p) {
+       return p.fields.operation == "activation_backward" &&
+              any_tensor(p, [&](const Tensor& t) { return t.strides != p.tensors.front().strides; });
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"dropout-bf16", "dropout in bf16 is refused", Covers::refusal,
+     [](const Problem& p) {
+       return p.fields.operation.starts_with("dropout_") && p.fields["type"] == "bf16";
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+};
+
+}  // namespace
+
+std::span<const Deliberate> elementwise_differences() { return kTable; }
+
+}  // namespace dnnshim::harness
