@@ -91,7 +91,7 @@ struct Buffers {
 // The sanitizer is slow, so it gets only the first `repeats` plans that take each way through each kernel.
 void check_kernels(int repeats) {
   const cuda::Device device = open_gpu();
-  std::map<std::tuple<cuda::KernelEntry*, bool, bool, bool>, int> runs;
+  std::map<std::tuple<cuda::KernelEntry*, bool, bool, int>, int> runs;
   std::set<cuda::KernelEntry*> kernels;
   for (int number = 0; number < 900; ++number) {
     std::mt19937 random(number);
@@ -102,7 +102,8 @@ void check_kernels(int repeats) {
     std::vector<Plan> plans = plans_for(make_geometry(problem, pointers_apart(problem, misalignment)));
     std::erase_if(plans, [&](const Plan& plan) {
       cuda::KernelEntry* kernel = *kernels.insert(find_kernel(problem, plan.access)).first;
-      return runs[{kernel, plan.splits > 1, plan.finishes_alone, plan.shared_partials > 0}]++ >= repeats;
+      return runs[{kernel, plan.splits > 1, plan.shared_partials > 0,
+                   plan.finishes_alone ? 1 + plan.has_plain_output : 0}]++ >= repeats;
     });
     if (plans.empty()) continue;
 

@@ -43,7 +43,17 @@ Integers result_dims(const Fields& fields) {
   return dims;
 }
 
+// Kept and reduced dimensions take turns, so that none merge.
+void draw_alternating_shape(Random& random, std::int64_t elements, Fields& fields) {
+  Integers dims(kMaxRank - 1);
+  for (std::int64_t& size : dims) elements /= size = random.between(2, 3);
+  dims[2 * random.between(0, 3)] *= elements;
+  fields.values["dims"] = integers_text(dims);
+  fields.values["axes"] = "0246";
+}
+
 void draw_shape(Random& random, std::int64_t elements, Fields& fields) {
+  if (elements >= 3000 && random.percent(8)) return draw_alternating_shape(random, elements, fields);
   Integers dims(random.percent(70) ? 4 : random.between(3, kMaxRank), 1);
   const bool is_round = random.percent(50);
   const std::int64_t last = random.between(0, std::ssize(dims) - 1);
@@ -51,10 +61,11 @@ void draw_shape(Random& random, std::int64_t elements, Fields& fields) {
   bool has_terms = false;
   for (std::int64_t k = 1; k <= std::ssize(dims); ++k) {
     const std::int64_t d = (last + k) % std::ssize(dims);
+    // Dividing by nearly all that is left would lose up to half of the elements.
     const std::int64_t most =
-        dims.size() > 4 && random.percent(70) ? std::min<std::int64_t>(elements, 8) : elements;
-    dims[d] = d == last ? elements : random.percent(20) ? 1 : draw_size(random, most);
-    if (is_round && dims[d] > 8) dims[d] -= dims[d] % 8;
+        std::min(dims.size() > 4 && random.percent(70) ? 8 : elements, elements / 16 + 8);
+    dims[d] = d == last ? elements : random.percent(20) ? 1 : draw_size(random, std::min(most, elements));
+    if (is_round && dims[d] > 8 && (d != last || dims[d] > 80)) dims[d] -= dims[d] % 8;
     elements /= dims[d];
     // cuDNN refuses to reduce nothing, so that is rare.
     if (!random.percent(!has_terms && elements == 1 ? 95 : 50)) continue;

@@ -47,6 +47,17 @@ __device__ __forceinline__ void write_output(const KernelCall& call, const Plan&
   if (Fold::kSelects && call.indices != nullptr) call.indices[place.index] = result.index;
 }
 
+// The same for Plan::has_plain_output, in a third of the instructions.
+template <class T, class Fold>
+__device__ __forceinline__ void write_plain(const KernelCall& call, const Fold& fold, unsigned output,
+                                            typename Fold::Total total) {
+  using Real = typename Fold::Real;
+  const Result<Real> result = fold.finish(total);
+  const Real value = static_cast<Real>(call.alpha) * result.value;
+  static_cast<T*>(call.c)[output] = cuda::narrow<T, 1>(&value).get(0);
+  if (Fold::kSelects && call.indices != nullptr) call.indices[output] = result.index;
+}
+
 // A thread's totals are whole results, and lie side by side in c.
 template <class T, int kWidth, class Fold>
 __device__ __forceinline__ void write_vector(const KernelCall& call, const Place& place, const Fold& fold,

@@ -92,9 +92,18 @@ __global__ void __launch_bounds__(kMostThreads, 2)
       cuda::widen(vector.pack, values);
       // A total for each vector keeps the chain of roundings short.
       auto part = Fold::kSelects ? total : fold.empty();
+      const auto take_masked = [&](unsigned mask) {
 #pragma unroll
-      for (int k = 0; k < kWidth; ++k) {
-        if ((vector.mask >> k & 1) != 0) take(part, values[k], vector.index + k * plan.element_index_step);
+        for (int k = 0; k < kWidth; ++k) {
+          if ((mask >> k & 1) != 0) take(part, values[k], vector.index + k * plan.element_index_step);
+        }
+      };
+      // On short runs a warp would always go both ways.
+      constexpr int kLongRun = 128 * kWidth;
+      if (!kIsRagged || (Fold::kSelects && plan.run_length >= kLongRun && vector.mask == Vector<T>::kWhole)) {
+        take_masked(Vector<T>::kWhole);
+      } else {
+        take_masked(vector.mask);
       }
       total = Fold::kSelects ? part : fold.merge(total, part);
     });
@@ -194,14 +203,18 @@ __global__ void __launch_bounds__(kMostThreads, 2)
       take(totals[k], static_cast<Real>(terms.of_column[k]), terms.index);
   });
 
-  if (!kIsGeneral && plan.finishes_alone) {
+  if constexpr (!kIsGeneral) {
+    const auto write_all = [&](auto write) {
 #pragma unroll
-    for (int k = 0; k < kScatteredColumns; ++k) {
-      const Position output = seat.tile_start + scattered_column(plan, seat.lane, k);
-      if (seat.level == 0 && output < static_cast<Position>(plan.kept.size()))
-        write_output(call, plan, fold, output, totals[k]);
-    }
-    return;
+      for (int k = 0; k < kScatteredColumns; ++k) {
+        const unsigned output = seat.tile_start + scattered_column(plan, seat.lane, k);
+        if (seat.level == 0 && output < static_cast<unsigned>(plan.kept.size())) write(output, totals[k]);
+      }
+    };
+    if (plan.finishes_alone && plan.has_plain_output)
+      return write_all([&](unsigned output, auto total) { write_plain<T>(call, fold, output, total); });
+    if (plan.finishes_alone)
+      return write_all([&](unsigned output, auto total) { write_output(call, plan, fold, output, total); });
   }
   if (seat.level < plan.depth.value()) {
 #pragma unroll

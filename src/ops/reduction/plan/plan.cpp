@@ -132,11 +132,13 @@ Geometry make_geometry(const Problem& problem, const Operands& operands) {
 
   const int width = geometry.vector_elements();
   geometry.is_in_place = overlaps(problem, operands);
+  const Axes& kept = geometry.kept;
+  const bool only_stores = !geometry.is_in_place && problem.c_type == problem.a_type && problem.beta == 0;
+  geometry.has_plain_output = only_stores && kept.rank() == 1 && kept[0].step.c == 1;
   geometry.may_store_vectors =
-      !geometry.is_in_place && problem.c_type == problem.a_type && problem.beta == 0 &&
-      is_aligned(operands.c) && is_whole_vectors(geometry.kept, &Place::c, width) &&
+      only_stores && is_aligned(operands.c) && is_whole_vectors(kept, &Place::c, width) &&
       (!problem.has_indices ||
-       (is_aligned(operands.indices) && is_whole_vectors(geometry.kept, &Place::index, width)));
+       (is_aligned(operands.indices) && is_whole_vectors(kept, &Place::index, width)));
   return geometry;
 }
 
@@ -184,6 +186,7 @@ std::optional<Plan> build_plan(const Geometry& geometry, const Choice& choice) {
   plan.kept = geometry.kept;
   plan.reduced = geometry.reduced;
   plan.misalignment = geometry.misalignment;
+  plan.has_plain_output = geometry.has_plain_output;
   plan.is_in_order = indices_rise(geometry.reduced);
   if (choice.access != Access::general) plan.walk = make_walk(geometry, choice.access);
   plan.element_index_step = static_cast<int>(geometry.reduced[0].step.index);

@@ -38,8 +38,9 @@ struct Geometry {
   int misalignment = 0;  // elements from an aligned vector to a's first
   std::int64_t workspace_bytes = 0;
   bool selects = false;
-  bool runs_backwards = false;  // a has a negative stride, so that only Access::general serves it
-  bool is_in_place = false;     // c overlaps a, so that nothing may be written until all is read
+  bool runs_backwards = false;    // a has a negative stride, so that only Access::general serves it
+  bool is_in_place = false;       // c overlaps a, so that nothing may be written until all is read
+  bool has_plain_output = false;  // of a's type, not blended, and packed in the order of `kept`
   bool may_store_vectors = false;
 
   constexpr int vector_elements() const { return kVectorBytes / element_bytes; }
@@ -56,6 +57,7 @@ struct Plan {
   Access access = Access::general;
   bool is_in_order = false;     // indices rise with positions, so the first of equal terms is met first
   bool finishes_alone = false;  // each thread finishes its own outputs
+  bool has_plain_output = false;
   int threads = 0;
   int blocks = 0;
   int shared_bytes = 0;
