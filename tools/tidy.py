@@ -21,7 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BATCH_SIZE = 30
 # In formatted code, what a namespace declares starts in the first column.
 DECLARED_NAME = re.compile(
-    r"^(?:(?:struct|class|enum class|enum) (\w+)|(?!namespace|template)[\w\[][^(={;\n]*?[ *&](\w+)(?:[(\[{;]| =))",
+    r"^(?:(?:struct|class|enum class|enum) (\w+)"
+    r"|(?!namespace|template|using namespace)[\w\[][^(={;\n]*?[ *&](\w+)(?:[(\[{;]| =))",
     re.MULTILINE,
 )
 
