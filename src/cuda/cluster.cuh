@@ -72,15 +72,18 @@ class ClusterMail {
     unsigned arrived = 0;
     while (arrived == 0) {
       asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2, %3; selp.u32 %0, 1, 0, p; }"
           : "=r"(arrived)
-          : "r"(barrier(round)), "r"(round / kRounds % 2)
+          : "r"(barrier(round)), "r"(round / kRounds % 2), "r"(kPatienceNanoseconds)
           : "memory");
     }
 #endif
   }
 
  private:
+  // A thread sleeps this long unless mail wakes it. Polling instead floods racecheck's log.
+  static constexpr unsigned kPatienceNanoseconds = 10'000'000;
+
   static __device__ unsigned shared_address(const void* pointer) {
     return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "kernels/batch_norm/trial.h"
@@ -127,7 +128,12 @@ void replay_every_path(Pass pass, ElementType type) {
     if (plain.problem.pass != pass || plain.problem.type != type) continue;
     for (const Case& problem : {plain, calls_on(plain)[1 + ++turn % 2]}) {
       std::optional<OnGpu> tensors;
-      for (const Plan& plan : plans_for(problem, device.facts)) {
+      std::vector<Plan> plans = plans_for(problem, device.facts);
+      // The smallest launch of each path in which warps can still race.
+      std::ranges::stable_sort(plans, {}, [](const Plan& plan) {
+        return std::pair{plan.threads == kWarpThreads, plan.blocks() * plan.threads};
+      });
+      for (const Plan& plan : plans) {
         if (!paths.insert(code_path(problem, plan)).second) continue;
         INFO(problem.name() << ": " << describe(plan));
         names.insert(plan_name(plan));

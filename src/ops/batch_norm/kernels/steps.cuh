@@ -95,6 +95,7 @@ template <class F>
 struct MomentStep {
   F& formula;
 
+  __device__ bool has_extras() const { return false; }
   __device__ bool rewrites_gradient() const { return false; }
   __device__ bool reads_rewritten_gradient() const { return false; }
 
@@ -118,17 +119,18 @@ template <class F>
 struct GradientStep {
   F& formula;
 
+  __device__ bool has_extras() const { return formula.adds(); }
   __device__ bool rewrites_gradient() const { return formula.adds(); }
   __device__ bool reads_rewritten_gradient() const { return false; }
 
   template <class At>
   __device__ __forceinline__ void prefetch_extras(const At& at) const {
-    if (formula.adds()) cuda::prefetch(&formula.template gates<1>(at));
+    cuda::prefetch(&formula.template gates<1>(at));
   }
 
   template <class T, int N, class At>
   __device__ __forceinline__ void load_extras(Extras<T, N>& extras, const At& at) const {
-    if (formula.adds()) extras.gates = formula.template gates<N>(at);
+    extras.gates = formula.template gates<N>(at);
   }
 
   template <class T, int N, class At>
@@ -154,6 +156,7 @@ struct ResultStep {
   using Real = typename F::Real;
   const F& formula;
 
+  __device__ bool has_extras() const { return formula.blends() || (!kBackward && formula.adds()); }
   __device__ bool rewrites_gradient() const { return false; }
   __device__ bool reads_rewritten_gradient() const { return formula.adds(); }
 
@@ -178,7 +181,7 @@ struct ResultStep {
     } else {
       normalise(values, extras.addend, at);
     }
-    if constexpr (!F::kPlain) {
+    if (!F::kPlain && (formula.call.alpha != 1 || formula.blends())) {
 #pragma unroll
       for (int k = 0; k < N; ++k) values[k] *= formula.call.alpha;
       if (formula.blends()) add_scaled(values, formula.call.beta, extras.old_result);
@@ -206,17 +209,15 @@ struct ResultStep {
 #pragma unroll
     for (int k = 0; k < N; ++k) values[k] = formula.normalised(k, values[k]);
     if (!formula.activates()) return;
-    if (formula.adds()) add_scaled(values, 1, addend);
-    Gates<N> gates = 0;
+    if (formula.adds()) {
+      add_scaled(values, 1, addend);
+      Gates<N> gates = 0;
 #pragma unroll
-    for (int k = 0; k < N; ++k) {
-      if (passes_relu(values[k])) {
-        gates |= Gates<N>{1} << 8 * k;
-      } else {
-        values[k] = 0;
-      }
+      for (int k = 0; k < N; ++k) gates |= passes_relu(values[k]) ? Gates<N>{1} << 8 * k : 0;
+      if (F::kPass == Pass::training) formula.template gates<N>(at) = gates;
     }
-    if (F::kPass == Pass::training && formula.adds()) formula.template gates<N>(at) = gates;
+#pragma unroll
+    for (int k = 0; k < N; ++k) values[k] = passes_relu(values[k]) ? values[k] : 0;
   }
 
   template <class T, int N>

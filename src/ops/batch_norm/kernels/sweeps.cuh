@@ -26,7 +26,7 @@ __device__ __forceinline__ void sweep_elements(const Plan& plan, const Track& tr
             cuda::load<1>(step.reads_rewritten_gradient() ? formula.address(kAddend, at[i])
                                                           : formula.address(kGradient, at[i]));
       }
-      step.load_extras(extras[i], at[i]);
+      if (step.has_extras()) step.load_extras(extras[i], at[i]);
     }
 #pragma unroll
     for (int i = 0; i < kItemsAtOnce; ++i) {
@@ -71,8 +71,7 @@ class Ring {
     int slot = 0;
 #pragma unroll 1
     for (int first = 0; first <= plan_.last_batch; first += kBatch) {
-      prefetch_extras(track, first + kLookAhead, step);
-      visit(track, first, F::kStreams ? slot : first, step);
+      visit(track, first, first + kLookAhead, F::kStreams ? slot : first, step);
       if constexpr (F::kStreams) {
         if (first + plan_.slots <= plan_.last_batch) fetch_new(track, first + plan_.slots, slot);
         cuda::end_copy_batch();
@@ -87,8 +86,7 @@ class Ring {
     int slot = plan_.last_slot;
 #pragma unroll 1
     for (int first = plan_.last_batch; first >= 0; first -= kBatch) {
-      prefetch_extras(track, first - kLookAhead, step);
-      visit(track, first, F::kStreams ? slot : first, step);
+      visit(track, first, first - kLookAhead, F::kStreams ? slot : first, step);
       if constexpr (F::kStreams) {
         if (first >= plan_.slots) {
           fetch(track, first - plan_.slots, slot, true, step.reads_rewritten_gradient());
@@ -127,19 +125,18 @@ class Ring {
   }
 
   template <class Step>
-  __device__ __forceinline__ void prefetch_extras(const Track& track, int first, const Step& step) const {
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (!F::kPlain && first >= 0 && first + i < track.count)
-        step.prefetch_extras(track.at(plan_, first + i));
-    }
-  }
-
-  template <class Step>
-  __device__ __forceinline__ void visit(const Track& track, int first, int slot, const Step& step) const {
+  __device__ __forceinline__ void visit(const Track& track, int first, int ahead, int slot,
+                                        const Step& step) const {
     const int left = track.count - first;
     Item<T, kVector> items[kBatch];
     Extras<T, kVector> extras[kBatch];
+    if (step.has_extras()) {
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        if (i < left) step.load_extras(extras[i], track.at(plan_, first + i));
+        if (ahead >= 0 && ahead + i < track.count) step.prefetch_extras(track.at(plan_, ahead + i));
+      }
+    }
     if constexpr (F::kStreams) {
       cuda::wait_for_copy_batches<kManyPendingBatches>();
       if (!plan_.deep_ring) cuda::wait_for_copy_batches<kFewPendingBatches>();
@@ -147,7 +144,6 @@ class Ring {
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
       if (i >= left) continue;
-      step.load_extras(extras[i], track.at(plan_, first + i));
       items[i].x = cuda::load<kVector>(place(slot + i, 0));
       if constexpr (kInputs == 2) items[i].gradient = cuda::load<kVector>(place(slot + i, 1));
     }
