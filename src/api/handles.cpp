@@ -17,7 +17,14 @@ Status attach_gpu([[maybe_unused]] Handle& handle) {
 #if DNNSHIM_HAS_CUDA
   const auto device = std::make_shared<cuda::Device>();
   handle.device = device;
-  return cuda::open_current_device(*device);
+  DNNSHIM_TRY(cuda::open_current_device(*device));
+  if (handle.settings.shares_gpu) {
+    // A cooperative launch waits for every multiprocessor, and so for NCCL's kernels to end.
+    device->facts.cooperative_launch = false;
+    handle.forwards_whole_gpu_work =
+        handle.settings.forwarding.obstacle == nullptr && forward::load_real_library().ok();
+  }
+  return {};
 #else
   return {CUDNN_STATUS_NOT_INITIALIZED, "this dnnshim was built without CUDA"};
 #endif

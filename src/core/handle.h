@@ -19,7 +19,8 @@ struct Handle {
   cudaStream_t stream = nullptr;
   // Null where we run no kernels. Unlike unique_ptr, shared_ptr can own a type that this layer cannot see.
   std::shared_ptr<const cuda::Device> device;
-  driver::Context context = nullptr;  // current when the handle was created, and where its twin belongs
+  driver::Context context = nullptr;     // current when the handle was created, and where its twin belongs
+  bool forwards_whole_gpu_work = false;  // the GPU is shared, and there is a real library
   Twin<cudnnHandle_t> twin;
 };
 

@@ -8,13 +8,13 @@ namespace dnnshim::cuda {
 
 class CachePolicy {
  public:
-  __device__ __forceinline__ explicit CachePolicy([[maybe_unused]] bool last_use) {
+  __device__ __forceinline__ explicit CachePolicy([[maybe_unused]] bool evict_first) {
 #if __CUDA_ARCH__ >= 800
     std::uint64_t first = 0;
     std::uint64_t normal = 0;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
     asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-    bits_ = last_use ? first : normal;
+    bits_ = evict_first ? first : normal;
 #endif
   }
 

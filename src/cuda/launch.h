@@ -25,14 +25,6 @@ struct LaunchShape {
   bool cooperative = false;
 };
 
-// What to plan for after a failed launch: a process that is given only part of the GPU may have no room for
-// a whole team of blocks at once.
-constexpr DeviceFacts without_teams(DeviceFacts facts) {
-  facts.max_cluster_blocks = 1;
-  facts.cooperative_launch = false;
-  return facts;
-}
-
 cudaError_t launch(KernelEntry& kernel, const LaunchShape& shape, void** arguments, const Device& device,
                    cudaStream_t stream);
 

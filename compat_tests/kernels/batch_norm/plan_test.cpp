@@ -2,6 +2,7 @@
 #include <random>
 
 #include "cuda/board_limits.h"
+#include "cuda/less_room.h"
 #include "kernels/batch_norm/cases.h"
 #include "kernels/cards.h"
 #include "ops/batch_norm/plan/candidates.h"
@@ -130,6 +131,21 @@ TEST_CASE("batch norm: every card gets a plan that it can launch, up to 2^36 ele
     }
   }
   SUCCEED();
+}
+
+TEST_CASE("batch norm: after a refused launch it steps down, and first keeps half of the GPU") {
+  const Geometry geometry =
+      make_case(Pass::backward, ElementType::f16, Layout::nhwc, {128, 64, 112, 112}).geometry();
+  DeviceFacts facts = kHopperFacts;
+  std::vector<int> blocks;
+  for (Plan plan = make_plan(geometry, facts); plan.meeting != Meeting::none;
+       plan = make_plan(geometry, facts)) {
+    REQUIRE(can_launch(plan, facts));
+    REQUIRE(blocks.size() < 12);
+    blocks.push_back(plan.blocks());
+    cuda::assume_less_room(facts, plan.meeting == Meeting::grid);
+  }
+  CHECK(blocks.at(1) == kHopperFacts.multiprocessors / 2);
 }
 
 TEST_CASE("batch norm: layouts that mean the same get the same plan") {

@@ -24,6 +24,7 @@ class Request {
              std::size_t reserve_size) {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(read_descriptors(descriptors, problem_));
+    DNNSHIM_TRY(require_ours(*handle_, problem_));
     DNNSHIM_TRY(read_scalars(scalars, problem_));
     DNNSHIM_TRY(check_operands(problem_, operands, reserve_size));
     return batch_norm::run(*handle_, problem_, operands);
@@ -33,15 +34,20 @@ class Request {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(require_non_null({{"the size", bytes}}));
     DNNSHIM_TRY(read_descriptors(descriptors, problem_));
+    DNNSHIM_TRY(require_ours(*handle_, problem_));
     *bytes = 0;
     return {};
   }
 
-  // As in cuDNN, x is not examined unless there is a fusion.
+  // As in cuDNN, a wrong x is no error unless there is a fusion.
   Status reserve(const TensorDescriptor* x, std::size_t* bytes) {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(require_non_null({{"the descriptor of x", x}, {"the size", bytes}}));
-    if (problem_.fusion != Fusion::none) DNNSHIM_TRY(read_input(x, problem_));
+    if (const Status input = read_input(x, problem_); input.ok()) {
+      DNNSHIM_TRY(require_ours(*handle_, problem_));
+    } else if (problem_.fusion != Fusion::none) {
+      return input;
+    }
     *bytes = reserve_bytes(problem_);
     return {};
   }

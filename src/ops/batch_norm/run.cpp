@@ -30,6 +30,17 @@ Status require_ours(const Handle* handle) {
   return handle->settings.forwarding.demands(Operation::batch_norm) ? leave_to_real() : Status();
 }
 
+Status require_ours(const Handle& handle, const Problem& problem) {
+  if (!handle.forwards_whole_gpu_work || !problem.persistent || problem.pass == Pass::inference) return {};
+  // Larger ones are fast only across the whole GPU, and cuDNN refuses the largest.
+  constexpr std::int64_t kMostBytesForClusters = 8 << 20;
+  const std::int64_t elements = problem.shape.elements();
+  const bool is_channels_last = problem.strides[kX][1] == 1 && problem.strides[kX][0] > problem.shape.dims[1];
+  const bool is_large = elements > kMostBytesForClusters / size_of(problem.type) && elements < std::int64_t{1}
+                                                                                                   << 31;
+  return is_channels_last && is_large ? leave_to_real() : Status();
+}
+
 Status run([[maybe_unused]] const Handle& handle, const Problem& problem, Operands operands) {
   for (int tensor = 0; tensor < kMaxTensors; ++tensor) {
     if (!problem.uses(tensor)) operands.tensors[tensor] = nullptr;

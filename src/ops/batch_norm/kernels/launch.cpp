@@ -1,6 +1,7 @@
 #include "ops/batch_norm/launch.h"
 
 #include "cuda/error.h"
+#include "cuda/less_room.h"
 #include "ops/batch_norm/kernels/call.h"
 
 namespace dnnshim::batch_norm {
@@ -58,12 +59,13 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
                   cudaStream_t stream) {
   const std::optional<Geometry> geometry = make_geometry(problem, operands);
   if (!geometry) return not_supported("the strides leave more than ", Axes::kMost, " separate dimensions");
-  const Plan plan = make_plan(*geometry, device.facts);
+  Plan plan = make_plan(*geometry, device.facts);
   if (plan.blocks() == 0) return not_supported("the tensor has more elements than one launch can cover");
   cudaError_t error = launch_plan(plan, problem, operands, device, stream);
-  if (error != cudaSuccess && plan.meeting != Meeting::none) {
-    error = launch_plan(make_plan(*geometry, cuda::without_teams(device.facts)), problem, operands, device,
-                        stream);
+  for (DeviceFacts facts = device.facts; error != cudaSuccess && plan.meeting != Meeting::none;) {
+    cuda::assume_less_room(facts, plan.meeting == Meeting::grid);
+    plan = make_plan(*geometry, facts);
+    error = launch_plan(plan, problem, operands, device, stream);
   }
   return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
 }

@@ -6,6 +6,7 @@
 
 #include "core/tensor_argument.h"
 #include "cuda/error.h"
+#include "cuda/less_room.h"
 #include "ops/softmax/kernels/call.h"
 
 namespace dnnshim::softmax {
@@ -70,12 +71,13 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
                   cudaStream_t stream) {
   DNNSHIM_TRY(require_aligned({operands.output, operands.inputs[0], operands.inputs[1]}, problem.type));
   const Geometry geometry = make_geometry(problem, addresses_of(operands));
-  const Plan plan = make_plan(geometry, device.facts);
+  Plan plan = make_plan(geometry, device.facts);
   if (plan.blocks == 0) return not_supported("the tensor has more elements than one launch can cover");
   cudaError_t error = launch_plan(plan, problem, operands, device, stream);
-  if (error != cudaSuccess && plan.team_blocks.value() > 1) {
-    error = launch_plan(make_plan(geometry, cuda::without_teams(device.facts)), problem, operands, device,
-                        stream);
+  for (DeviceFacts facts = device.facts; error != cudaSuccess && plan.team_blocks.value() > 1;) {
+    cuda::assume_less_room(facts, plan.cooperative);
+    plan = make_plan(geometry, facts);
+    error = launch_plan(plan, problem, operands, device, stream);
   }
   return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
 }
