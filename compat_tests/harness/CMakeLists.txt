@@ -27,7 +27,7 @@ add_test(NAME harness_reduction_suite
 add_test(NAME harness_batch_norm_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite batch-norm --min-coverage 95)
 add_test(NAME harness_elementwise_suites COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu
-  --suite tensors --suite activation --suite dropout --min-coverage 90)
+  --suite tensors --suite activation --suite dropout --min-coverage 99)
 
 if(DNNSHIM_HAS_CUDA)
   add_test(NAME harness_repro_compiles COMMAND sh -c

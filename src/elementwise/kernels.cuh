@@ -2,6 +2,7 @@
 
 #include "cuda/dispatch.cuh"
 #include "elementwise/any_type.cuh"
+#include "elementwise/cursor.cuh"
 #include "elementwise/launch.h"
 
 // The kernels that take a formula. Formula<Real> has visit(use), which calls `use` with a function
@@ -185,55 +186,29 @@ __global__ void __launch_bounds__(kThreads)
 
 // ---- Kernel::tiles
 
-// A thread's next N turns of a sweep.
+// Where a cursor's next N turns lie in a tensor.
 template <int N>
 struct Turns {
-  __device__ __forceinline__ Turns(const Plan& plan, const Sweep& sweep, Spot extent)
-      : plan_(plan),
-        spot_(sweep.first(threadIdx.x)),
-        stride_(sweep.stride()),
-        step_(sweep.step),
-        reach_(sweep.reach(threadIdx.x, extent)) {}
-
-  // False when there are none left.
-  __device__ __forceinline__ bool begin() {
+  template <class Real>
+  __device__ __forceinline__ Turns(const Cursor<Real>& cursor, int t, int origin) {
+    const int first = kept(origin + cursor.offset(t));
+    const int step = cursor.step(t);
 #pragma unroll
-    for (int k = 0; k < N; ++k) wanted[k] = k * step_ < reach_;
-    return wanted[0];
-  }
-
-  __device__ __forceinline__ void advance() {
-    spot_ = {spot_.column + N * stride_.column, spot_.row + N * stride_.row};
-    reach_ -= N * step_;
-  }
-
-  __device__ __forceinline__ int shared_index(int k) const {
-    return plan_.tiling.shared_index(spot_) + k * plan_.tiling.shared_index(stride_);
-  }
-
-  __device__ __forceinline__ void locate(int t, int origin, int (&offsets)[N]) const {
-#pragma unroll
-    for (int k = 0; k < N; ++k) offsets[k] = origin + plan_.offset(t, spot_) + k * plan_.offset(t, stride_);
+    for (int k = 0; k < N; ++k) {
+      offsets[k] = first + k * step;
+      wanted[k] = cursor.has(k);
+    }
   }
 
   template <class Real>
-  __device__ __forceinline__ void load(const Work::Tensor& tensor, int t, int origin,
-                                       Real (&values)[N]) const {
-    int offsets[N];
+  __device__ __forceinline__ void load(const Work::Tensor& tensor, Real (&values)[N]) const {
     Raw<Real> raw[N]{};
-    locate(t, origin, offsets);
     load_raw<Real>(tensor, offsets, wanted, raw);
     decode(tensor.type, raw, values);
   }
 
+  int offsets[N];
   bool wanted[N];
-
- private:
-  const Plan& plan_;
-  Spot spot_;
-  Spot stride_;
-  int step_;
-  int reach_;
 };
 
 template <class Real, class Formula>
@@ -241,13 +216,9 @@ __global__ void __launch_bounds__(kThreads)
     tiles_kernel(const __grid_constant__ Work work, const __grid_constant__ Formula formula) {
   const Plan& plan = work.plan;
   const Tiling::Tile tile = plan.tiling.tile(blockIdx.x);
-  const Spot extent = plan.extent(tile.corner);
-  const auto origin = [&](int t) {
-    return plan.layout.offset(t, tile.plane, 2) + plan.offset(t, tile.corner);
-  };
-  const auto shared = [&](int t) {
-    return cuda::dynamic_shared<Real>() +
-           (t == 2 && plan.access[1] == Access::staged ? plan.tiling.shared_elements() : 0);
+  const auto origin = [&](int t) { return plan.layout.offset(t, tile.plane, 2); };
+  const auto held_before = [&](int t) {
+    return t == 2 && plan.access[1] == Access::staged ? plan.tiling.shared_elements() : 0;
   };
 
   constexpr int kReads = kTileTurns * 4 / sizeof(Real);
@@ -255,12 +226,13 @@ __global__ void __launch_bounds__(kThreads)
   for (int t = 1; t < kMostTensors; ++t) {
     if (plan.access[t] != Access::staged) continue;
 #pragma unroll 1
-    for (Turns<kReads> turns(plan, plan.reading, extent); turns.begin(); turns.advance()) {
+    for (Cursor<Real> cursor(plan, plan.reading, tile.corner, held_before(t)); cursor.has(0);
+         cursor.skip(kReads)) {
       Real values[kReads];
-      turns.load(work.tensors[t], t, origin(t), values);
+      Turns<kReads>(cursor, t, origin(t)).load(work.tensors[t], values);
 #pragma unroll
       for (int k = 0; k < kReads; ++k) {
-        if (turns.wanted[k]) shared(t)[turns.shared_index(k)] = values[k];
+        if (cursor.has(k)) cursor.held(k) = values[k];
       }
       if (kReads == kTileTurns) break;
     }
@@ -270,24 +242,24 @@ __global__ void __launch_bounds__(kThreads)
 
   constexpr int N = sizeof(Real) == 4 ? 8 : 2;
 #pragma unroll 1
-  for (Turns<N> turns(plan, plan.writing, extent); turns.begin(); turns.advance()) {
+  for (Cursor<Real> cursor(plan, plan.writing, tile.corner); cursor.has(0); cursor.skip(N)) {
     Real values[kMostTensors][N]{};
 #pragma unroll
     for (int t = 0; t < kMostTensors; ++t) {
       if (t != kOutput && plan.access[t] == Access::staged) {
+        const int before = kept(held_before(t));
 #pragma unroll
         for (int k = 0; k < N; ++k) {
-          if (turns.wanted[k]) values[t][k] = shared(t)[turns.shared_index(k)];
+          if (cursor.has(k)) values[t][k] = (&cursor.held(k))[before];
         }
       } else if (is_read<Real>(work, t)) {
-        turns.load(work.tensors[t], t, t == kOutput ? output_origin : origin(t), values[t]);
+        Turns<N>(cursor, t, t == kOutput ? output_origin : origin(t)).load(work.tensors[t], values[t]);
       }
     }
     Real results[N];
-    int offsets[N];
     evaluate(formula, beta_of<Real>(work), values, results);
-    turns.locate(kOutput, output_origin, offsets);
-    store_any(work.tensors[kOutput], offsets, turns.wanted, results);
+    const Turns<N> turns(cursor, kOutput, output_origin);
+    store_any(work.tensors[kOutput], turns.offsets, turns.wanted, results);
   }
 }
 

@@ -101,9 +101,10 @@ bool is_plain_copy(const Job& job) {
 
 // `run` is the tile's side along which the memory runs.
 Sweep make_sweep(int run, int other, bool runs_down) {
-  if (run <= kThreads) return {Count(run), kThreads / run * run, kThreads / run, runs_down, !runs_down};
+  if (run <= kThreads)
+    return {Count(run), kThreads / run * run, Count(kThreads / run), runs_down, !runs_down};
   const auto lanes = static_cast<int>(std::bit_floor<unsigned>(kThreads / other));
-  return {Count(lanes), lanes * other, lanes, runs_down, runs_down};
+  return {Count(lanes), lanes * other, Count(lanes), runs_down, runs_down};
 }
 
 // A short dimension is taken whole, which joins its pieces into long runs of memory.

@@ -57,7 +57,7 @@ struct Spot {
 struct Sweep {
   Count lanes;  // threads that are neighbours in memory
   int threads = 0;
-  int step = 0;
+  Count step;
   bool lanes_go_down = false;
   bool steps_down = false;
 
@@ -66,13 +66,14 @@ struct Sweep {
     return lanes_go_down ? Spot{group, lane} : Spot{lane, group};
   }
 
-  constexpr Spot stride() const { return steps_down ? Spot{0, step} : Spot{step, 0}; }
+  constexpr Spot stride() const { return steps_down ? Spot{0, step.value()} : Spot{step.value(), 0}; }
 
-  // The thread has a turn while turn * step is less than this.
-  constexpr int reach(int thread, Spot extent) const {
+  constexpr int turns(int thread, Spot extent) const {
     const Spot spot = first(thread);
-    if (thread >= threads || spot.column >= extent.column || spot.row >= extent.row) return 0;
-    return steps_down ? extent.row - spot.row : extent.column - spot.column;
+    const Spot left{extent.column - spot.column, extent.row - spot.row};
+    const int along =
+        thread < threads && std::min(left.column, left.row) > 0 ? (steps_down ? left.row : left.column) : 0;
+    return step.split(along + step.value() - 1).quotient;
   }
 };
 

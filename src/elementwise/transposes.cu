@@ -1,5 +1,6 @@
 #include "cuda/dispatch.cuh"
 #include "cuda/pack.cuh"
+#include "elementwise/cursor.cuh"
 #include "elementwise/launch.h"
 
 namespace dnnshim::elementwise {
@@ -66,45 +67,42 @@ __global__ void __launch_bounds__(kThreads) squares_kernel(const __grid_constant
   }
 }
 
-// What tiles_kernel does, in a third of the instructions.
+// What tiles_kernel does, without its choices of type and formula.
 template <class From, class To, int kTurns>
 __global__ void __launch_bounds__(kThreads) copy_tiles_kernel(const __grid_constant__ Work work) {
   using Held = std::conditional_t<std::is_same_v<From, To>, std::uint32_t, float>;
   const Plan& plan = work.plan;
   const Tiling::Tile tile = plan.tiling.tile(blockIdx.x);
-  const Spot extent = plan.extent(tile.corner);
   int origins[2][1];
   plan.layout.locate(0, {tile.plane}, origins, 2);
-  const auto start = [&](int t, const Sweep& sweep) {
-    const Spot first = sweep.first(threadIdx.x);
-    return origins[t][0] + plan.offset(t, {tile.corner.column + first.column, tile.corner.row + first.row});
-  };
-  const auto shared = [&](const Sweep& sweep, int turn) -> Held& {
-    return cuda::dynamic_shared<Held>()[plan.tiling.shared_index(sweep.first(threadIdx.x)) +
-                                        turn * plan.tiling.shared_index(sweep.stride())];
-  };
 
-  const From* input = cuda::settled(static_cast<const From*>(work.tensors[1].data) + start(1, plan.reading));
-  const int reads = plan.reading.reach(threadIdx.x, extent);
+  const Cursor<Held> reading(plan, plan.reading, tile.corner);
+  const From* input =
+      cuda::settled(static_cast<const From*>(work.tensors[1].data) + (origins[1][0] + reading.offset(1)));
+  const int input_step = reading.step(1);
   From elements[kTurns];
 #pragma unroll
-  for (int k = 0; k < kTurns; ++k) {
-    if (k * plan.reading.step < reads) elements[k] = input[k * plan.offset(1, plan.reading.stride())];
+  for (int k = 0; k < kTurns; ++k, input += input_step) {
+    if (reading.has(k)) elements[k] = *input;
   }
-  To* output = cuda::settled(static_cast<To*>(work.tensors[kOutput].data) + start(kOutput, plan.writing));
-  const int writes = plan.writing.reach(threadIdx.x, extent);
+  __syncthreads();  // else the compiler moves loads down among the stores, and each waits for the last
+  const Cursor<Held> writing(plan, plan.writing, tile.corner);
+  To* output = cuda::settled(static_cast<To*>(work.tensors[kOutput].data) +
+                             (origins[kOutput][0] + writing.offset(kOutput)));
+  const int output_step = writing.step(kOutput);
 #pragma unroll
   for (int k = 0; k < kTurns; ++k) {
-    if (k * plan.reading.step < reads) shared(plan.reading, k) = static_cast<Held>(elements[k]);
+    if (reading.has(k)) reading.held(k) = static_cast<Held>(elements[k]);
   }
   __syncthreads();
   Held held[kTurns];
 #pragma unroll
-  for (int k = 0; k < kTurns; ++k) held[k] = k * plan.writing.step < writes ? shared(plan.writing, k) : 0;
-#pragma unroll
   for (int k = 0; k < kTurns; ++k) {
-    if (k * plan.writing.step < writes)
-      output[k * plan.offset(kOutput, plan.writing.stride())] = static_cast<To>(held[k]);
+    if (writing.has(k)) held[k] = writing.held(k);
+  }
+#pragma unroll
+  for (int k = 0; k < kTurns; ++k, output += output_step) {
+    if (writing.has(k)) *output = static_cast<To>(held[k]);
   }
 }
 

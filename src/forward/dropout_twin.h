@@ -6,7 +6,7 @@
 // A dropout descriptor's twin is set along with ours: setting it takes a handle, and the real library's RNN
 // and attention descriptors keep its address.
 //
-// Seeding the real library's states takes a millisecond. It is done at once the first time, since a program
+// Seeding the real library's states is slow. It is done at once the first time, since a program
 // may copy them, or restore them into another descriptor. Seeding them again is put off until they are
 // *lent*, which is when a descriptor that holds them first goes into a forwarded call.
 namespace dnnshim::forward {

@@ -129,8 +129,7 @@ class Walk {
   void tile(int block, int thread) {
     const Tiling::Tile tile = plan_.tiling.tile(block);
     const Sweep& sweep = block % 2 == 0 ? plan_.reading : plan_.writing;
-    for (int turn = 0;
-         turn < plan_.turns && turn * sweep.step < sweep.reach(thread, plan_.extent(tile.corner)); ++turn) {
+    for (int turn = 0; turn < plan_.turns && turn < sweep.turns(thread, plan_.extent(tile.corner)); ++turn) {
       const Spot spot{sweep.first(thread).column + turn * sweep.stride().column,
                       sweep.first(thread).row + turn * sweep.stride().row};
       is_sound &=

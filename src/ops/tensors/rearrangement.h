@@ -87,6 +87,7 @@ class Rearrangement {
       if (folds_ && !offsets.is_padding) {
         phase = channel;
         channel = take(phase, source_channels_);
+        offsets.is_padding = channel + axes_[channel_axis_].pad < 0;  // cropped
       }
     }
 #ifdef __CUDA_ARCH__

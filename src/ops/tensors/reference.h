@@ -44,7 +44,8 @@ inline std::optional<Coordinates> source_of(const TransformDescriptor& transform
     }
     if (phase != 0) return std::nullopt;
     for (int d = 0; d < source.rank; ++d) {
-      if (at[d] >= source.dims[d] + transform.pad_after[d]) return std::nullopt;  // cropped
+      if (at[d] < -std::int64_t{transform.pad_before[d]} || at[d] >= source.dims[d] + transform.pad_after[d])
+        return std::nullopt;  // cropped
     }
   } else {
     std::int64_t phase = 0;

@@ -68,6 +68,12 @@ const Deliberate kTable[] = {
      Covers::misplaced,
      [](const Problem& p) { return pads_or_folds(p) && span_of(p.tensors[1]) > p.tensors[1].elements(); }},
 
+    {"ignored-shift", "pads that leave the shape as it was are ignored", Covers::any_elements,
+     [](const Problem& p) {
+       const Integers before = is_transform(p) ? integers_in(p.fields["before"]) : Integers{};
+       return std::ranges::count(before, 0) < std::ssize(before) && p.tensors[0].shape == p.tensors[1].shape;
+     }},
+
     {"unfold-missing-channels",
      "unfolding reads past the last channel, on some shapes, if the folds do not divide the channels",
      Covers::some_elements,
