@@ -181,6 +181,22 @@ void capture() {
   std::printf("%d events left\n", count("stand_in_events"));
 }
 
+// Needs the stand-in driver. The GPU cannot finish until another thread has made a call.
+void destroy_while_busy() {
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  static auto& on_wait = *static_cast<void (**)()>(dlsym(driver, "stand_in_on_wait"));
+  static cudnnHandle_t other = nullptr;
+  check(cudnnCreate(&other));
+  on_wait = [] {
+    on_wait = nullptr;
+    std::thread([] { scale(other, {1}, 2); }).join();
+    std::puts("called during the wait");
+  };
+  scale(Handle(), {1}, 2);
+  check(cudnnDestroy(other));
+  std::printf("%d events left\n", *static_cast<int*>(dlsym(driver, "stand_in_events")));
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -199,6 +215,8 @@ int main(int count, char** arguments) {
     threads();
   } else if (task == "capture") {
     capture();
+  } else if (task == "destroy") {
+    destroy_while_busy();
   } else {
     return 2;
   }

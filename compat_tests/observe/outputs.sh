@@ -85,3 +85,12 @@ printed "0 waits, 5 events"
 printed "0 events left"
 holds gpu "dims=1x1x1 layout=nchw alpha=2 # calls=101 gpu_us=101000.00 bytes=8 by=cudnn"
 holds gpu "dims=1x2x1 layout=nchw alpha=2 # calls=2 bytes=16 by=cudnn"
+
+# While cudnnDestroy waits for the GPU, another thread's call goes through, and both calls are timed.
+for output in profile record; do
+  exits 0 env DNNSHIM_BACKEND=cuda "LD_LIBRARY_PATH=$stand_ins/driver" \
+    dnnshim run --forward all "--$output" "busy.$output" -- timeout 10 client destroy
+  printed "called during the wait"
+  printed "0 events left"
+  holds "busy.$output" "alpha=2 # calls=2 gpu_us=2000.00 "
+done

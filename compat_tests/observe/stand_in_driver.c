@@ -14,6 +14,9 @@ void* stand_in_capturing;
 int stand_in_waits;
 int stand_in_events;
 
+/* Runs during each wait for an event. */
+void (*stand_in_on_wait)(void);
+
 static int now;
 static int mode;
 
@@ -81,6 +84,7 @@ int cuEventQuery(Event* event) {
 
 int cuEventSynchronize(Event* event) {
   ++stand_in_waits;
+  if (stand_in_on_wait != NULL) stand_in_on_wait();
   event->queries = 2;
   return stand_in_require_harmless();
 }

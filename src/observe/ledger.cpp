@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "observe/hash.h"
 #include "observe/nvtx.h"
 #include "observe/words.h"
@@ -100,8 +102,16 @@ void Ledger::note(std::string_view comment) {
 }
 
 void Ledger::wait_for_timings() {
-  const std::scoped_lock lock(mutex_);
-  stopwatch_.drain();
+  // A second caller must not go on to destroy a context whose events the first still holds.
+  const std::scoped_lock one_at_a_time(waiting_mutex_);
+  std::unique_lock lock(mutex_);
+  Stopwatch taken = std::exchange(stopwatch_, {});
+  lock.unlock();  // the GPU may be waiting for another thread's next call
+  taken.wait();
+  lock.lock();
+  taken.collect_finished();
+  lock.unlock();
+  taken.free_events();
 }
 
 }  // namespace dnnshim::observe

@@ -33,6 +33,8 @@ class Ledger {
   void after(Entry& entry, cudnnStatus_t status, std::string_view server);
 
   void note(std::string_view comment);
+
+  // Also frees the events. Other threads' calls go on meanwhile.
   void wait_for_timings();
 
   // Empty if there is no profile.
@@ -44,7 +46,8 @@ class Ledger {
   Stopwatch::Report count(const Entry& entry, std::string_view server);
 
   InputStore store_;
-  std::mutex mutex_;
+  std::mutex waiting_mutex_;  // taken before the other
+  std::mutex mutex_;          // never held while waiting for the GPU
   OutputFile trace_;
   OutputFile timeline_;
   TallyFile profile_;

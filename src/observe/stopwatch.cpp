@@ -52,13 +52,21 @@ Stopwatch::Report& Stopwatch::stop(const Lap& lap) {
   return pending_.back().report;
 }
 
-void Stopwatch::collect(bool wait) {
+void Stopwatch::wait() const {
+  if (pending_.empty()) return;
+  const driver::OutsideCapture outside_capture;
+  for (const Pending& pending : pending_) {
+    const driver::ContextScope context(pending.lap.context);
+    driver::functions()->wait_for_event(pending.lap.stop);
+  }
+}
+
+void Stopwatch::collect_finished() {
   if (pending_.empty()) return;
   const driver::OutsideCapture outside_capture;
   for (; !pending_.empty(); pending_.pop_front()) {
     const Lap& lap = pending_.front().lap;
     const driver::ContextScope context(lap.context);
-    if (wait) driver::functions()->wait_for_event(lap.stop);
     if (driver::functions()->query_event(lap.stop) == driver::kNotReady) return;
     report(pending_.front());
   }
@@ -78,8 +86,7 @@ void Stopwatch::report(const Pending& pending) {
   clock.last_start_time = start;
 }
 
-void Stopwatch::drain() {
-  collect(true);
+void Stopwatch::free_events() {
   for (auto& [context, clock] : clocks_) {
     if (clock.last_start != nullptr) clock.spare.push_back(clock.last_start);
     for (const driver::Event event : clock.spare) driver::functions()->destroy_event(event);

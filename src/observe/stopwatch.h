@@ -33,10 +33,13 @@ class Stopwatch {
   // Returns the place for what is to hear of the result, which the caller may leave empty.
   Report& stop(const Lap& lap);
 
-  void collect_finished() { collect(false); }
+  void collect_finished();
 
-  // Waits for the GPU and frees the events, which must not outlive their context.
-  void drain();
+  // Until every stopped lap has finished on the GPU. It reports nothing.
+  void wait() const;
+
+  // Those of the collected laps. Events must not outlive their context.
+  void free_events();
 
  private:
   struct Pending {
@@ -52,7 +55,6 @@ class Stopwatch {
   };
 
   driver::Event take_event(Clock& clock);
-  void collect(bool wait);
   void report(const Pending& pending);
 
   std::deque<Pending> pending_;
