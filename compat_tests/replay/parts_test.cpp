@@ -9,7 +9,9 @@
 #include "observe/graph/vocabulary.h"
 #include "problems/parse.h"
 #include "problems/suite.h"
+#include "problems/values.h"
 #include "replay/graph_text.h"
+#include "replay/sum_of_products.h"
 #include "replay/workload.h"
 
 namespace dnnshim::test {
@@ -201,6 +203,44 @@ TEST_CASE("a long sum's tolerance stays far below its value") {
   const double typical = std::sqrt(8.0 * 109 * 109);
   CHECK(expected.tolerance < typical / 50);
   CHECK(expected.scale > 100 * typical);
+}
+
+TEST_CASE("a sum that is rounded after each image stays within the slack for narrow sums") {
+  constexpr int kImages = 128;
+  constexpr int kFilters = 256;
+  const ProblemPointer problem =
+      parse_problem("convolution_backward_filter type=bf16 dims=128x1x1x1 filters=256");
+  std::vector<Expected> expected(kFilters);
+  problem->referee()->expect(0, 0, expected);
+  int beyond_full_precision = 0;
+  for (int filter = 0; filter < kFilters; ++filter) {
+    double sum = 0;
+    for (std::int64_t image = 0; image < kImages; ++image) {
+      const double term = problem->data[1].at(image) * problem->data[2].at(image * kFilters + filter);
+      sum = round_to(ElementType::bf16, sum + term);
+    }
+    const double error = std::abs(sum - expected[filter].value);
+    CHECK(error <= expected[filter].tolerance + expected[filter].narrow_slack);
+    beyond_full_precision += error > expected[filter].tolerance ? 1 : 0;
+  }
+  CHECK(beyond_full_precision > 0);
+}
+
+TEST_CASE("terms whose errors do not cancel are recognised") {
+  constexpr int kTerms = 10000;
+  SumOfProducts varied(1);
+  SumOfProducts alternating(2);
+  for (int term = 0; term < kTerms; ++term) {
+    varied.add(std::sin(term), 1, 0);
+    // TF32 holds the second of these, and loses the last bit of the first.
+    alternating.add(term % 2 == 0 ? 1 + 0x1p-11 : -1, 1, term % 2);
+  }
+  CHECK_FALSE(varied.is_repetitive());
+  CHECK(varied.reach() < varied.magnitude() / 40);
+  CHECK(alternating.is_repetitive());
+  CHECK(alternating.spread() < alternating.magnitude() / 40);
+  CHECK(alternating.reach() == (1 + 0x1p-11) * kTerms / 2);
+  CHECK(alternating.tf32_error() == 0x1p-11 * kTerms / 2);
 }
 
 }  // namespace

@@ -105,6 +105,34 @@ TEST_CASE("engines are chosen as asked, and judged by what the library says of t
          {"100% of the workload's calls"});
 }
 
+TEST_CASE("an engine that only adds with atomics gets less slack than Winograd") {
+  const Bench bench;
+  const std::string gradient = "convolution_backward_filter dims=128x8x4x4 filters=16 engine=3 type=f16,bf16";
+  expect(bench.diff("none", "copy", gradient), 0, {"compared 2 of 2"});
+  for (const char* fault : {"image", "scale"})
+    expect(bench.diff("none", fault, gradient), 1, {"2 candidate wrong"});
+
+  REQUIRE(bench.shell(concat("dnnshim record ", bench.library("scale"), " -o old.jsonl ", gradient)).status ==
+          0);
+  CHECK_THAT(bench.read("old.jsonl"), Has(R"("narrow_sums":true)"));
+  const std::string replay =
+      concat("dnnshim diff --baseline old.jsonl --candidate ", bench.library("none"), " ", gradient);
+  expect(bench.shell(replay), 0, {"2 baseline wrong"});
+  // Earlier recordings call such an engine inexact, and are judged as they were.
+  bench.write("old.jsonl", replace_all(replace_all(bench.read("old.jsonl"), "narrow_sums", "inexact"),
+                                       "\"wrong\"", "\"ignored\""));
+  expect(bench.shell(replay + " --filter bf16"), 0, {"1 within tolerance"});
+}
+
+TEST_CASE("a long filter gradient of saved inputs is held to the size of its result") {
+  const Bench bench;
+  const std::string gradient = "convolution_backward_filter dims=128x2x32x32 filters=2 data=ties type=";
+  CHECK_THAT(bench.record("--record-inputs 9M", {gradient + "f32", gradient + "f16", gradient + "bf16"}),
+             Has(" inputs="));
+  expect(bench.diff("zeros", "none", "--suite recorded.suite"), 0, {"3 baseline wrong"});
+  expect(bench.diff("none", "scale", "--suite recorded.suite"), 1, {"3 candidate wrong"});
+}
+
 TEST_CASE("without a referee the sides judge each other") {
   const Bench bench;
   const std::string graph = shell_word(kFutureGraph);

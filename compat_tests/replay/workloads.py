@@ -28,6 +28,29 @@ def resnet() -> None:
             loss.backward()
 
 
+def gradients() -> None:
+    """Steps of a small network, then sums that are very long or of equal terms. Record it with its inputs."""
+    nn = torch.nn
+    for dtype in (torch.float32, torch.float16, torch.bfloat16):
+        layers: list[torch.nn.Module] = []
+        for channels, filters, window, stride in ((3, 16, 5, 1), (16, 32, 3, 2), (32, 32, 3, 1)):
+            convolution = nn.Conv2d(channels, filters, window, stride, window // 2)
+            layers += [convolution, nn.GroupNorm(4, filters), nn.ReLU()]
+        layers += [nn.Conv2d(32, 16, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+        model = nn.Sequential(*layers).to("cuda", dtype)
+        # Smooth pictures on a flat background, whose terms are far from independent.
+        images = functional.interpolate(torch.randn(128, 3, 4, 4), size=32, mode="bilinear").relu() - 0.4
+        labels = torch.randint(16, (128,), device="cuda")
+        (1024 * functional.cross_entropy(model(images.to("cuda", dtype)).float(), labels)).backward()
+
+        image = torch.randn(128, 8, 112, 112, device="cuda", dtype=dtype).relu()
+        result = nn.Conv2d(8, 8, 1, device="cuda", dtype=dtype)(image)
+        result.backward(torch.randn_like(result))
+
+        flat = torch.full((16, 8, 24, 24), 0.3, device="cuda", dtype=dtype, requires_grad=True)
+        nn.Conv2d(8, 8, 3, device="cuda", dtype=dtype)(flat).sum().backward()
+
+
 def transformer() -> None:
     """A block's forward and backward passes: plain, causal with dropout, and with a mask."""
     batch, length, heads, width = 4, 256, 8, 512
@@ -58,7 +81,7 @@ def fused() -> None:
 
 
 WORKLOADS: dict[str, Callable[[], None]] = {
-    workload.__name__: workload for workload in (large_volume, resnet, transformer, fused)
+    workload.__name__: workload for workload in (large_volume, resnet, gradients, transformer, fused)
 }
 
 if __name__ == "__main__":

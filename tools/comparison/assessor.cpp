@@ -20,6 +20,11 @@ int class_of(double value) {
   return value == 0 ? 1 : 0;
 }
 
+double slack_for(Precision precision, const Expected& expected) {
+  if (precision == Precision::inexact) return expected.inexact_slack;
+  return precision == Precision::narrow_sums ? expected.narrow_slack : 0;
+}
+
 void keep_worse(double value, const std::optional<Place>& place, double& worst,
                 std::optional<Place>& worst_at) {
   if (value > worst || (value == worst && value > 0 && place < worst_at)) {
@@ -63,8 +68,8 @@ void Assessment::merge(const Assessment& other) {
   }
 }
 
-Assessor::Assessor(const Problem& problem, bool is_shim, bool is_inexact)
-    : problem_(problem), is_inexact_(is_inexact) {
+Assessor::Assessor(const Problem& problem, bool is_shim, Precision precision)
+    : problem_(problem), precision_(precision) {
   if (!is_shim) known_faults_ = deliberate_differences_of(problem);
 }
 
@@ -85,7 +90,7 @@ void Assessor::add(Place place, Bits bits, const Expected& expected) {
     return;
   }
   const double distance = std::abs(got - expected.value);
-  const double tolerance = expected.tolerance + (is_inexact_ ? expected.inexact_slack : 0);
+  const double tolerance = expected.tolerance + slack_for(precision_, expected);
   if (distance == 0 || (distance > tolerance && add_wrong(place, bits, expected))) return;
   const double error = std::min(distance / expected.scale / facts_of(type).epsilon, DBL_MAX);
   keep_worse(error, place, assessment_.worst_error, assessment_.worst_error_at);
@@ -167,7 +172,7 @@ Expected expected_at(Referee& referee, Place place) {
 
 Assessment assess_samples(const Problem& problem, const Observation& recorded, bool is_shim) {
   if (problem.agreement) return {};
-  Assessor assessor(problem, is_shim, recorded.is_inexact);
+  Assessor assessor(problem, is_shim, recorded.precision);
   const std::unique_ptr<Referee> referee = problem.referee();
   for (const auto& [place, bits] : recorded.samples) assessor.add(place, bits, expected_at(*referee, place));
   return assessor.assessment();

@@ -12,7 +12,7 @@ namespace dnnshim::harness {
 class Assessor {
  public:
   // Deliberate differences are faults of cuDNN, so they never excuse dnnshim.
-  Assessor(const Problem& problem, bool is_shim, bool is_inexact = false);
+  Assessor(const Problem& problem, bool is_shim, Precision precision = Precision::full);
 
   void add(Place place, Bits bits, const Expected& expected);
 
@@ -23,7 +23,7 @@ class Assessor {
   bool add_wrong(Place place, Bits bits, const Expected& expected);
 
   const Problem& problem_;
-  bool is_inexact_;
+  Precision precision_;
   std::vector<const Deliberate*> known_faults_;
   Assessment assessment_;
   std::map<int, Place> kinds_seen_;

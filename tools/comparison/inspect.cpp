@@ -73,7 +73,7 @@ Trial inspect(const Problem& problem, Referee& referee, int tensor, Window windo
   const std::int64_t sampling = row_sampling(output, window);
   const std::int64_t row_length = output.row_length();
   std::vector<Assessor> assessors;
-  for (const SideWindow& copy : copies) assessors.emplace_back(problem, copy.is_shim, copy.is_inexact);
+  for (const SideWindow& copy : copies) assessors.emplace_back(problem, copy.is_shim, copy.precision);
   const std::optional<Sampling> affordable = referee.sampling();
   if (affordable) judge_sample(problem, referee, *affordable, tensor, window, copies, wanted, assessors);
   if (problem.agreement) judge_by_each_other(problem, tensor, window, copies, assessors);

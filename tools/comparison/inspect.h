@@ -19,7 +19,7 @@ struct SideWindow {
   std::size_t side = 0;
   bool is_shim = false;
   const std::byte* bytes = nullptr;
-  bool is_inexact = false;
+  Precision precision = Precision::full;
 };
 
 // Fills a window of a buffer as it is before the call.

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "problems/precision.h"
 #include "problems/values.h"
 
 namespace dnnshim::harness {
@@ -32,7 +33,7 @@ struct Observation {
   std::string first_stray_write;
   bool repeatable = true;
   std::string engine;
-  bool is_inexact = false;  // by the library's own account of that engine
+  Precision precision = Precision::full;  // of that engine
   std::int64_t workspace_bytes = 0;
   std::int64_t wrong_elements = 0;  // unwritten ones included
   std::map<Place, Bits> samples;    // enough of the output to judge it again

@@ -25,7 +25,8 @@ struct Expected {
   double tolerance = 0;       // the largest distance from `value`; infinite where rounding decides the class
   double input = 0;           // the main input at the same place
   double row_maximum = 0;     // of that input
-  double inexact_slack = 0;   // added to the tolerance of an engine that says it is inexact
+  double narrow_slack = 0;    // added to the tolerance of an engine of Precision::narrow_sums
+  double inexact_slack = 0;   // and of Precision::inexact
   unsigned marks = 0;         // what the operation's deliberate differences need to know of the element
   double chance_of_zero = 0;  // dropout may give 0 instead, and must do so about this often
 };
@@ -54,6 +55,7 @@ struct EngineUsed {
   std::string name;  // empty if the operation has no choice
   bool may_vary = false;
   bool is_inexact = false;
+  bool reduces_narrowly = false;  // keeps partial sums in less than the compute type
 };
 
 // A problem's descriptors, made in one library.

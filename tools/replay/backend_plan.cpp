@@ -19,12 +19,9 @@ graph::Attribute link(int name, const void* descriptor) {
 }
 
 bool is_inexact(const graph::Engine& engine) {
-  constexpr cudnnBackendNumericalNote_t kNotes[] = {CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION,
-                                                    CUDNN_NUMERICAL_NOTE_FFT,
-                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD,
-                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4,
-                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6,
-                                                    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13};
+  constexpr cudnnBackendNumericalNote_t kNotes[] = {
+      CUDNN_NUMERICAL_NOTE_FFT, CUDNN_NUMERICAL_NOTE_WINOGRAD, CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4,
+      CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6, CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13};
   return std::any_of(std::begin(kNotes), std::end(kNotes), [&](auto note) { return engine.has(note); });
 }
 
@@ -136,7 +133,8 @@ bool BackendPlan::try_plan(Descriptor configuration) {
   if (workspace_ == nullptr) return false;
   plan_ = plan;
   workspace_bytes_ = bytes;
-  engine_ = {engine.text(), engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC), is_inexact(engine)};
+  engine_ = {engine.text(), engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC), is_inexact(engine),
+             engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)};
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include "ops/convolution/reference.h"
 #include "problems/tolerance.h"
 #include "replay/convolution_problem.h"
+#include "replay/sum_of_products.h"
 
 // docs/replay.md explains the tolerance.
 namespace dnnshim::harness {
@@ -20,8 +21,7 @@ constexpr std::int64_t kFewestElements = 4;
 // TF32 may cut both factors to 10 bits of fraction without rounding. Conversion to f16 loses no more.
 constexpr double kTf32ProductError = 0x1p-9;
 
-// The share of a typical result that an engine may lose if it transforms its tiles, as Winograd and FFT do,
-// or keeps partial sums in the tensors' type.
+// The share of a typical result that an engine may lose if it transforms its tiles, as Winograd and FFT do.
 double inexact_share(const convolution::Problem& call, bool cuts_factors) {
   if (call.type == ElementType::bf16) return 0x1p-3;
   if (call.type == ElementType::f16 || cuts_factors) return 0x1p-5;
@@ -29,6 +29,22 @@ double inexact_share(const convolution::Problem& call, bool cuts_factors) {
   const bool has_large_tile =
       std::any_of(call.axes.begin(), call.axes.end(), [](const Axis& axis) { return axis.window > 3; });
   return facts_of(call.type).epsilon * (has_large_tile ? 0x1p16 : 0x1p11);
+}
+
+// The images or channels that one element sums over.
+std::int64_t planes_in_sum(const convolution::Problem& call) {
+  if (call.output() == kFilter) return call.batch;
+  return (call.output() == kResult ? call.channels : call.filters) / call.groups;
+}
+
+// The share of a partial sum that is lost if each addition of one rounds to the tensors' type. The errors of
+// cuDNN's atomic engines are those of an addition for each image in a filter gradient, and for each tap in a
+// data gradient. An engine may also cut a sum into parts just to fill the GPU.
+double narrow_share(const convolution::Problem& call) {
+  constexpr std::int64_t kPartsToFillGpu = 64;
+  const std::int64_t parts =
+      call.output() == kFilter ? call.batch : reference::most_terms(call) / planes_in_sum(call);
+  return facts_of(call.type).epsilon * std::sqrt(std::max(parts, kPartsToFillGpu)) / 2;
 }
 
 double root_mean_square(const Tensor& tensor, const Data& data) {
@@ -73,10 +89,10 @@ class ConvolutionReferee final : public Referee {
         call_(problem.call),
         first_(problem.tensors[1], problem.data[1]),
         second_(problem.tensors[2], problem.data[2]),
+        planes_(planes_in_sum(call_)),
         most_terms_(reference::most_terms(call_)),
         product_error_(call_.type == ElementType::f32 && call_.math != Math::fma ? kTf32ProductError : 0),
-        signs_are_random_(problem.fields["inputs"].empty() &&
-                          is_among(problem.fields["data"], {"normal", "unit", "wide"})),
+        narrow_share_(narrow_share(call_)),
         typical_(std::abs(call_.alpha) * std::sqrt(most_terms_) *
                  root_mean_square(problem.tensors[1], problem.data[1]) *
                  root_mean_square(problem.tensors[2], problem.data[2])) {}
@@ -84,7 +100,7 @@ class ConvolutionReferee final : public Referee {
   std::optional<Sampling> sampling() const override {
     const std::int64_t affordable = std::max(kSampleTerms / most_terms_, kFewestElements);
     if (affordable >= problem_.elements()) return std::nullopt;
-    const double share = product_error_ + facts_of(call_.type).epsilon + summing_error(most_terms_);
+    const double share = product_error_ + facts_of(call_.type).epsilon + summing_error(most_terms_, false);
     return Sampling{problem_.elements() / affordable, std::max(kDisputeTerms / most_terms_, kFewestElements),
                     share * typical_, share};
   }
@@ -94,47 +110,52 @@ class ConvolutionReferee final : public Referee {
   }
 
  private:
-  double summing_error(std::int64_t terms) const {
-    const double epsilons = kElementaryEpsilons + sum_epsilons(terms, signs_are_random_ ? 0 : terms);
+  double summing_error(std::int64_t terms, bool is_repetitive) const {
+    const double epsilons = kElementaryEpsilons + sum_epsilons(terms, is_repetitive ? terms : 0);
     return facts_of(call_.compute_type).epsilon * epsilons;
+  }
+
+  std::int64_t plane_of(const Element& filter, const Element& result) const {
+    if (call_.output() == kFilter) return result.outer;
+    return call_.output() == kResult ? filter.channel : filter.outer % planes_;
   }
 
   Expected judge(std::int64_t index) {
     const Coordinates at = problem_.tensors.front().coordinates_of(index);
-    double sum = 0;
-    double magnitude = 0;
-    double squares = 0;
+    SumOfProducts sum(planes_);
     double largest_input = 0;
-    std::int64_t terms = 0;
     const auto add = [&](const Element& image, const Element& filter, const Element& result) {
       const double first = first_(call_.output() == kImage ? filter : image);
       const double second = second_(call_.output() == kResult ? filter : result);
       const double input = call_.output() == kImage ? second : first;
       if (std::isnan(input) || std::abs(input) > std::abs(largest_input)) largest_input = input;
-      const double term = call_.alpha * first * second;
-      sum += term;
-      magnitude += std::abs(term);
-      squares += term * term;
-      ++terms;
+      sum.add(first, second, plane_of(filter, result));
     };
     reference::for_each_term(call_, {at[0], at[1], {at[2], at[3], at[4]}}, add);
 
-    // Where signs are random the roundings cancel as the terms do. The bound by magnitudes would grow
-    // faster than the sum itself, and pass anything in a weight gradient.
-    const double spread =
-        signs_are_random_ ? std::min(magnitude, std::abs(sum) + 2 * std::sqrt(squares)) : magnitude;
     const double old = call_.beta == 0 ? 0 : call_.beta * problem_.data.front().at(index);
     const TypeFacts& facts = facts_of(call_.type);
     Expected expected;
     expected.input = largest_input;
-    expected.value = sum + old;
+    expected.value = call_.alpha * sum.value() + old;
     if (!std::isfinite(expected.value)) return expected;
+
+    // Roundings cancel as the terms do. A bound by magnitudes would grow faster than the sum itself, and
+    // pass anything in a filter gradient.
+    const double gain = std::abs(call_.alpha);
+    const double magnitude = gain * sum.magnitude();
+    const double spread = gain * sum.spread();
+    const double reach = gain * sum.reach();
+    const double multiplying =
+        product_error_ > 0 ? std::max(product_error_ * spread, gain * sum.tf32_error()) : 0;
+    const double summed = sum.is_repetitive() ? magnitude : std::min(magnitude, 4 * reach);
     expected.scale = std::max(magnitude + std::abs(old), facts.smallest_normal);
-    expected.tolerance = product_error_ * spread +
-                         summing_error(terms) * (std::min(magnitude, 4 * spread) + std::abs(old)) +
-                         storage_error(call_.type, spread + std::abs(old)) + facts.smallest_normal;
+    expected.tolerance = multiplying +
+                         summing_error(sum.terms(), sum.is_repetitive()) * (summed + std::abs(old)) +
+                         storage_error(call_.type, reach + std::abs(old)) + facts.smallest_normal;
+    expected.narrow_slack = narrow_share_ * (reach + std::abs(old));
     // A transform mixes a tile's elements, so even a sum of no terms gets its neighbours' error.
-    expected.inexact_slack = inexact_share(call_, product_error_ > 0) * (typical_ + spread);
+    expected.inexact_slack = inexact_share(call_, product_error_ > 0) * (typical_ + reach);
     if (std::abs(expected.value) + expected.tolerance > facts.largest) {
       const bool surely_overflows = std::abs(expected.value) - expected.tolerance > facts.largest;
       expected.value = round_to(call_.type, expected.value);
@@ -147,9 +168,10 @@ class ConvolutionReferee final : public Referee {
   const convolution::Problem& call_;
   Factor first_;
   Factor second_;
+  std::int64_t planes_;
   std::int64_t most_terms_;
   double product_error_;
-  bool signs_are_random_;
+  double narrow_share_;
   double typical_;  // the size of a full sum
 };
 

@@ -40,7 +40,8 @@ Json observation_json(const Problem& problem, const Observation& seen) {
   if (seen.stray_writes != 0) line["stray"] = {seen.stray_writes, seen.first_stray_write};
   if (!seen.repeatable) line["repeatable"] = false;
   if (!seen.engine.empty()) line["engine"] = seen.engine;
-  if (seen.is_inexact) line["inexact"] = true;
+  if (seen.precision == Precision::narrow_sums) line["narrow_sums"] = true;
+  if (seen.precision == Precision::inexact) line["inexact"] = true;
   if (seen.workspace_bytes != 0) line["workspace"] = seen.workspace_bytes;
   std::map<Place, Bits> rest = seen.samples;
   std::string sample;
@@ -73,7 +74,8 @@ Observation observation_from(const Problem& problem, const Json& line) {
   }
   seen.repeatable = line.value("repeatable", true);
   seen.engine = line.value("engine", "");
-  seen.is_inexact = line.value("inexact", false);
+  if (line.value("narrow_sums", false)) seen.precision = Precision::narrow_sums;
+  if (line.value("inexact", false)) seen.precision = Precision::inexact;
   seen.workspace_bytes = line.value("workspace", std::int64_t{0});
   const std::string sample = line.at("sample");
   std::size_t at = 0;

@@ -79,7 +79,7 @@ void Attempt::send(std::size_t side, const std::vector<Step>& steps) {
     seen.repeatable = result.repeatable;
     if (!reply.at(2).empty()) {
       seen.engine = reply.at(2);
-      seen.is_inexact = result.is_inexact;
+      seen.precision = result.precision;
     }
     seen.workspace_bytes = std::max(seen.workspace_bytes, result.workspace_bytes);
     if (result.changed_input_at >= 0) {
@@ -98,7 +98,7 @@ void Attempt::judge(Referee& referee, const Piece& piece, std::int64_t shared_at
   for (std::size_t side = 0; side < sides_.size(); ++side, shared_at += side_pitch) {
     if (!is_going(side)) continue;
     copies.push_back(
-        {side, sides_[side]->identity().is_shim, memory_.at(shared_at), trial_.sides[side].seen.is_inexact});
+        {side, sides_[side]->identity().is_shim, memory_.at(shared_at), trial_.sides[side].seen.precision});
   }
   const Trial part = inspect(problem_, referee, piece.tensor, piece.window, sides_.size(), copies, wanted_);
   const std::lock_guard lock(trial_mutex_);

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "problems/precision.h"
 #include "support/words.h"
 
 // What the program says to its workers. Both ends are the same binary, so plain structs travel as bytes.
@@ -42,7 +43,7 @@ struct Step {
 struct RunResult {
   int status = 0;
   bool repeatable = true;
-  bool is_inexact = false;
+  Precision precision = Precision::full;
   std::int64_t changed_input_at = -1;
   std::int64_t workspace_bytes = 0;
 };

@@ -19,6 +19,13 @@
 namespace dnnshim::harness {
 namespace {
 
+Precision precision_of(const EngineUsed& engine, ElementType output) {
+  if (engine.is_inexact) return Precision::inexact;
+  // An engine varies because it adds with atomics, and in a 16-bit output each of those rounds.
+  if (size_of(output) == 2 && (engine.may_vary || engine.reduces_narrowly)) return Precision::narrow_sums;
+  return engine.reduces_narrowly ? Precision::inexact : Precision::full;
+}
+
 using namespace protocol;
 
 Words nvidia_files_loaded() {
@@ -115,9 +122,7 @@ class Worker {
     device_->finish();  // so that a fault is laid at the door of the problem that caused it
     const EngineUsed engine = call ? call->engine() : EngineUsed{};
     result.repeatable = result.repeatable || engine.may_vary;
-    // An engine varies because it adds with atomics, and in a 16-bit output each of those rounds.
-    result.is_inexact =
-        engine.is_inexact || (engine.may_vary && size_of(problem_->tensors.front().type) == 2);
+    result.precision = precision_of(engine, problem_->tensors.front().type);
     return {kDone, pack<RunResult>({result}), result.status == 0 ? "" : library_->last_error(), engine.name};
   }
 

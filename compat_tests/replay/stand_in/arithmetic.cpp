@@ -47,6 +47,8 @@ void write(const Buffer& buffer, std::vector<double> values) {
   for (std::size_t i = 0; i < count; ++i) {
     if (fault() == "slice" && i >= count - count / 50) values[i] *= -2;
     if (fault() == "rounding") values[i] *= 1 + 0x1p-11;
+    if (fault() == "scale") values[i] *= 1.12;
+    if (fault() == "zeros") values[i] = 0;
     if (fault() == "allnan") values[i] = NAN;
     dispatch_host_element(
         to_element_type(static_cast<cudnnDataType_t>(buffer.layout.type)).value(), [&]<class T>(T) {
@@ -116,7 +118,8 @@ void convolve(const Convolution& call, const Buffer& output, std::int64_t engine
   for (std::int64_t pair = 0; pair < places * taps; ++pair) {
     const std::int64_t pixel = image_place(call, pair / taps, pair % taps);
     const std::int64_t tap = call.flips ? taps - 1 - pair % taps : pair % taps;
-    for (std::int64_t plane = 0; pixel >= 0 && plane < batch * filters; ++plane) {
+    for (std::int64_t plane = fault() == "image" ? filters : 0; pixel >= 0 && plane < batch * filters;
+         ++plane) {
       const std::int64_t k = plane % filters;
       const std::int64_t group = k * (channels / depth) / filters;
       for (std::int64_t c = 0; c < depth; ++c) {
