@@ -1,21 +1,16 @@
 #include "ops/batch_norm/plan/plan.h"
 
 #include <algorithm>
-#include <bit>
 
+#include "core/power_of_two.h"
 #include "ops/batch_norm/plan/builder.h"
 #include "ops/batch_norm/plan/limits.h"
+#include "ops/batch_norm/plan/tuning.h"
 
-// The choice of a plan. The numbers come from the tuner's sweep over batch-norm-shapes.txt on an H200.
 namespace dnnshim::batch_norm {
 namespace {
 
-constexpr std::int64_t kKiB = 1024;
-
-// The least power of two that is at least `value`, within limits that are powers of two.
-int power_of_two(std::int64_t value, int least, int most) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(value, least, most))));
-}
+using namespace tuning;
 
 class Chooser {
  public:
@@ -39,11 +34,10 @@ class Chooser {
     return std::int64_t{facts_.multiprocessors} * facts_.shared_bytes_per_block;
   }
 
-  // Columns read small planes without edges, but pay more for their sums.
   bool prefers_columns(int least_lanes, int vectors) const {
-    if (vectors < 4) return true;
-    if (least_lanes > 64) return false;
-    return infers() || (vectors < 16 && bytes_ > 1536 * kKiB);
+    if (vectors < kFewestPlaneVectors) return true;
+    if (least_lanes > kMostLanesForPlanes) return false;
+    return infers() || (vectors < kSmallPlaneVectors && bytes_ > kColumnsForSmallPlanesAbove);
   }
 
   std::int64_t groups(const Choice& choice) const {
@@ -83,7 +77,7 @@ class Chooser {
 
   // Inference has no teams, just small blocks.
   std::optional<Plan> split(Choice choice, int items) const {
-    choice.threads = bytes_ < 2048 * kKiB ? 128 : 256;
+    choice.threads = bytes_ < kSmallCall ? 128 : 256;
     if (choice.walk == Walk::columns)
       choice.threads = std::max(
           choice.threads, power_of_two(choice.lanes * geometry_.vector() / geometry_.regular->plane, 1, 512));
@@ -109,7 +103,7 @@ class Chooser {
   // For groups of a fixed size, of which there are usually many. Small blocks that come and go keep memory
   // busy while others add up.
   std::optional<Plan> share(Choice choice) const {
-    if (infers()) return split(choice, bytes_ < 512 * kKiB ? 2 : 4);
+    if (infers()) return split(choice, bytes_ < kTinyPlaneInference ? 2 : 4);
     const std::int64_t bytes = group_bytes(choice);
     const std::int64_t block_limit = facts_.shared_bytes_per_multiprocessor / 2 - 2 * kKiB;
     const bool few = groups(choice) * facts_.max_cluster_blocks < facts_.multiprocessors / 2;
@@ -124,19 +118,16 @@ class Chooser {
       choice.threads = 512;
       return build(choice);
     }
-    // Small problems spread thinner, since each of a thread's items adds to their latency.
-    const int per_thread = bytes_ < 1024 * kKiB    ? 2
-                           : bytes_ < 2048 * kKiB  ? 4
-                           : bytes_ < 12288 * kKiB ? 8
-                                                   : 16;
-    int items = per_thread > 4 ? per_thread / geometry_.inputs() : per_thread;
+    const ThreadShare& size =
+        *std::ranges::find_if(kThreadShares, [&](auto& row) { return bytes_ < row.below_bytes; });
+    int items = geometry_.inputs() == 1 ? size.forward_items : size.backward_items;
     if (choice.walk == Walk::planes && geometry_.regular->plane % geometry_.vector() != 0)
-      items = std::min(items, 8);
+      items = std::min(items, kMostItemsWithEdges);
     const std::int64_t threads = ceil_div(accesses(choice), items);
     const bool crowded = groups(choice) > 4 * facts_.multiprocessors;
-    if (threads <= (per_thread <= 4 ? 512 : 256)) {
+    if (threads <= size.most_lone_threads) {
       choice.threads =
-          power_of_two(crowded ? threads : 2 * threads, 64, crowded && per_thread < 16 ? 128 : 256);
+          power_of_two(crowded ? threads : 2 * threads, 64, crowded ? size.most_crowded_threads : 256);
     } else {
       choice.team_blocks = power_of_two(ceil_div(threads, 128), 1,
                                         std::min(facts_.max_cluster_blocks, choice.lanes > 1 ? 8 : 16));
@@ -154,12 +145,10 @@ class Chooser {
   }
 
   std::optional<Plan> narrow_columns() const {
-    if (infers()) return split(columns_of(bytes_ < 1024 * kKiB ? 8 : 16), bytes_ < 1024 * kKiB ? 2 : 4);
+    if (infers()) return bytes_ < kTinyColumnInference ? split(columns_of(8), 2) : split(columns_of(16), 4);
     const Choice local = columns_in_clusters();
-    // The narrower a cluster's lines of memory, the sooner the grid's slower meeting pays.
-    const std::int64_t block_limit = (local.lanes >= 4 ? 400 : 55 * local.lanes) * kKiB;
-    if (bytes_ > chip_bytes() * (has_plain_kernels(geometry_) ? 9 : 6) / 10 ||
-        group_bytes(local) / local.team_blocks > block_limit) {
+    if (bytes_ > chip_bytes() * tenths_of_chip_for_clusters(has_plain_kernels(geometry_)) / 10 ||
+        group_bytes(local) / local.team_blocks > most_cluster_block_bytes(local.lanes)) {
       const bool wide =
           row_vectors(geometry_) % 16 == 0 && bytes_ > 2 * chip_bytes() && geometry_.inputs() == 1;
       if (const std::optional<Plan> plan = across_grid(columns_of(wide ? 16 : 8))) return plan;
@@ -174,19 +163,19 @@ class Chooser {
     Choice choice{.walk = Walk::columns, .lanes = across == 128 && bytes_ > chip_bytes() * 2 / 3 ? 8 : 4};
     while (choice.lanes > (across > 4 ? 2 : 1) && groups(choice) * facts_.max_cluster_blocks < enough)
       choice.lanes /= 2;
-    if (groups(choice) >= enough && bytes_ < 4096 * kKiB) choice.lanes = 2;
+    if (groups(choice) >= enough && bytes_ < kTwoLanesBelow) choice.lanes = 2;
     while (choice.lanes < 16 && accesses(choice) < 256 && groups(choice) >= 2 * enough) choice.lanes *= 2;
 
     // The general kernels are bound by their instructions, and want every multiprocessor.
     const bool plain = has_plain_kernels(geometry_);
     const bool doubles =
-        plain ? groups(choice) >= enough / 2 && bytes_ > chip_bytes() / 2 : bytes_ > 2048 * kKiB;
+        plain ? groups(choice) >= enough / 2 && bytes_ > chip_bytes() / 2 : bytes_ > kSmallCall;
     const int blocks = doubles ? 2 * enough : enough;
     choice.team_blocks = power_of_two(ceil_div(blocks, groups(choice)), 1, facts_.max_cluster_blocks);
     const std::int64_t block_bytes = group_bytes(choice) / choice.team_blocks;
-    choice.threads = block_bytes > 220 * kKiB                       ? 512
-                     : block_bytes > 16 * kKiB * geometry_.inputs() ? 256
-                                                                    : 128;
+    choice.threads = block_bytes > kWideBlockAbove                          ? 512
+                     : block_bytes > kMiddleBlockAbove * geometry_.inputs() ? 256
+                                                                            : 128;
     choice.blocks_per_multiprocessor = choice.threads == 512 ? 1 : 2;
     while (choice.team_blocks > 1 && accesses(choice) < choice.threads * choice.team_blocks * 3 / 2)
       choice.team_blocks /= 2;

@@ -4,18 +4,13 @@
 #include <bit>
 #include <optional>
 
+#include "core/power_of_two.h"
 #include "ops/softmax/plan/builders.h"
 #include "ops/softmax/plan/limits.h"
 #include "ops/softmax/plan/tuning.h"
 
 // What the choices of a plan for rows, for columns and for anything else have in common.
 namespace dnnshim::softmax {
-
-// The first power of two from `value` up, kept within bounds that are powers of two.
-constexpr int power_of_two(std::int64_t value, int least, int most) {
-  return static_cast<int>(
-      std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, least, most))));
-}
 
 struct Situation {
   const Geometry& geometry;

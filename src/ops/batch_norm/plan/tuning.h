@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+// The numbers that choose a plan. On an H200 the plans that they give for tools/tune/batch-norm-shapes.txt
+// take 1.02 times the best candidate's time, as a geometric mean. Sizes are of a call's inputs.
+namespace dnnshim::batch_norm::tuning {
+
+inline constexpr std::int64_t kKiB = 1024;
+inline constexpr std::int64_t kMiB = 1024 * kKiB;
+
+// Columns read small planes without edges, but pay more for their sums.
+inline constexpr int kFewestPlaneVectors = 4;
+inline constexpr int kSmallPlaneVectors = 16;
+inline constexpr int kMostLanesForPlanes = 64;
+inline constexpr std::int64_t kColumnsForSmallPlanesAbove = 1536 * kKiB;
+
+// Below this, blocks are narrow and few.
+inline constexpr std::int64_t kSmallCall = 2 * kMiB;
+
+// Each of a thread's vectors adds to a small call's latency, and too few leave a large one bound by set-up.
+struct ThreadShare {
+  std::int64_t below_bytes;
+  int forward_items;
+  int backward_items;
+  int most_lone_threads;     // beyond which a group gets a cluster
+  int most_crowded_threads;  // of a lone block, where there are many for each multiprocessor
+};
+inline constexpr std::array<ThreadShare, 4> kThreadShares{{{kMiB, 2, 2, 512, 128},
+                                                           {kSmallCall, 4, 4, 512, 128},
+                                                           {12 * kMiB, 8, 4, 256, 128},
+                                                           {INT64_MAX, 16, 8, 256, 256}}};
+inline constexpr int kMostItemsWithEdges = 8;
+
+// Inference takes 2 items a thread below these sizes, and else 4.
+inline constexpr std::int64_t kTinyPlaneInference = 512 * kKiB;
+inline constexpr std::int64_t kTinyColumnInference = kMiB;
+
+// NHWC. The narrower a cluster's lines of memory, the sooner the grid's slower meeting pays.
+constexpr std::int64_t most_cluster_block_bytes(int lanes) { return (lanes >= 4 ? 400 : 55 * lanes) * kKiB; }
+constexpr int tenths_of_chip_for_clusters(bool plain) { return plain ? 9 : 6; }
+inline constexpr std::int64_t kTwoLanesBelow = 4 * kMiB;
+inline constexpr std::int64_t kWideBlockAbove = 220 * kKiB;
+inline constexpr std::int64_t kMiddleBlockAbove = 16 * kKiB;  // of each input
+
+}  // namespace dnnshim::batch_norm::tuning
