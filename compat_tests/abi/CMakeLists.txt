@@ -13,4 +13,5 @@ dnnshim_add_script_test(exports_match_cudnn exports.sh cudnn $<TARGET_FILE:cudnn
 dnnshim_add_test(live_queries_test SOURCES live_queries_test.cpp transcript.cpp
   live_descriptors_test.cpp)
 target_sources(live_queries_test PRIVATE live_reduction_test.cpp)
+target_sources(live_queries_test PRIVATE live_convolution_test.cpp)
 add_dependencies(live_queries_test cudnn)

@@ -42,16 +42,16 @@ equal "$(LD_PRELOAD=$shim DNNSHIM_BACKEND=cpu ./with_rpath)" "91900 through dnns
 unset LD_LIBRARY_PATH
 
 # With forwarding off, the real library is never opened.
-exits 1 env LD_DEBUG=files DNNSHIM_BACKEND=cpu DNNSHIM_FORWARD=off "DNNSHIM_CUDNN=$current" client add
+exits 1 env LD_DEBUG=files DNNSHIM_BACKEND=cpu DNNSHIM_FORWARD=off "DNNSHIM_CUDNN=$current" client reorder
 printed "DNNSHIM_FORWARD is off"
 not_printed stand-in/current
 
 export DNNSHIM_BACKEND=cpu
 refuses() {
-  exits 1 env "DNNSHIM_CUDNN=$1" client add
+  exits 1 env "DNNSHIM_CUDNN=$1" client "${3:-add}"
   printed "$2"
 }
-refuses "" "CUDNN_STATUS_NOT_SUPPORTED: cudnnConvolutionBackwardBias: dnnshim does not implement this function"
+refuses "" "CUDNN_STATUS_NOT_SUPPORTED: cudnnReorderFilterAndBias: dnnshim does not implement this function" reorder
 printed DNNSHIM_CUDNN
 refuses "$work/missing.so" "cudnnCreate: DNNSHIM_CUDNN must be the path of NVIDIA's libcudnn.so.9"
 refuses broken "broken/libcudnn.so.9"

@@ -75,6 +75,19 @@ TEST_CASE("DNNSHIM_FORWARD decides who computes softmax") {
   CHECK(softmax_of_zeros(Forwarder("Softmax"), CUDNN_SOFTMAX_FAST) == 100);
 }
 
+TEST_CASE("The CPU backend convolves only where it has no real library to ask") {
+  const auto count_algorithms = [](const char* what) {
+    int count = 0;
+    cudnnGetConvolutionForwardAlgorithmMaxCount(Forwarder(what), &count);
+    return count;
+  };
+  CHECK(count_algorithms("off") == CUDNN_CONVOLUTION_FWD_ALGO_COUNT);
+  for (const char* what : {"auto", "convolution"}) {
+    CHECK(count_algorithms(what) == 0);
+    CHECK_THAT(last_error(), ContainsSubstring("has no cudnnGetConvolutionForwardAlgorithmMaxCount"));
+  }
+}
+
 TEST_CASE("DNNSHIM_SOFTMAX applies to forwarded calls too") {
   CHECK(softmax_of_zeros(Forwarder("all", "accurate"), CUDNN_SOFTMAX_FAST) == 101);
   CHECK(softmax_of_zeros(Forwarder("all", "accurate"), CUDNN_SOFTMAX_LOG) == 102);
@@ -101,7 +114,7 @@ TEST_CASE("A handle made with forwarding off stays so, and a function that the r
   const Forwarder forwarding;
   const Tensor tensor;
   float y = 1;
-  set_row(tensor, 1);
+  set_row(tensor, 1, CUDNN_DATA_INT8);  // which we do not convolve
   CHECK(cudnnConvolutionBackwardBias(Forwarder("off"), &kOne, tensor, &y, &kOne, tensor, &y) ==
         CUDNN_STATUS_NOT_SUPPORTED);
   CHECK_THAT(last_error(), ContainsSubstring("DNNSHIM_FORWARD is off"));

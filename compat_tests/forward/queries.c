@@ -42,10 +42,33 @@ static void convolve(cudnnTensorDescriptor_t x) {
   cudnnCreateFilterDescriptor(&filter);
   cudnnSetConvolution2dDescriptor(convolution, 1, 0, 2, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
   cudnnSetFilter4dDescriptor(filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 5, 6, 3, 3);
-  print_tensor("convolved", cudnnGetConvolution2dForwardOutputDim(convolution, x, filter, &n, &c, &h, &w), x);
+  char cause[200];
+  const cudnnStatus_t status = cudnnGetConvolution2dForwardOutputDim(convolution, x, filter, &n, &c, &h, &w);
+  cudnnGetLastErrorString(cause, sizeof cause); /* in our words, where the query fails */
+  print_tensor("convolved", status, x);
   printf("to %dx%dx%dx%d\n", n, c, h, w);
+  /* A forwarded call fails in cuDNN's words. */
+  print_tensor("refused",
+               cudnnGetFoldedConvBackwardDataDescriptors(NULL, filter, x, convolution, x, CUDNN_TENSOR_NCHW,
+                                                         NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+               x);
   cudnnDestroyFilterDescriptor(filter);
   cudnnDestroyConvolutionDescriptor(convolution);
+}
+
+static void print_convolution(const char* title, cudnnConvolutionDescriptor_t convolution) {
+  int v[7];
+  cudnnConvolutionMode_t mode;
+  cudnnDataType_t type;
+  cudnnMathType_t math;
+  cudnnReorderType_t reorder;
+  cudnnGetConvolution2dDescriptor(convolution, &v[0], &v[1], &v[2], &v[3], &v[4], &v[5], &mode, &type);
+  cudnnGetConvolutionGroupCount(convolution, &v[6]);
+  cudnnGetConvolutionMathType(convolution, &math);
+  cudnnGetConvolutionReorderType(convolution, &reorder);
+  printf("%s convolution:", title);
+  for (int i = 0; i < 7; ++i) printf(" %d", v[i]);
+  printf(", %d %d %d %d\n", mode, type, math, reorder);
 }
 
 /* Descriptors that go into a pack of fused operations and come out again. */
@@ -79,10 +102,22 @@ static void carry(void) {
   cudnnGetFilterSizeInBytes(filters[1], &bytes);
   printf("a filter of %zu bytes\n", bytes);
   for (int i = 0; i < 2; ++i) cudnnDestroyFilterDescriptor(filters[i]);
+
+  cudnnConvolutionDescriptor_t convolutions[2];
+  for (int i = 0; i < 2; ++i) cudnnCreateConvolutionDescriptor(&convolutions[i]);
+  cudnnSetConvolution2dDescriptor(convolutions[0], 1, 2, 3, 4, 5, 6, CUDNN_CROSS_CORRELATION,
+                                  CUDNN_DATA_HALF);
+  cudnnSetConvolutionGroupCount(convolutions[0], 7);
+  cudnnSetConvolutionMathType(convolutions[0], CUDNN_FMA_MATH);
+  cudnnSetConvolutionReorderType(convolutions[0], CUDNN_NO_REORDER);
+  cudnnSetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_CONV_DESC, convolutions[0]);
+  cudnnGetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_CONV_DESC, convolutions[1], &is_null);
+  print_convolution("a carried", convolutions[1]);
+  for (int i = 0; i < 2; ++i) cudnnDestroyConvolutionDescriptor(convolutions[i]);
   cudnnDestroyFusedOpsConstParamPack(pack);
 }
 
-/* This sets a filter, two tensors and four transforms. Without a GPU the handle stays null. */
+/* This sets a filter, a convolution, two tensors and four transforms. Without a GPU the handle stays null. */
 static void fold(void) {
   cudnnHandle_t handle = NULL;
   cudnnFilterDescriptor_t filters[2];
@@ -112,6 +147,7 @@ static void fold(void) {
                tensors[3]);
   cudnnGetFilterSizeInBytes(filters[1], &bytes);
   printf("a folded filter of %zu bytes\n", bytes);
+  print_convolution("a folded", convolutions[1]);
   for (int i = 0; i < 4; ++i) {
     cudnnTensorFormat_t format;
     cudnnFoldingDirection_t direction;

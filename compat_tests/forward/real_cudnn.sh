@@ -18,6 +18,8 @@ diff direct forwarded
 holds direct "derived 0: 1/6 6/1 1/1 1/1"
 holds direct "carried 0 0: 0 3 1 6"
 holds direct "a filter of 420 bytes"
+holds direct "a carried convolution: 1 2 3 4 5 6 7, 1 2 3 1"
+holds direct "a folded convolution: "
 holds direct "handed back 1 1 1"
 holds direct "transform 0 1 2x2 0+0 0+-1 0+0 0+0"
 

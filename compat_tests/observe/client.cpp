@@ -65,6 +65,12 @@ void add() {
   if (c != Floats{4, 6}) std::exit(3);
 }
 
+// No backend computes this.
+void reorder() {
+  check(cudnnReorderFilterAndBias(Handle(), nullptr, CUDNN_DEFAULT_REORDER, nullptr, nullptr, 0, nullptr,
+                                  nullptr));
+}
+
 void variety() {
   const Handle handle;
   const Tensor nchw({2, 3, 4, 5}, {60, 20, 5, 1});
@@ -203,6 +209,8 @@ int main(int count, char** arguments) {
   const std::string_view task = count > 1 ? arguments[1] : "";
   if (task == "add") {
     add();
+  } else if (task == "reorder") {
+    reorder();
   } else if (task == "variety") {
     variety();
   } else if (task == "oddities") {

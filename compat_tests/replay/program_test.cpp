@@ -67,6 +67,24 @@ TEST_CASE("the referee agrees with another implementation, in every direction an
   expect(bench.diff("none", "copy", "--suite all.suite"), 0, {"97 identical", "compared 97 of 97"});
 }
 
+TEST_CASE("the CPU backend's convolutions pass the referee") {
+  const Bench bench;
+  std::string suite;
+  for (const char* direction : {"forward", "backward_data", "backward_filter"}) {
+    for (const char* shape :
+         {"dims=2x4x11 filters=6 window=3 stride=2 pad=2 groups=2 alpha=0.5 beta=-2",
+          "dims=2x6x9x8 filters=6 window=3x2 stride=2x3 dilation=2x1 pad=1x0 groups=3 flip=yes",
+          "dims=1x2x4x5x6 filters=3 window=2x3x1 pad=1 stride=1x1x2"}) {
+      suite += concat("convolution_", direction, " ", shape,
+                      " type=f16,bf16,f32,f64 layout=nchw,nhwc math=fma api=legacy\n");
+    }
+  }
+  suite += "convolution_forward dims=1x2x5x5 window=2 x.strides=99x40x7x1 y.offset=1 math=fma api=legacy\n";
+  bench.write("all.suite", suite);
+  expect(bench.shell("dnnshim diff --baseline shim-cpu --candidate shim-cpu --suite all.suite"), 0,
+         {"73 identical", "compared 73 of 73"});
+}
+
 TEST_CASE("a wrong convolution is blamed on its side") {
   const Bench bench;
   expect(bench.diff("slice", "none", kLarge), 0,

@@ -4,6 +4,7 @@ add_library(dnnshim_api OBJECT
   boundary.cpp dropout.cpp errors.cpp exports.cpp handles.cpp status_name.cpp tensors.cpp versions.cpp)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_core dnnshim_forward dnnshim_observe dnnshim_softmax)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_batch_norm)
+target_link_libraries(dnnshim_api PUBLIC dnnshim_convolution)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_reduction)
 target_link_libraries(dnnshim_api PUBLIC dnnshim_activation dnnshim_dropout dnnshim_tensors)
 if(DNNSHIM_HAS_CUDA)

@@ -10,7 +10,15 @@ namespace dnnshim {
 enum class Backend : std::uint8_t { cuda, cpu };
 
 // The operations that we compute, in the order of their names in settings.cpp.
-enum class Operation : std::uint8_t { softmax, batch_norm, reduction, tensors, activation, dropout };
+enum class Operation : std::uint8_t {
+  softmax,
+  batch_norm,
+  reduction,
+  tensors,
+  activation,
+  dropout,
+  convolution
+};
 
 struct Forwarding {
   static constexpr unsigned kEverything = ~0U;

@@ -25,6 +25,7 @@ const Translator* translator_for(cudnnFusedOpsConstParamLabel_t label) {
     case CUDNN_PARAM_BN_SCALEBIAS_MEANVAR_DESC:
     case CUDNN_PARAM_ACTIVATION_BITMASK_DESC: return &kTranslator<cudnnTensorDescriptor_t>;
     case CUDNN_PARAM_ACTIVATION_DESC: return &kTranslator<cudnnActivationDescriptor_t>;
+    case CUDNN_PARAM_CONV_DESC: return &kTranslator<cudnnConvolutionDescriptor_t>;
     case CUDNN_PARAM_WDESC:
     case CUDNN_PARAM_DWDESC: return &kTranslator<cudnnFilterDescriptor_t>;
     default: return nullptr;

@@ -14,6 +14,26 @@ Status Mirror<cudnnActivationDescriptor_t>::read(cudnnActivationDescriptor_t twi
   return DNNSHIM_REAL_FUNCTION(cudnnGetActivationDescriptorSwishBeta)(twin, &values.swish_beta);
 }
 
+Status Mirror<cudnnConvolutionDescriptor_t>::write(cudnnConvolutionDescriptor_t twin, const Values& values) {
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnSetConvolutionNdDescriptor)(
+      twin, values.axis_count, values.pads.data(), values.strides.data(), values.dilations.data(),
+      values.mode, values.compute_type));
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnSetConvolutionGroupCount)(twin, values.groups));
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnSetConvolutionMathType)(twin, values.math));
+  return DNNSHIM_REAL_FUNCTION(cudnnSetConvolutionReorderType)(twin, values.reorder);
+}
+
+Status Mirror<cudnnConvolutionDescriptor_t>::read(cudnnConvolutionDescriptor_t twin, Values& values) {
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnGetConvolutionNdDescriptor)(
+      twin, Values::kMostAxes, &values.axis_count, values.pads.data(), values.strides.data(),
+      values.dilations.data(), &values.mode, &values.compute_type));
+  if (values.axis_count > Values::kMostAxes)
+    return not_supported(values.axis_count, " spatial dimensions are more than ", Values::kMostAxes);
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnGetConvolutionGroupCount)(twin, &values.groups));
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnGetConvolutionMathType)(twin, &values.math));
+  return DNNSHIM_REAL_FUNCTION(cudnnGetConvolutionReorderType)(twin, &values.reorder);
+}
+
 Status Mirror<cudnnReduceTensorDescriptor_t>::write(cudnnReduceTensorDescriptor_t twin,
                                                     const Values& values) {
   return DNNSHIM_REAL_FUNCTION(cudnnSetReduceTensorDescriptor)(twin, values.op, values.compute_type,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/descriptors/activation.h"
+#include "core/descriptors/convolution.h"
 #include "core/descriptors/filter.h"
 #include "core/descriptors/op_tensor.h"
 #include "core/descriptors/reduction.h"
@@ -31,6 +32,7 @@ concept Mirrored = requires {
   }
 
 DNNSHIM_MIRROR(cudnnActivationStruct, Activation);
+DNNSHIM_MIRROR(cudnnConvolutionStruct, Convolution);
 DNNSHIM_MIRROR(cudnnReduceTensorStruct, ReduceTensor);
 DNNSHIM_MIRROR(cudnnFilterStruct, Filter);
 DNNSHIM_MIRROR(cudnnOpTensorStruct, OpTensor);

@@ -171,6 +171,8 @@ cudnnStatus_t cudnnGetConvolutionMathType(Geometry geometry, cudnnMathType_t* ma
   return kDone;
 }
 
+cudnnStatus_t cudnnSetConvolutionReorderType(Geometry, cudnnReorderType_t) { return kDone; }
+
 cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t, const void* alpha, Tensor image, const void* x,
                                       Filter filter, const void* w, Geometry geometry,
                                       cudnnConvolutionFwdAlgo_t algorithm, void*, std::size_t,

@@ -2,6 +2,9 @@
 
 #include <cudnn.h>
 
+#include <algorithm>
+
+#include "core/data_type.h"
 #include "core/descriptors/plain.h"
 #include "core/shape.h"
 
@@ -13,6 +16,10 @@ struct FilterDescriptor {
   cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW;
   int rank = 0;
   std::array<int, kMaxRank> dims{};  // as the caller gave them
+
+  int channels_per_vector() const {
+    return format == CUDNN_TENSOR_NCHW_VECT_C ? std::max(storage_bytes(type), 1) : 1;
+  }
 };
 
 }  // namespace dnnshim

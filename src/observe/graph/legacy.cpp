@@ -2,6 +2,7 @@
 #include <array>
 #include <bit>
 
+#include "core/descriptors/convolution.h"
 #include "core/descriptors/filter.h"
 #include "core/scalar.h"
 #include "core/tensor_descriptor.h"
@@ -44,32 +45,19 @@ bool read_filter(const FilterDescriptor& filter, GraphTensor& tensor) {
 }
 
 bool read_geometry(const Invocation& invocation, StatedConvolution& stated) {
-  const auto descriptor = invocation.argument<cudnnConvolutionDescriptor_t>(kGeometry);
-  const auto get = DNNSHIM_REAL(invocation, cudnnGetConvolutionNdDescriptor);
-  const auto get_math = DNNSHIM_REAL(invocation, cudnnGetConvolutionMathType);
-  const auto get_groups = DNNSHIM_REAL(invocation, cudnnGetConvolutionGroupCount);
-  if (!descriptor || !get || !get_math || !get_groups) return false;
-
-  int axes = 0;
-  int groups = 0;
-  std::array<int, kMaxAxes> pads{};
-  std::array<int, kMaxAxes> strides{};
-  std::array<int, kMaxAxes> dilations{};
-  cudnnConvolutionMode_t mode{};
-  cudnnDataType_t compute_type{};
-  cudnnMathType_t math{};
-  if (get(descriptor, kMaxAxes, &axes, pads.data(), strides.data(), dilations.data(), &mode, &compute_type) ||
-      get_math(descriptor, &math) || get_groups(descriptor, &groups) || axes < 1 || axes > kMaxAxes ||
-      static_cast<std::size_t>(math) >= std::size(kMathWords))
+  const ConvolutionDescriptor* descriptor = invocation.argument<cudnnConvolutionDescriptor_t>(kGeometry);
+  if (!descriptor) return false;
+  const int axes = descriptor->axis_count;
+  if (axes < 1 || axes > kMaxAxes || static_cast<std::size_t>(descriptor->math) >= std::size(kMathWords))
     return false;
-  stated.pads_before.assign(pads.begin(), pads.begin() + axes);
+  stated.pads_before.assign(descriptor->pads.begin(), descriptor->pads.begin() + axes);
   stated.pads_after = stated.pads_before;
-  stated.strides.assign(strides.begin(), strides.begin() + axes);
-  stated.dilations.assign(dilations.begin(), dilations.begin() + axes);
-  stated.flips_filter = mode == CUDNN_CONVOLUTION;
-  stated.compute_type = compute_type;
-  stated.math = static_cast<Math>(math);
-  return stated.tensors[kImage].dims[1] == stated.tensors[kFilter].dims[1] * groups;
+  stated.strides.assign(descriptor->strides.begin(), descriptor->strides.begin() + axes);
+  stated.dilations.assign(descriptor->dilations.begin(), descriptor->dilations.begin() + axes);
+  stated.flips_filter = descriptor->mode == CUDNN_CONVOLUTION;
+  stated.compute_type = descriptor->compute_type;
+  stated.math = static_cast<Math>(descriptor->math);
+  return stated.tensors[kImage].dims[1] == stated.tensors[kFilter].dims[1] * descriptor->groups;
 }
 
 }  // namespace

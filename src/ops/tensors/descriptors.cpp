@@ -15,14 +15,10 @@ namespace {
 
 constexpr int kMinFilterRank = 3;
 
-int channels_per_vector(const FilterDescriptor& filter) {
-  return filter.format == CUDNN_TENSOR_NCHW_VECT_C ? std::max(storage_bytes(filter.type), 1) : 1;
-}
-
 // cuDNN drops the channels that do not fill a vector.
 std::array<int, kMaxRank> whole_dims(const FilterDescriptor& filter) {
   std::array dims = filter.dims;
-  dims[1] -= dims[1] % channels_per_vector(filter);
+  dims[1] -= dims[1] % filter.channels_per_vector();
   return dims;
 }
 
@@ -87,7 +83,7 @@ Status get_filter_bytes(cudnnFilterDescriptor_t filter, std::size_t* bytes) {
   DNNSHIM_TRY(require_non_null({{"filter", filter}, {"bytes", bytes}}));
   if (storage_bytes(filter->type) == 0) return not_supported("unknown data type ", filter->type);
   const std::array dims = whole_dims(*filter);
-  std::size_t product = filter->rank == 0 ? 0 : storage_bytes(filter->type) / channels_per_vector(*filter);
+  std::size_t product = filter->rank == 0 ? 0 : storage_bytes(filter->type) / filter->channels_per_vector();
   for (int d = 0; d < filter->rank; ++d) {
     if (__builtin_mul_overflow(product, dims[d], &product))
       return not_supported("the filter has 2^64 bytes or more");

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/element_type.h"
+#include "core/shape.h"
+#include "ops/convolution/problem.h"
+
+// What a run takes beside the problem. Nothing here knows of descriptors.
+namespace dnnshim::convolution {
+
+// A tensor of the output's type. It has the output's shape, or its zero strides spread it over that.
+struct Addend {
+  const void* data = nullptr;
+  Strides strides{};
+};
+
+// output = activation(alpha * convolution + beta * prior + bias)
+struct Operands {
+  std::array<const void*, kTensors> tensors{};
+  void* output = nullptr;  // one of them
+  Addend prior = {};       // the output itself, unless the call is the fused one; not read if beta is 0
+  Addend bias = {};        // none if its data is null
+  bool relu = false;       // it keeps NaN, as cuDNN's fused one does
+};
+
+// db = alpha * (dy summed over all but its channels) + beta * db
+struct BiasGradient {
+  ElementType type = ElementType::f32;
+  Shape shape;  // of dy
+  Strides dy_strides{};
+  std::int64_t db_stride = 1;
+  double alpha = 1;
+  double beta = 0;
+};
+
+}  // namespace dnnshim::convolution
