@@ -24,6 +24,8 @@ target_link_libraries(dnnshim_harness
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_batch_norm_plan)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_reduction_plan)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_dropout_plan dnnshim_elementwise_plan)
+target_link_libraries(dnnshim_harness
+  PUBLIC dnnshim_local_norm_plan dnnshim_pooling_plan dnnshim_spatial_transformer_plan)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_harness PRIVATE worker/gpu_device.cu)
   target_link_libraries(dnnshim_harness PUBLIC CUDA::cudart_static)

@@ -38,5 +38,5 @@ LD_PRELOAD=$shim LD_LIBRARY_PATH=$work/other ./queries | diff direct -
 # Calls are described through the real library's getters. With no GPU they then fail, and are traced all the same.
 "${CC:-cc}" -I "$here/../../include" -DDNNSHIM_WITHOUT_CUDA_HEADERS "$here/described.c" -o described "$shim"
 CUDA_VISIBLE_DEVICES='' LD_PRELOAD=$shim DNNSHIM_BACKEND=cpu DNNSHIM_CUDNN=$real DNNSHIM_TRACE=trace \
-  DNNSHIM_FORWARD=tensors,activation ./described
+  DNNSHIM_FORWARD=tensors,activation,pooling ./described
 sed -n 's/^\(#- \)\?\(.*\) # by=cudnn status=.*/\2/p' trace | diff "$here/described.txt" -

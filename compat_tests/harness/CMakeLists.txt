@@ -24,6 +24,9 @@ add_test(NAME harness_softmax_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --min-coverage 70)
 add_test(NAME harness_reduction_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite reduction --min-coverage 90)
+add_test(NAME harness_image_suites
+  COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --min-coverage 95
+          --suite pooling --suite local-norm --suite spatial-transformer)
 add_test(NAME harness_batch_norm_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite batch-norm --min-coverage 95)
 add_test(NAME harness_elementwise_suites COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu

@@ -39,6 +39,18 @@ constexpr const char* kProblems[] = {
     "param_beta=5 eps=6 saved=yes,no",
     "batch_norm_backward mode=persistent api=ex,norm fuse=relu dims=2x3x4x5 inplace=yes",
     "batch_norm_backward api=ex,norm fuse=add_relu dims=2x3x4x5 dz.strides=nhwc",
+    "pooling_forward mode=max,average window=2x3 pad=0x1 stride=2x1 nan=propagate dims=2x3x8x8 "
+    "y.strides=nhwc beta=1",
+    "pooling_backward mode=max_deterministic,average_with_padding window=2x3x1 pad=0x1x0 stride=2x1x1 "
+    "dims=2x3x8x8x2 layout=nhwc dy.dims=2x3x3x8x2",
+    "lrn_forward window=3 weight=0.5 power=1 k=3 dims=2x3x4 inplace=no,yes",
+    "lrn_backward type=f16 dims=2x3x4x5 dy.strides=nhwc alpha=2 inplace=no,yes",
+    "divisive_norm_forward means=none,unit dims=2x3x4x5 inplace=no,yes",
+    "divisive_norm_backward means=none,unit dmeans=no,yes dims=2x3x4x5x2 dx.offset=1 beta=1",
+    "grid_generator_forward type=f16 dims=2x3x4x5",
+    "grid_generator_backward type=f64 dims=2x3x4x5",
+    "sampler_forward dims=2x3x4x5 layout=nhwc y.dims=2x3x2x2 alpha=2",
+    "sampler_backward dims=2x3x4x5 dx.strides=nhwc dy.dims=2x3x2x2 beta=1 grid_alpha=2 grid_beta=3",
     "reduce_tensor op=min,norm2 axes={all,none,c,nhw} indices=no,yes dims=2x3x4x5 a.offset=1 beta=2",
     "reduce_tensor op=amax axes=w nan=propagate c.type=int8 dims=2x3x4x5 layout=nhwc c.strides=40x10x2x1",
 };

@@ -7,6 +7,8 @@ dnnshim_add_test(plan_test SOURCES batch_norm/plan_test.cpp softmax/plan_test.cp
                  LIBRARIES dnnshim_kernel_cases)
 target_sources(plan_test PRIVATE reduction/plan_test.cpp)
 target_link_libraries(plan_test PRIVATE dnnshim_reduction_plan)
+target_sources(plan_test PRIVATE pooling/plan_test.cpp)
+target_link_libraries(plan_test PRIVATE dnnshim_pooling_plan)
 if(DNNSHIM_HAS_CUDA)
   dnnshim_add_test(kernel_test
                    SOURCES batch_norm/kernel_test.cpp batch_norm/trial.cpp softmax/kernel_test.cpp softmax/trial.cpp

@@ -5,6 +5,7 @@ dnnshim_add_test(library_test
     convolution_test.cpp
     elementwise_test.cpp
     handle_test.cpp
+    images_test.cpp
     reduction_test.cpp
     small_float_test.cpp
     softmax_arguments_test.cpp

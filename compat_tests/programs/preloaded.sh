@@ -50,8 +50,8 @@ for operation in "${operations[@]}"; do
     exit 1
   fi
 done
-if [[ $framework == torch ]] && grep -E '^(#- )?batch_norm_.* by=cudnn' "$work/auto.trace"; then
-  echo "Failed: batch norm was forwarded"
+if [[ $framework == torch ]] && grep -E '^(#- )?(batch_norm|sampler)_.* by=cudnn' "$work/auto.trace"; then
+  echo "Failed: batch norm or the sampler was forwarded"
   exit 1
 fi
 "$dnnshim" list --suite "$work/workload.suite" >/dev/null

@@ -13,8 +13,9 @@ constexpr std::array<std::string_view, 2> kBackends{"cuda", "cpu"};
 constexpr std::array<std::string_view, 2> kSoftmaxChoices{"default", "accurate"};
 constexpr std::array<std::string_view, 3> kGpuChoices{"auto", "exclusive", "shared"};
 constexpr std::array<std::string_view, 3> kForwardChoices{"auto", "off", "all"};
-constexpr std::array<std::string_view, 7> kOperations{"softmax",    "batch_norm", "reduction",  "tensors",
-                                                      "activation", "dropout",    "convolution"};
+constexpr std::array<std::string_view, 10> kOperations{
+    "softmax", "batch_norm", "reduction",           "tensors",    "activation", "dropout",
+    "pooling", "local_norm", "spatial_transformer", "convolution"};
 
 bool read_operations(std::string_view list, unsigned& operations) {
   for (const std::string_view name : split_at(',', list)) {

@@ -17,6 +17,9 @@ enum class Operation : std::uint8_t {
   tensors,
   activation,
   dropout,
+  pooling,
+  local_norm,
+  spatial_transformer,
   convolution
 };
 

@@ -84,4 +84,38 @@ Status Mirror<cudnnTensorTransformDescriptor_t>::read(cudnnTensorTransformDescri
       &values.direction);
 }
 
+Status Mirror<cudnnLRNDescriptor_t>::write(cudnnLRNDescriptor_t twin, const Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnSetLRNDescriptor)(twin, values.window, values.alpha, values.beta,
+                                                      values.k);
+}
+
+Status Mirror<cudnnLRNDescriptor_t>::read(cudnnLRNDescriptor_t twin, Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnGetLRNDescriptor)(twin, &values.window, &values.alpha, &values.beta,
+                                                      &values.k);
+}
+
+Status Mirror<cudnnPoolingDescriptor_t>::write(cudnnPoolingDescriptor_t twin, const Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnSetPoolingNdDescriptor)(twin, values.mode, values.nan, values.rank,
+                                                            values.window.data(), values.padding.data(),
+                                                            values.stride.data());
+}
+
+Status Mirror<cudnnPoolingDescriptor_t>::read(cudnnPoolingDescriptor_t twin, Values& values) {
+  DNNSHIM_TRY(DNNSHIM_REAL_FUNCTION(cudnnGetPoolingNdDescriptor)(
+      twin, Values::kMostAxes, &values.mode, &values.nan, &values.rank, values.window.data(),
+      values.padding.data(), values.stride.data()));
+  if (values.rank <= Values::kMostAxes) return {};
+  return {CUDNN_STATUS_NOT_SUPPORTED, concat("pooling has at most ", Values::kMostAxes, " axes")};
+}
+
+Status Mirror<cudnnSpatialTransformerDescriptor_t>::write(cudnnSpatialTransformerDescriptor_t twin,
+                                                          const Values& values) {
+  return DNNSHIM_REAL_FUNCTION(cudnnSetSpatialTransformerNdDescriptor)(
+      twin, CUDNN_SAMPLER_BILINEAR, values.type, values.rank, values.dims.data());
+}
+
+Status Mirror<cudnnSpatialTransformerDescriptor_t>::read(cudnnSpatialTransformerDescriptor_t, Values&) {
+  return {CUDNN_STATUS_NOT_SUPPORTED, "a spatial transformer descriptor has no getter"};
+}
+
 }  // namespace dnnshim::forward

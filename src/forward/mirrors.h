@@ -3,8 +3,11 @@
 #include "core/descriptors/activation.h"
 #include "core/descriptors/convolution.h"
 #include "core/descriptors/filter.h"
+#include "core/descriptors/local_norm.h"
 #include "core/descriptors/op_tensor.h"
+#include "core/descriptors/pooling.h"
 #include "core/descriptors/reduction.h"
+#include "core/descriptors/spatial_transformer.h"
 #include "core/descriptors/transform.h"
 #include "forward/real_function.h"
 
@@ -37,6 +40,9 @@ DNNSHIM_MIRROR(cudnnReduceTensorStruct, ReduceTensor);
 DNNSHIM_MIRROR(cudnnFilterStruct, Filter);
 DNNSHIM_MIRROR(cudnnOpTensorStruct, OpTensor);
 DNNSHIM_MIRROR(cudnnTensorTransformStruct, TensorTransform);
+DNNSHIM_MIRROR(cudnnLRNStruct, LRN);
+DNNSHIM_MIRROR(cudnnPoolingStruct, Pooling);
+DNNSHIM_MIRROR(cudnnSpatialTransformerStruct, SpatialTransformer);
 
 #undef DNNSHIM_MIRROR
 

@@ -6,6 +6,7 @@
 
 #include "core/descriptors/activation.h"
 #include "core/descriptors/filter.h"
+#include "core/descriptors/pooling.h"
 #include "core/environment.h"
 #include "core/tensor_descriptor.h"
 #include "observe/layout.h"
@@ -90,20 +91,13 @@ TensorUse read_sequence_data(const Invocation& invocation, cudnnSeqDataDescripto
   return tensor;
 }
 
-std::string pooling_fields(const Invocation& invocation, cudnnPoolingDescriptor_t pooling) {
-  cudnnPoolingMode_t mode{};
-  cudnnNanPropagation_t nan{};
-  int rank = 0;
-  Ints window{};
-  Ints padding{};
-  Ints stride{};
-  if (!ask(DNNSHIM_REAL(invocation, cudnnGetPoolingNdDescriptor), pooling, kMaxRank - 2, &mode, &nan, &rank,
-           window.data(), padding.data(), stride.data())) {
-    return "";
-  }
-  return concat(" mode=", enumerator_word("max|average_with_padding|average|max_deterministic", mode),
-                " window=", joined(first_of(window, rank)), " pad=", joined(first_of(padding, rank)),
-                " stride=", joined(first_of(stride, rank)));
+std::string pooling_fields(const PoolingDescriptor& pooling) {
+  const auto sizes = [&](const PoolingDescriptor::Sizes& all) {
+    return joined(Integers(all.begin(), all.begin() + pooling.rank));
+  };
+  return concat(" mode=", enumerator_word("max|average_with_padding|average|max_deterministic", pooling.mode),
+                " window=", sizes(pooling.window), " pad=", sizes(pooling.padding),
+                " stride=", sizes(pooling.stride));
 }
 
 std::string activation_fields(const ActivationDescriptor& activation) {
@@ -150,7 +144,7 @@ std::optional<TensorUse> read_tensor(const Invocation& invocation, std::size_t p
 std::string descriptor_fields(const Invocation& invocation, std::size_t position, std::string_view kind) {
   const Argument descriptor = invocation.arguments[position];
   if (descriptor.as<void*>() == nullptr) return "";
-  if (kind == "pooling") return pooling_fields(invocation, descriptor.as<cudnnPoolingDescriptor_t>());
+  if (kind == "pooling") return pooling_fields(*descriptor.as<cudnnPoolingDescriptor_t>());
   if (kind == "activation") return activation_fields(*descriptor.as<cudnnActivationDescriptor_t>());
   return kind == "rnn" ? rnn_fields(invocation, descriptor.as<cudnnRNNDescriptor_t>()) : "";
 }

@@ -106,6 +106,8 @@ bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
   const bool unwritten = tensor.is_input ? got != 0 && got == problem_.data[place.tensor].at(place.index)
                                          : tensor.type != ElementType::int8 && bits == poison_of(tensor.type);
   const auto cause = std::find_if(known_faults_.begin(), known_faults_.end(), [&](const Deliberate* row) {
+    if (row->covers == Covers::atomics)
+      return row->matches != nullptr && row->matches(problem_, expected, got);
     if (row->covers == Covers::some_elements)
       return (!unwritten || row->matches_unwritten) && row->matches(problem_, expected, got);
     return row->covers != Covers::refusal;

@@ -9,6 +9,9 @@ std::span<const Deliberate> batch_norm_differences();
 std::span<const Deliberate> reduction_differences();
 std::span<const Deliberate> elementwise_differences();
 std::span<const Deliberate> softmax_differences();
+std::span<const Deliberate> pooling_differences();
+std::span<const Deliberate> local_norm_differences();
+std::span<const Deliberate> spatial_transformer_differences();
 
 namespace {
 
@@ -25,8 +28,14 @@ const Deliberate kOfEveryFamily[] = {
 std::span<const Deliberate> deliberate_differences() {
   static const std::vector<Deliberate> all = [] {
     const std::span<const Deliberate> tables[] = {
-        softmax_differences(),     batch_norm_differences(), reduction_differences(),
-        elementwise_differences(), kOfEveryFamily,
+        softmax_differences(),
+        batch_norm_differences(),
+        reduction_differences(),
+        elementwise_differences(),
+        pooling_differences(),
+        local_norm_differences(),
+        spatial_transformer_differences(),
+        kOfEveryFamily,
     };
     std::vector<Deliberate> rows;
     for (const auto& table : tables) rows.insert(rows.end(), table.begin(), table.end());

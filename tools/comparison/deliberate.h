@@ -15,6 +15,7 @@ struct Deliberate {
     some_elements,  // those that `matches`
     any_elements,   // wrong values anywhere
     misplaced,      // wrong values, unwritten ones and writes into the output's padding
+    atomics,        // a second call gives other bits; and the elements that `matches`, if it is given
     refusal,        // the status `refused_with`
   };
 

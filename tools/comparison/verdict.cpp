@@ -97,7 +97,9 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
   std::set<std::string>& causes = conduct.causes;
   causes = assessed.causes;
   if (seen.stray_writes > 0 || !seen.repeatable) {
-    causes.insert(is_shim ? "" : known_fault(problem, Deliberate::Covers::misplaced));
+    std::string cause = seen.stray_writes > 0 ? "" : known_fault(problem, Deliberate::Covers::atomics);
+    if (cause.empty()) cause = known_fault(problem, Deliberate::Covers::misplaced);
+    causes.insert(is_shim ? "" : cause);
   }
   if (assessed.unexplained == 0 && !causes.contains(""))
     conduct.known_as = join({causes.begin(), causes.end()}, ", ");

@@ -11,6 +11,9 @@ std::vector<Operation> tensors_operations();
 std::vector<Operation> graph_operations();
 std::vector<Operation> reduction_operations();
 std::vector<Operation> softmax_operations();
+std::vector<Operation> pooling_operations();
+std::vector<Operation> local_norm_operations();
+std::vector<Operation> spatial_transformer_operations();
 
 const std::vector<Operation>& operations() {
   struct Family {
@@ -18,10 +21,17 @@ const std::vector<Operation>& operations() {
     std::vector<Operation> (*operations)();
   };
   static constexpr Family kFamilies[] = {
-      {"softmax", softmax_operations},         {"batch_norm", batch_norm_operations},
-      {"reduction", reduction_operations},     {"tensors", tensors_operations},
-      {"activation", activation_operations},   {"dropout", dropout_operations},
-      {"convolution", convolution_operations}, {"graph", graph_operations},
+      {"softmax", softmax_operations},
+      {"batch_norm", batch_norm_operations},
+      {"reduction", reduction_operations},
+      {"tensors", tensors_operations},
+      {"activation", activation_operations},
+      {"dropout", dropout_operations},
+      {"pooling", pooling_operations},
+      {"local_norm", local_norm_operations},
+      {"spatial_transformer", spatial_transformer_operations},
+      {"convolution", convolution_operations},
+      {"graph", graph_operations},
   };
   static const std::vector<Operation> all = [] {
     std::vector<Operation> list;

@@ -1,0 +1,151 @@
+#include "ops/pooling/entry_points.h"
+
+#include "core/backend.h"
+#include "core/data_type.h"
+#include "core/decline.h"
+#include "core/descriptors/nan_option.h"
+#include "core/descriptors/pooling.h"
+#include "core/lattice.h"
+#include "core/scalar.h"
+#include "core/tensor_argument.h"
+#include "ops/pooling/cpu.h"
+#include "ops/pooling/launch.h"
+
+namespace dnnshim::pooling {
+namespace {
+
+// `input` is x or dx, and `output` is y or dy. cuDNN takes any spatial size for the output.
+Status check_ranks(const PoolingDescriptor* pooling, const TensorArgument& input,
+                   const TensorArgument& output) {
+  DNNSHIM_TRY(require_non_null({{"the pooling descriptor", pooling}}));
+  if (pooling->rank == 0) return bad_param("the pooling descriptor was never set");
+  for (const TensorArgument& tensor : {input, output}) {
+    DNNSHIM_TRY(require_tensor(tensor));
+    const int rank = tensor.descriptor->shape.rank;
+    if (rank != pooling->rank + 2)
+      return bad_param(tensor.name, " has rank ", rank, ", and the window has ", pooling->rank, " axes");
+  }
+  return {};
+}
+
+Status check_planes(const TensorArgument& input, const TensorArgument& output) {
+  for (int d = 0; d < 2; ++d) {
+    if (input.descriptor->logical_dim(d) == output.descriptor->logical_dim(d)) continue;
+    return bad_param("batch or channels differ: ", input.name, " is ", to_text(input.descriptor->shape),
+                     " and ", output.name, " is ", to_text(output.descriptor->shape));
+  }
+  return require_same_type(input, output);
+}
+
+Status read_windows(const PoolingDescriptor& pooling, const Shape& input, const Shape& output,
+                    Problem& problem) {
+  DNNSHIM_TRY(require_known(pooling.mode));
+  DNNSHIM_TRY(dnnshim::require_known(pooling.nan));
+  if (pooling.rank > kSpatialAxes) return not_supported("pooling takes up to 3 axes, not ", pooling.rank);
+  problem.mode = static_cast<Mode>(pooling.mode);
+  problem.propagates_nan = pooling.nan == CUDNN_PROPAGATE_NAN;
+  problem.batch = static_cast<int>(input.dims[0]);
+  problem.channels = static_cast<int>(input.dims[1]);
+  std::int64_t taps = 1;
+  for (int a = 0; a < pooling.rank; ++a) {
+    Axis& axis = problem.axes[kSpatialAxes - pooling.rank + a];
+    axis = {static_cast<int>(input.dims[a + 2]), static_cast<int>(output.dims[a + 2]), pooling.window[a],
+            pooling.padding[a], pooling.stride[a]};
+    if (!axis.is_countable()) return not_supported("the windows of axis ", a, " reach past 2^31");
+    taps *= axis.most_inputs();
+    if (taps > Lattice::kMostSites) return not_supported("a window holds more than 2^30 inputs");
+  }
+  return {};
+}
+
+bool has_int8_vectors(const TensorDescriptor& tensor) {
+  return (tensor.type == CUDNN_DATA_INT8x4 || tensor.type == CUDNN_DATA_INT8x32) &&
+         tensor.channels_per_vector == storage_bytes(tensor.type) && tensor.shape.rank <= kSpatialAxes + 2 &&
+         tensor.shape.dims[0] * tensor.shape.dims[1] <= INT32_MAX;
+}
+
+// NCHW_VECT_C is NHWC in which each group of channels is an image of its own.
+void split_vectors(int lanes, Problem& problem) {
+  problem.type = ElementType::int8;
+  problem.batch *= problem.channels;
+  problem.channels = lanes;
+  problem.x = packed_steps(problem.input(), true);
+  problem.y = packed_steps(problem.output(), true);
+}
+
+Status read_type(cudnnDataType_t type, Problem& problem) {
+  const std::optional<ElementType> known = to_element_type(type);
+  if (!known) return not_supported("pooling does not compute on data type ", type);
+  if (known == ElementType::int8 && problem.direction == Direction::backward)
+    return not_supported("pooling has no int8 gradient");
+  problem.type = *known;
+  return {};
+}
+
+Status read_steps(const TensorArgument& tensor, Steps& steps) {
+  DNNSHIM_TRY(require_plain_layout(tensor));
+  steps = image_steps(tensor.descriptor->shape, tensor.descriptor->strides);
+  return {};
+}
+
+Status run(const Handle& handle, Problem& problem, const void* alpha, const void* beta,
+           const Operands& operands) {
+  problem.alpha = read_scalar(alpha, problem.type);
+  problem.beta = read_scalar(beta, problem.type);
+  return run_on_backend(handle, problem, operands);
+}
+
+}  // namespace
+
+Status forward(cudnnHandle_t handle, cudnnPoolingDescriptor_t pooling, const void* alpha,
+               cudnnTensorDescriptor_t x_desc, const void* x, const void* beta,
+               cudnnTensorDescriptor_t y_desc, void* y) {
+  DNNSHIM_TRY(require_ours(handle, Operation::pooling));
+  DNNSHIM_TRY(require_non_null({{"alpha", alpha}, {"beta", beta}}));
+  const TensorArgument input{"x", x_desc, x};
+  const TensorArgument output{"y", y_desc, y};
+  DNNSHIM_TRY(check_ranks(pooling, input, output));
+  DNNSHIM_TRY(check_planes(input, output));
+
+  Problem problem{Direction::forward};
+  DNNSHIM_TRY(read_windows(*pooling, x_desc->shape, y_desc->shape, problem));
+  if (has_int8_vectors(*x_desc) && has_int8_vectors(*y_desc)) {
+    split_vectors(x_desc->channels_per_vector, problem);
+  } else {
+    DNNSHIM_TRY(read_type(x_desc->type, problem));
+    DNNSHIM_TRY(read_steps(input, problem.x));
+    DNNSHIM_TRY(read_steps(output, problem.y));
+  }
+  return run(*handle, problem, alpha, beta, {y, x});
+}
+
+Status backward(cudnnHandle_t handle, cudnnPoolingDescriptor_t pooling, const void* alpha,
+                cudnnTensorDescriptor_t y_desc, const void* y, cudnnTensorDescriptor_t dy_desc,
+                const void* dy, cudnnTensorDescriptor_t x_desc, const void* x, const void* beta,
+                cudnnTensorDescriptor_t dx_desc, void* dx) {
+  DNNSHIM_TRY(require_ours(handle, Operation::pooling));
+  DNNSHIM_TRY(require_non_null({{"alpha", alpha}, {"beta", beta}}));
+  const TensorArgument input{"dx", dx_desc, dx};
+  const TensorArgument output{"dy", dy_desc, dy};
+  DNNSHIM_TRY(check_ranks(pooling, input, output));
+  const bool is_max = pooling->mode == CUDNN_POOLING_MAX || pooling->mode == CUDNN_POOLING_MAX_DETERMINISTIC;
+  const TensorArgument pooled{"x", x_desc, x};
+  if (is_max) {
+    for (const auto& [tensor, gradient] : {std::pair{pooled, input}, {{"y", y_desc, y}, output}}) {
+      DNNSHIM_TRY(require_tensor(tensor));
+      DNNSHIM_TRY(require_same_shape(tensor, gradient));
+      DNNSHIM_TRY(require_same_type(tensor, gradient));
+    }
+  }
+  DNNSHIM_TRY(tolerated_by_cudnn(check_planes(input, output)));
+
+  Problem problem{Direction::backward};
+  DNNSHIM_TRY(read_windows(*pooling, dx_desc->shape, dy_desc->shape, problem));
+  DNNSHIM_TRY(read_type(dx_desc->type, problem));
+  DNNSHIM_TRY(read_steps(input, problem.dx));
+  DNNSHIM_TRY(read_steps(output, problem.y));
+  if (is_max) DNNSHIM_TRY(read_steps(pooled, problem.x));
+  return run(*handle, problem, alpha, beta, {dx, is_max ? x : nullptr, dy});
+}
+
+}  // namespace dnnshim::pooling

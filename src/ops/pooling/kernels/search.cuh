@@ -1,0 +1,120 @@
+#pragma once
+
+#include "cuda/block_teams.cuh"
+#include "ops/pooling/kernels/taps.cuh"
+
+namespace dnnshim::pooling {
+
+// The winners of N windows, which are offered one tap at a time, from the last. The first window may lack it.
+template <class T, int N, bool kPaired = cuda::Pack<T, N>::kPaired>
+struct Search {
+  using Real = cuda::RealFor<T>;
+  using Marks = cuda::Pack<std::conditional_t<(N > 1 && sizeof(T) == 8), std::int64_t, int>, N>;
+
+  __device__ explicit Search(Real weakest) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      best[k] = weakest;
+      marks.unit[k] = -1;
+    }
+  }
+
+  template <bool kPropagatesNan>
+  __device__ void offer(int tap, const cuda::Pack<T, N>& vector, bool has_first = true) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      const Real value = cuda::widened(vector.get(k));
+      const bool wins = (k > 0 || has_first) & displaces<kPropagatesNan>(value, best[k]);
+      best[k] = wins ? value : best[k];
+      marks.unit[k] = wins ? tap : marks.unit[k];
+    }
+  }
+
+  static __device__ void collect(const Marks& marks, int tap, const cuda::Pack<T, N>& dy, Real* sums) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      if (marks.unit[k] == tap) sums[k] += cuda::widened(dy.get(k));
+    }
+  }
+
+  Real best[N];
+  Marks marks;
+};
+
+// 16-bit elements go two at a time, and so do their marks, which compare as the bits of halves.
+template <class T, int N>
+struct Search<T, N, true> {
+  using Pair = typename cuda::Pack<T, N>::Pair;
+  using Marks = cuda::Pack<__half, N>;
+
+  __device__ explicit Search(float weakest) : best(cuda::filled<T, N>(weakest)) {
+#pragma unroll
+    for (int u = 0; u < N / 2; ++u) marks.unit[u] = ~0U;
+  }
+
+  template <bool kPropagatesNan>
+  __device__ void offer(int tap, const cuda::Pack<T, N>& vector, bool has_first = true) {
+#pragma unroll
+    for (int u = 0; u < N / 2; ++u) {
+      const auto pair = cuda::detail::same_bits<Pair>(vector.unit[u]);
+      unsigned wins = __hge2_mask(pair, cuda::detail::same_bits<Pair>(best.unit[u]));
+      if constexpr (kPropagatesNan) wins |= __hneu2_mask(pair, pair);
+      if (u == 0) wins &= has_first ? ~0U : 0xffff0000U;
+      best.unit[u] = (vector.unit[u] & wins) | (best.unit[u] & ~wins);
+      marks.unit[u] = (twice(tap) & wins) | (marks.unit[u] & ~wins);
+    }
+  }
+
+  static __device__ void collect(const Marks& marks, int tap, cuda::Pack<T, N> dy, float* sums) {
+#pragma unroll
+    for (int u = 0; u < N / 2; ++u) {
+      dy.unit[u] &= __heq2_mask(cuda::detail::same_bits<__half2>(marks.unit[u]),
+                                cuda::detail::same_bits<__half2>(twice(tap)));
+    }
+    float terms[N];
+    cuda::widen(dy, terms);
+#pragma unroll
+    for (int k = 0; k < N; ++k) sums[k] += terms[k];
+  }
+
+  // Offset to normal numbers, which no card flushes to 0.
+  static __device__ unsigned twice(int tap) { return tap * 0x10001U + 0x40004000U; }
+
+  cuda::Pack<T, N> best;
+  Marks marks;
+};
+
+// Offers one member's taps of the window at a site.
+template <class T, int N, class Winners>
+__device__ __forceinline__ void search_window(const KernelCall& call, const Site& site, int member,
+                                              Winners& search) {
+  const Problem& problem = call.plan.problem;
+  with_nan_option(problem, [&](auto propagates_nan) {
+    visit_taps<N, T>(
+        call, site, inputs_of(problem.axes, site.at), member,
+        [&](int tap, const cuda::Pack<T, N>& vector) { search.template offer<propagates_nan>(tap, vector); });
+  });
+}
+
+// Gives every member the marks of its whole team. The whole block calls it, once.
+template <class T, int N>
+__device__ __forceinline__ void settle(const Teams& teams, Search<T, N, false>& search) {
+  struct Winner {
+    cuda::RealFor<T> value;
+    unsigned tap;
+  };
+  if (teams.size() == 1) return;
+  Winner winners[N];
+#pragma unroll
+  for (int k = 0; k < N; ++k) winners[k] = {search.best[k], static_cast<unsigned>(search.marks.unit[k])};
+  cuda::reduce_teams(teams, winners, [](Winner a, Winner b) {
+    const Winner earlier = a.tap < b.tap ? a : b;
+    const Winner later = a.tap < b.tap ? b : a;
+    return displaces<true>(earlier.value, later.value) ? earlier : later;
+  });
+  cuda::tell_teams(teams, winners);
+#pragma unroll
+  for (int k = 0; k < N; ++k) search.marks.unit[k] = static_cast<int>(winners[k].tap);
+}
+
+}  // namespace dnnshim::pooling

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/status.h"
+#include "cuda/device.h"
+#include "ops/pooling/problem.h"
+
+namespace dnnshim::pooling {
+
+// Plans the problem and queues its kernel on the stream.
+Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::Device& device,
+                  cudaStream_t stream);
+
+}  // namespace dnnshim::pooling

@@ -1,0 +1,209 @@
+#include "ops/pooling/plan.h"
+
+#include <optional>
+
+#include "ops/pooling/plan_parts.h"
+
+namespace dnnshim::pooling {
+namespace {
+
+constexpr int kWantedThreadsPerMultiprocessor = 384;
+
+// A thread that walks down several small windows finds their shared rows in its cache.
+constexpr int kMostRowsWalked = 4;
+constexpr int kWantedWalkersPerMultiprocessor = 2048;
+
+// Marks in a vector are as narrow as its elements, and one thread searches each window.
+constexpr int kMostTapsMarkedInVectors = 256;
+
+// The distance between a plane's elements, if it is the same throughout.
+std::optional<std::int64_t> even_step(const Steps& steps, const Point& extent) {
+  std::int64_t step = 0;
+  std::int64_t inside = 1;
+  for (int a = kSpatialAxes - 1; a >= 0; inside *= extent[a--]) {
+    if (inside == 1) step = steps.along[a];
+    if (extent[a] > 1 && steps.along[a] != step * inside) return std::nullopt;
+  }
+  return step;
+}
+
+bool is_global(const Problem& problem) { return std::ranges::all_of(problem.axes, &Axis::is_one_window); }
+
+void flatten_planes(Problem& problem) {
+  const ImageSize input = problem.input();
+  if (!is_global(problem) || input.plane_elements() > Lattice::kMostSites / 2) return;
+  const auto x_step = even_step(problem.x, input.extent);
+  const auto dx_step = even_step(problem.dx, input.extent);
+  if (!x_step || !dx_step) return;
+  const auto length = static_cast<int>(input.plane_elements());
+  problem.axes = {Axis{}, Axis{}, Axis{length, 1, length, 0, length}};
+  problem.x.along = {0, 0, *x_step};
+  problem.dx.along = {0, 0, *dx_step};
+}
+
+bool is_flat(const Problem& problem) {
+  return is_global(problem) && problem.axes[0].input == 1 && problem.axes[1].input == 1;
+}
+
+bool is_aligned(const void* data) { return reinterpret_cast<std::uintptr_t>(data) % kVectorBytes == 0; }
+
+bool has_vectors(const Problem& problem, const Operands& operands, int width) {
+  const auto fits = [&](const void* data, const Steps& steps) {
+    return data == nullptr || has_channel_vectors(data, problem.input(), steps, width, size_of(problem.type));
+  };
+  const Steps& result = problem.direction == Direction::forward ? problem.y : problem.dx;
+  return fits(operands.x, problem.x) && fits(operands.dy, problem.y) && fits(operands.result, result);
+}
+
+bool has_plane_vectors(const Problem& problem, const Operands& operands, int width) {
+  return is_flat(problem) && problem.x.along[2] == 1 && is_aligned(operands.x) &&
+         (problem.axes[2].input | problem.x.n | problem.x.c) % width == 0;
+}
+
+// Threads share a window where windows are too few to fill the GPU, or too far apart for neighbouring threads
+// to read neighbouring memory.
+void choose_teams(Plan& plan, int exchanged_bytes, const DeviceFacts& facts) {
+  const Problem& problem = plan.problem;
+  const Axis& across = problem.axes[2];
+
+  const std::int64_t wanted = std::int64_t{facts.multiprocessors} * kWantedThreadsPerMultiprocessor;
+  const int run = plan.channels_inside
+                      ? 0
+                      : std::min(across.most_inputs(), across.output == 1 ? INT32_MAX : across.stride);
+  const int most = plan.channels_inside && plan.sites.channels > 2 ? kThreads / 4 : kThreads;
+  int size = 1;
+  while (size < most && ((outnumbers(problem, size) && plan.sites.elements() * size < wanted) ||
+                         (size < 32 && run >= (size < 4 ? 6 : 12) * size))) {
+    size *= 2;
+  }
+  share_windows(plan, size);
+  plan.sites_per_block = plan.teams.count();
+  if (size > 1) plan.shared_bytes = kThreads * plan.width * exchanged_bytes;
+}
+
+bool has_small_windows(const Problem& problem) {
+  const auto is_near = [](const ImageSize& size, const Steps& steps) {
+    return steps.offset({size.batch, size.channels, size.extent}) <= INT32_MAX;
+  };
+  return std::ranges::all_of(problem.axes,
+                             [](const Axis& axis) { return axis.most_inputs() <= kSmallWindow; }) &&
+         is_near(problem.input(), problem.x) && is_near(problem.output(), problem.y);
+}
+
+void plan_small_windows(Plan& plan, const DeviceFacts& facts) {
+  const std::int64_t wanted = std::int64_t{facts.multiprocessors} * kWantedWalkersPerMultiprocessor;
+  plan.kernel = plan.width > 1 ? Kernel::small_vectors : Kernel::small_elements;
+  plan.strip = static_cast<int>(std::clamp<std::int64_t>(plan.sites.elements() / wanted, 1, kMostRowsWalked));
+  plan.sites.extent[1] = static_cast<int>(ceil_div(plan.sites.extent[1], plan.strip));
+}
+
+void plan_forward(Plan& plan, const Operands& operands, const DeviceFacts& facts) {
+  Problem& problem = plan.problem;
+  const bool is_small = has_small_windows(problem);
+  int width = kVectorBytes / size_of(problem.type);
+  if (problem.type == ElementType::int8 && !(is_small && has_vectors(problem, operands, width)))
+    width = kNarrowInt8;
+  plan.sites = problem.output();
+  plan.channels_inside = has_channels_inside(problem.x);
+  if (has_vectors(problem, operands, width)) {
+    plan.kernel = Kernel::direct_vectors;
+    plan.width = width;
+    plan.sites.channels /= width;
+  } else if (has_plane_vectors(problem, operands, width)) {
+    plan.kernel = Kernel::plane_vectors;
+    plan.width = width;
+    const int vectors = problem.axes[2].input / width;
+    problem.axes[2] = {vectors, 1, vectors, 0, vectors};
+    problem.x.along[2] = width;
+  } else if (plan_halving(plan, operands, false, facts) || plan_bands(plan, facts)) {
+    return;
+  }
+  if (is_small && plan.kernel != Kernel::plane_vectors) return plan_small_windows(plan, facts);
+  choose_teams(plan, std::max(size_of(problem.type), 4), facts);
+}
+
+// Windows must also reach most of the input, since the last of an axis writes all that is left.
+bool plan_disjoint(Plan& plan, const DeviceFacts& facts) {
+  const Problem& problem = plan.problem;
+  for (const Axis& axis : problem.axes) {
+    const int period = axis.output == 1 ? axis.window : axis.stride;
+    if (period < axis.window || period / 2 > axis.window ||
+        axis.input / (axis.output + std::int64_t{1}) > period)
+      return false;
+  }
+  plan.kernel = plan.width > 1 ? Kernel::disjoint_vectors : Kernel::disjoint_elements;
+  plan.sites = problem.output();
+  plan.sites.channels /= plan.width;
+  choose_teams(plan, 2 * std::max(size_of(problem.type), 4), facts);
+  return true;
+}
+
+bool can_spread(const Problem& problem, const Operands& operands, int width) {
+  return !problem.is_max() && is_flat(problem) && problem.axes[2].input >= width &&
+         problem.input().elements() <= Lattice::kMostSites && is_aligned(operands.result) &&
+         problem.dx == packed_steps(problem.input()) && problem.y == packed_steps(problem.output());
+}
+
+void plan_backward(Plan& plan, const Operands& operands, const DeviceFacts& facts) {
+  const Problem& problem = plan.problem;
+  const int width = kVectorBytes / size_of(problem.type);
+  for (int a = 0; a < kSpatialAxes; ++a) {
+    if (problem.axes[a].stride > 1) plan.strides[a] = Count(problem.axes[a].stride);
+  }
+
+  plan.channels_inside = has_channels_inside(problem.dx);
+  if (can_spread(problem, operands, width)) {
+    plan.kernel = Kernel::spread_planes;
+    plan.blocks = static_cast<int>(ceil_div(problem.input().elements(), kThreads * kSpreadVectors * width));
+    plan.plane_length = Count(problem.axes[2].input);
+    plan.width = width;
+    return;
+  }
+  const bool in_vectors = has_vectors(problem, operands, width);
+  if (problem.is_max() && plan_halving(plan, operands, in_vectors, facts)) return;
+  if (!in_vectors && plan_bands(plan, facts)) return;
+  if (in_vectors) plan.width = width;
+  if (plan_disjoint(plan, facts)) return;
+  if (problem.is_max()) {
+    if (plan.width > 1 && problem.most_taps() <= kMostTapsMarkedInVectors && plan_tiles(plan, facts)) return;
+    plan.width = 1;
+    if (!plan_tiles(plan, facts)) plan_rounds(plan);
+    return;
+  }
+  plan.kernel = plan.width > 1 ? Kernel::gathered_vectors : Kernel::gathered_elements;
+  plan.sites = problem.input();
+  plan.sites.channels /= plan.width;
+}
+
+}  // namespace
+
+void share_windows(Plan& plan, int team_size) {
+  const Problem& problem = plan.problem;
+  const int rows = problem.axes[1].most_inputs();
+  const int columns = problem.axes[2].most_inputs();
+  plan.teams = Teams(kThreads, team_size, !plan.channels_inside);
+  TapWalk& walk = plan.walk;
+  walk.is_square = team_size == 1 && columns <= kSmallWindow;
+  // Neighbouring threads should read neighbouring memory. Otherwise rows come first, which keeps batches
+  // full.
+  const int least = plan.channels_inside ? 1 : std::min(columns, 32);
+  int across = 1;
+  while (across < team_size && (2 * across <= least || team_size / across >= 2 * rows)) across *= 2;
+  walk.column_shift = std::countr_zero<unsigned>(across);
+  walk.rows = walk.is_square ? kSmallWindow : team_size / across;
+  walk.slice_taps = rows * columns;
+  walk.row_taps = columns;
+  walk.group_taps = walk.is_square ? columns : kSmallWindow * across;
+  walk.step = across * problem.x.along[2];
+  walk.group_step = walk.is_square ? problem.x.along[1] : kSmallWindow * walk.step;
+}
+
+Plan make_plan(const Problem& problem, const Operands& operands, const DeviceFacts& facts) {
+  Plan plan{.problem = problem};
+  plan.problem.propagates_nan &= problem.type != ElementType::int8;
+  flatten_planes(plan.problem);
+  (problem.direction == Direction::forward ? plan_forward : plan_backward)(plan, operands, facts);
+  return plan;
+}
+
+}  // namespace dnnshim::pooling

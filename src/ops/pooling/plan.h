@@ -1,0 +1,192 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/device_facts.h"
+#include "core/lattice.h"
+#include "core/teams.h"
+#include "ops/pooling/problem.h"
+
+namespace dnnshim::pooling {
+
+enum class Kernel : std::uint8_t {
+  // Forward
+  small_elements,   // windows of up to 3x3 in each slice, at any strides: a thread reads each from memory
+  small_vectors,    // the same, a vector of channels at a time
+  direct_elements,  // any window: a thread or a team reads it from memory
+  direct_vectors,   // the same, a vector of channels at a time
+  plane_vectors,    // one window over each plane, read in vectors
+  staged_planes,    // packed NCHW: planes, or a band of one, wait in shared memory
+  halved_rows,      // NCHW at stride 2: a thread reads a vector of each row of its windows
+  // Backward
+  halved_row_cells,      // maxima of the same: a thread walks down a vector of columns, and sums in registers
+  halved_channel_cells,  // the same for a vector of channels
+  disjoint_elements,     // windows that do not overlap: a thread or a team writes each one's part of dx
+  disjoint_vectors,      // the same, a vector of channels at a time
+  scattered_planes,      // packed NCHW: windows add into a band of dx in shared memory
+  marked_elements,       // maxima: a block marks each window's winner, then each input collects
+  marked_vectors,        // the same, a vector of channels at a time
+  marked_in_rounds,      // the same where the marks do not fit in shared memory at once
+  gathered_elements,     // averages: each input visits its windows
+  gathered_vectors,      // the same, a vector of channels at a time
+  spread_planes,         // the average of each plane of packed NCHW
+};
+
+inline constexpr int kForwardKernels = 7;
+inline constexpr std::array<std::string_view, 18> kKernelNames{
+    "small_elements",    "small_vectors",    "direct_elements",  "direct_vectors",       "plane_vectors",
+    "staged_planes",     "halved_rows",      "halved_row_cells", "halved_channel_cells", "disjoint_elements",
+    "disjoint_vectors",  "scattered_planes", "marked_elements",  "marked_vectors",       "marked_in_rounds",
+    "gathered_elements", "gathered_vectors", "spread_planes"};
+
+inline constexpr int kThreads = 256;
+inline constexpr int kVectorBytes = 16;
+inline constexpr int kNarrowInt8 = 4;     // the vector of INT8x4, and of int8 under large windows
+inline constexpr int kTapsInFlight = 9;   // a 3x3 window at once
+inline constexpr int kSmallWindow = 3;    // windows up to this on each axis are unrolled
+inline constexpr int kSpreadVectors = 4;  // of one thread
+
+struct Span {
+  int first = 0;
+  int end = 0;
+
+  constexpr int length() const { return std::max(end - first, 0); }
+};
+
+// The part of packed NCHW tensors that one block works on: several whole planes, or rows of one.
+struct Band {
+  int first_plane;
+  int planes;
+  Span windows;  // rows of y or dy
+  Span inputs;   // the rows of x that they cover
+  Span owned;    // rows of dx
+
+  // The part of a tensor with planes of this size is one run of elements.
+  constexpr std::int64_t start(Span rows, int height, int width) const {
+    return (std::int64_t{first_plane} * height + rows.first) * width;
+  }
+  constexpr int elements(Span rows, int height, int width) const {
+    return ((planes - 1) * height + rows.length()) * width;
+  }
+};
+
+struct Bands {
+  int all_planes = 0;
+  int planes = 1;  // of a block; above 1 only if they are whole
+  int rows = 1;    // of the result, in one band
+  Count per_plane{};
+
+  // Windows of one colour never overlap. Forward there is one.
+  std::array<int, 2> colours{1, 1};
+  Count rows_of_colour{};
+  Count columns_of_colour{};
+
+  // Bytes into shared memory. x is at 0.
+  int dy_at = 0;
+  int sums_at = 0;
+
+  constexpr Band band(const Problem& problem, int block) const {
+    const Axis& axis = problem.axes[1];
+    const auto [group, number] = per_plane.split(block);
+    Band band{group * planes,
+              std::min(planes, all_planes - group * planes),
+              {0, axis.output},
+              {0, axis.input},
+              {0, axis.input}};
+    if (per_plane.value() == 1) return band;
+    const int first = number * rows;
+    if (problem.direction == Direction::forward) {
+      band.windows = {first, first + std::min(rows, axis.output - first)};
+    } else {
+      band.owned = {first, first + std::min(rows, axis.input - first)};
+      band.windows = {std::min(axis.first_window(first), axis.output), axis.end_window(band.owned.end - 1)};
+    }
+    band.inputs = {};
+    if (band.windows.length() > 0) {
+      band.inputs = {std::min(axis.first_input(band.windows.first), axis.input),
+                     axis.end_input(band.windows.end - 1)};
+    }
+    return band;
+  }
+};
+
+// The box of dx that a block owns, and room for the windows that touch it. Channels count vectors.
+struct Tiles {
+  ImageSize size{};
+  Lattice inputs{};
+  Lattice windows{};
+  int step_n = 0;  // between the numbers of windows
+  int step_c = 0;
+  Point steps{};
+
+  // Bytes into shared memory. The teams' exchange is at 0.
+  int marks_at = 0;
+  int dy_at = 0;
+};
+
+// How a thread steps through its taps of a window, three groups of three at a time. The groups are the rows
+// of a small window, or else follow each other along a row.
+struct TapWalk {
+  bool is_square = false;
+  int column_shift = 0;  // the low bits of a member's number pick its columns, and the others its rows
+  int rows = 1;          // from one round of rows to the next
+  int slice_taps = 1;
+  int row_taps = 1;
+  int group_taps = 0;
+  std::int64_t step = 0;  // in x
+  std::int64_t group_step = 0;
+};
+
+// An axis with a stride of 2, as if its window were 3 with a first tap that may be missing. Cell i is the two
+// inputs under the last taps of window i, and the first tap of window i + 1 lies on the second of them.
+struct Halved {
+  constexpr explicit Halved(const Axis& axis) : overlaps(axis.window == 3), pad(axis.pad + 3 - axis.window) {}
+
+  constexpr int first_cell() const { return (pad - 1) >> 1; }
+  constexpr int cells(int inputs) const { return ((inputs + pad - 2) >> 1) - first_cell() + 1; }
+
+  // Of the `lanes` cells that share marks in a warp, the last only serves its neighbour if windows overlap.
+  constexpr int owners(int lanes) const { return overlaps ? lanes - 1 : lanes; }
+
+  bool overlaps;
+  int pad;
+};
+
+inline constexpr int kHalvingThreads = 128;
+inline constexpr int kVectorsAcrossWarp = 4;  // of channels; the warp's other lanes take neighbouring cells
+
+struct Plan {
+  Kernel kernel = Kernel::direct_elements;
+  Problem problem{};  // with a window over whole planes made one row
+  int width = 1;      // elements in a vector
+  int shared_bytes = 0;
+
+  int blocks = 0;     // of a kernel that has no sites
+  ImageSize sites{};  // the jobs of threads or teams, or the tiles of blocks
+  bool channels_inside = false;
+  Teams teams{};
+  int threads = kThreads;
+  int sites_per_block = kThreads;
+  TapWalk walk{};
+  int strip = 1;  // the rows of windows or cells of one thread
+  Count plane_length{};
+  std::array<Count, kSpatialAxes> strides{};
+  Bands bands{};
+  Tiles tiles{};
+
+  constexpr Region windows_over(const Point& input) const {
+    Region region;
+    for (int a = 0; a < kSpatialAxes; ++a) {
+      const Axis& axis = problem.axes[a];
+      region.first[a] = strides[a].split(axis.scaled_first_window(input[a])).quotient;
+      region.end[a] = std::min(strides[a].split(axis.scaled_end_window(input[a])).quotient,
+                               input[a] < axis.uncropped() ? axis.output : 0);
+    }
+    return region;
+  }
+};
+
+Plan make_plan(const Problem& problem, const Operands& operands, const DeviceFacts& facts);
+
+}  // namespace dnnshim::pooling

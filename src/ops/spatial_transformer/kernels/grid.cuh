@@ -1,0 +1,138 @@
+#pragma once
+
+#include "core/lattice.h"
+#include "cuda/blended.cuh"
+#include "cuda/reduce.cuh"
+#include "ops/spatial_transformer/plan.h"
+
+namespace dnnshim::spatial_transformer {
+
+struct GridCall {
+  GridProblem problem;
+  GridOperands operands;
+  cuda::Factor column_unit;  // 1 over the number of steps from the first to the last
+  cuda::Factor row_unit;
+  bool has_pairs;  // whether the two coordinates of a point can move as one
+  int cluster_blocks;
+};
+
+// From -1 to 1, alike on both sides of 0. An axis of one pixel is at -1.
+template <class Real>
+__device__ __forceinline__ Real spread(int place, int length, Real unit) {
+  const int after = length - 1 - place;
+  return place == 0 ? -1 : after == 0 ? 1 : static_cast<Real>(place - after) * unit;
+}
+
+// The lattice's rows count groups of kRowsGenerated.
+template <class T>
+__global__ void __launch_bounds__(kThreads) generate_grid(Lattice lattice, GridCall call) {
+  using Real = cuda::RealFor<T>;
+  const GridProblem& problem = call.problem;
+  const int number = blockIdx.x * kThreads + threadIdx.x;
+  if (number >= lattice.sites()) return;
+  const Site site = lattice.site(number);
+  const T* stored = static_cast<const T*>(call.operands.source) + std::int64_t{site.n} * kThetaElements;
+  Real theta[kThetaElements];
+#pragma unroll
+  for (int k = 0; k < kThetaElements; ++k) theta[k] = cuda::widened(stored[k]);
+  const int top = site.at[1] * kRowsGenerated;
+  const Real across = spread(site.at[2], problem.width, call.column_unit.as<Real>());
+  T* grid = static_cast<T*>(call.operands.result) +
+            ((std::int64_t{site.n} * problem.height + top) * problem.width + site.at[2]) * 2;
+#pragma unroll
+  for (int i = 0; i < kRowsGenerated; ++i, grid += std::int64_t{problem.width} * 2) {
+    if (i >= problem.height - top) break;
+    const Real down = spread(top + i, problem.height, call.row_unit.as<Real>());
+    const Real point[] = {theta[1] * down + (theta[0] * across + theta[2]),
+                          theta[4] * down + (theta[3] * across + theta[5])};
+    const auto pair = cuda::narrow<T, 2>(point);
+    if (call.has_pairs) {
+      cuda::store_whole(grid, pair);
+    } else {
+      grid[0] = pair.get(0);
+      grid[1] = pair.get(1);
+    }
+  }
+}
+
+// A block or a cluster sums each image, in a fixed order. Threads step through the pixels without dividing.
+template <class T>
+__global__ void __launch_bounds__(kMostSummingThreads) sum_theta_gradient(GridCall call) {
+  using Real = cuda::RealFor<T>;
+  constexpr int kInFlight = 8;
+  const GridProblem& problem = call.problem;
+  const unsigned image = blockIdx.x / call.cluster_blocks;
+  const unsigned rank = blockIdx.x % call.cluster_blocks;
+  const unsigned threads = call.cluster_blocks * blockDim.x;
+  const unsigned thread = rank * blockDim.x + threadIdx.x;
+  const T* dgrid = static_cast<const T*>(call.operands.source) + (image * problem.pixels() + thread) * 2;
+  const unsigned width = problem.width;
+  const unsigned height = problem.height;
+  const unsigned rows_on = threads / width;
+  const unsigned columns_on = threads % width;
+  unsigned row = thread / width;
+  unsigned column = thread % width;
+  Real sums[kThetaElements] = {};
+#pragma unroll 1
+  for (std::int64_t left = problem.pixels() - thread; left > 0; left -= kInFlight * threads) {
+    cuda::Pack<T, 2> pairs[kInFlight] = {};
+    const auto reach = static_cast<unsigned>(min(left, std::int64_t{INT32_MAX}));
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i, dgrid += 2 * threads) {
+      if (i * threads >= reach) continue;
+      if (call.has_pairs) {
+        pairs[i] = cuda::load<2>(dgrid);
+      } else {
+        pairs[i].set(0, dgrid[0]);
+        pairs[i].set(1, dgrid[1]);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (row >= height) break;
+      Real gradient[2];
+      cuda::widen(pairs[i], gradient);
+      const Real point[] = {spread(column, width, call.column_unit.as<Real>()),
+                            spread(row, height, call.row_unit.as<Real>()), 1};
+#pragma unroll
+      for (int k = 0; k < kThetaElements; ++k) sums[k] += gradient[k / 3] * point[k % 3];
+      column += columns_on;
+      row += rows_on + (column >= width ? 1 : 0);
+      column -= column >= width ? width : 0;
+    }
+  }
+
+  __shared__ Real of_warp[kThetaElements][32];
+#pragma unroll
+  for (int k = 0; k < kThetaElements; ++k) {
+    const Real total = cuda::reduce_lanes(sums[k], 32, cuda::Add{});
+    if (threadIdx.x % 32 == 0) of_warp[k][threadIdx.x / 32] = total;
+  }
+  __syncthreads();
+  const unsigned warps = blockDim.x / 32;
+  const unsigned lane = threadIdx.x % 32;
+#pragma unroll 1
+  for (unsigned k = threadIdx.x / 32; k < kThetaElements; k += warps) {
+    const Real total = cuda::reduce_lanes(lane < warps ? of_warp[k][lane] : 0, warps, cuda::Add{});
+    __syncwarp();
+    if (lane == 0) of_warp[k][0] = total;
+  }
+  __syncthreads();
+  Real total = threadIdx.x < kThetaElements ? of_warp[threadIdx.x][0] : 0;
+  const bool is_writer = rank == 0 && threadIdx.x < kThetaElements;
+#if __CUDA_ARCH__ >= 900
+  if (call.cluster_blocks > 1) {
+    __cluster_barrier_arrive();
+    __cluster_barrier_wait();
+    for (int peer = 1; is_writer && peer < call.cluster_blocks; ++peer)
+      total += *static_cast<const Real*>(__cluster_map_shared_rank(&of_warp[threadIdx.x][0], peer));
+    __cluster_barrier_arrive();  // no block may leave before it has been read
+    __cluster_barrier_wait();
+  }
+#endif
+  if (is_writer)
+    static_cast<T*>(call.operands.result)[std::int64_t{image} * kThetaElements + threadIdx.x] =
+        static_cast<T>(total);
+}
+
+}  // namespace dnnshim::spatial_transformer

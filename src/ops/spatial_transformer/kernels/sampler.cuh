@@ -1,0 +1,195 @@
+#pragma once
+
+#include "core/lattice.h"
+#include "cuda/blended.cuh"
+#include "cuda/block_teams.cuh"
+#include "cuda/reduce.cuh"
+#include "ops/spatial_transformer/plan.h"
+
+namespace dnnshim::spatial_transformer {
+
+struct SamplerCall {
+  SamplerProblem problem;
+  SamplerOperands operands;
+  int sharers;
+  Teams teams;
+  cuda::Factor half_width;  // from the first pixel's centre to the middle
+  cuda::Factor half_height;
+  cuda::BlendFactors blend;
+  cuda::BlendFactors grid_blend;
+  std::int64_t dense_elements;  // of dx, or 0 if it has gaps
+};
+
+// The two pixels on either side of a grid coordinate.
+template <class Real>
+struct Neighbours {
+  __device__ Neighbours(Real coordinate, Real half_length, int length) {
+    const Real position = (coordinate + 1) * half_length;
+    const bool is_near = position >= -1 && position < static_cast<Real>(length);
+    const Real below = floor(position);
+    first = is_near ? static_cast<int>(below) : 0;
+    weight[1] = position - below;  // NaN, and so the result, for a coordinate that is not finite
+    weight[0] = 1 - weight[1];
+    exists[0] = is_near && first >= 0 && first < length;
+    exists[1] = is_near && first < length - 1;
+  }
+
+  int first;
+  Real weight[2];
+  bool exists[2];
+};
+
+// The four input pixels of an output pixel, in row-major order.
+template <class T>
+class Corners {
+ public:
+  using Real = cuda::RealFor<T>;
+
+  __device__ Corners(const SamplerCall& call, const Site& pixel)
+      : Corners(call, static_cast<const T*>(call.operands.grid) + call.problem.grid_offset(pixel)) {}
+
+  __device__ bool exists(int k) const { return rows.exists[k / 2] && columns.exists[k % 2]; }
+  __device__ Real weight(int k) const { return rows.weight[k / 2] * columns.weight[k % 2]; }
+
+  __device__ std::int64_t first_offset(const Steps& steps, const Site& pixel) const {
+    return steps.offset(pixel.moved_to({0, rows.first, columns.first}));
+  }
+
+  template <class Element>
+  static __device__ Element* corner(Element* first, const Steps& steps, int k) {
+    return cuda::settled(cuda::settled(first + (k / 2 == 0 ? 0 : steps.along[1])) +
+                         (k % 2 == 0 ? 0 : steps.along[2]));
+  }
+
+  __device__ void read(const T* first, const Steps& steps, bool is_wanted, T (&values)[4]) const {
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      const T* address = corner(first, steps, k);
+      values[k] = T{};
+      if (is_wanted && exists(k)) values[k] = *address;
+    }
+  }
+
+  Neighbours<Real> columns;
+  Neighbours<Real> rows;
+
+ private:
+  __device__ Corners(const SamplerCall& call, const T* point)
+      : columns(cuda::widened(point[0]), call.half_width.as<Real>(), call.problem.input.extent[2]),
+        rows(cuda::widened(point[1]), call.half_height.as<Real>(), call.problem.input.extent[1]) {}
+};
+
+// The lattice's channels are the sharers of a pixel.
+template <class T>
+__global__ void __launch_bounds__(kThreads) sample(Lattice lattice, SamplerCall call) {
+  using Real = cuda::RealFor<T>;
+  constexpr int kInFlight = 4;
+  const int number = blockIdx.x * kThreads + threadIdx.x;
+  if (number >= lattice.sites()) return;
+  const SamplerProblem& problem = call.problem;
+  const Site pixel = lattice.site(number);
+  const Corners<T> corners(call, pixel);
+  const T* x = static_cast<const T*>(call.operands.x) + corners.first_offset(problem.x, pixel);
+  T* y = static_cast<T*>(call.operands.result) + problem.y.offset(pixel);
+  const std::int64_t x_step = problem.x.c * call.sharers;
+  const std::int64_t y_step = problem.y.c * call.sharers;
+#pragma unroll 1
+  for (int left = problem.output.channels - pixel.c; left > 0; left -= kInFlight * call.sharers) {
+    T values[kInFlight][4];
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i, x = cuda::settled(x + x_step))
+      corners.read(x, problem.x, i * call.sharers < left, values[i]);
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i, y = cuda::settled(y + y_step)) {
+      if (i * call.sharers >= left) break;
+      Real sum = 0;
+#pragma unroll
+      for (int k = 0; k < 4; ++k) sum += corners.weight(k) * cuda::widened(values[i][k]);
+      cuda::store_blended<1>(y, &sum, call.blend);
+    }
+  }
+}
+
+// dx = beta * dx, ahead of the atomic additions. The lattice's channels count groups of kChannelsScaled.
+inline constexpr int kChannelsScaled = 4;
+
+template <class T>
+__global__ void __launch_bounds__(kThreads) scale_gradient(Lattice lattice, SamplerCall call) {
+  using Real = cuda::RealFor<T>;
+  const int number = blockIdx.x * kThreads + threadIdx.x;
+  if (number >= lattice.sites()) return;
+  Site site = lattice.site(number);
+  site.c *= kChannelsScaled;
+  T* dx = static_cast<T*>(call.operands.result) + call.problem.dx.offset(site);
+  const Real beta = call.blend.beta.as<Real>();
+#pragma unroll
+  for (int i = 0; i < kChannelsScaled; ++i, dx += call.problem.dx.c) {
+    if (i < call.problem.input.channels - site.c)
+      *dx = static_cast<T>(beta == 0 ? 0 : beta * cuda::widened(*dx));
+  }
+}
+
+template <class T>
+__device__ __forceinline__ void add_atomically(const SamplerCall& call, T* address, cuda::RealFor<T> term) {
+  if constexpr (sizeof(T) == 2) {
+    // A lone 16-bit addition is a compare-and-swap loop, but a pair is one instruction. Adding -0 leaves the
+    // other element as it is, though it must be one of ours.
+    const bool is_second = reinterpret_cast<std::uintptr_t>(address) % 4 != 0;
+    T* pair = is_second ? address - 1 : address;
+    const std::int64_t index = pair - static_cast<T*>(call.operands.result);
+    if (index >= 0 && index + 1 < call.dense_elements) {
+      using Pair = typename cuda::Pack<T, 2>::Pair;
+      const float terms[] = {is_second ? -0.0F : term, is_second ? term : -0.0F};
+      atomicAdd(reinterpret_cast<Pair*>(pair), cuda::detail::same_bits<Pair>(cuda::narrow<T, 2>(terms)));
+      return;
+    }
+  }
+  atomicAdd(address, static_cast<T>(term));
+}
+
+// Any pixels may share a corner, and the call has no workspace to sort them in. So dx is the one result of
+// this library that is summed by floating-point atomics. dgrid is summed in a fixed order.
+template <class T>
+__global__ void __launch_bounds__(kThreads) spread_gradient(Lattice lattice, SamplerCall call) {
+  using Real = cuda::RealFor<T>;
+  const SamplerProblem& problem = call.problem;
+  const int number = blockIdx.x * call.teams.count() + call.teams.team(threadIdx.x);
+  const bool has_pixel = number < lattice.sites();
+  const Site pixel = lattice.site(has_pixel ? number : 0).in_channel(call.teams.member(threadIdx.x));
+  const Corners<T> corners(call, pixel);
+  const T* x = static_cast<const T*>(call.operands.x) + corners.first_offset(problem.x, pixel);
+  const T* dy = static_cast<const T*>(call.operands.dy) + problem.y.offset(pixel);
+  T* dx = static_cast<T*>(call.operands.result) + corners.first_offset(problem.dx, pixel);
+
+  Real slopes[2] = {0, 0};
+#pragma unroll 1
+  for (int left = has_pixel ? problem.output.channels - pixel.c : 0; left > 0; left -= call.sharers) {
+    const Real gradient = cuda::widened(*dy);
+    T stored[4];
+    corners.read(x, problem.x, true, stored);
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      if (!corners.exists(k)) continue;
+      add_atomically(call, corners.corner(dx, problem.dx, k),
+                     call.blend.alpha.as<Real>() * gradient * corners.weight(k));
+    }
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      const Real term = gradient * cuda::widened(stored[k]);
+      slopes[0] += (k % 2 == 0 ? -term : term) * corners.rows.weight[k / 2];
+      slopes[1] += (k / 2 == 0 ? -term : term) * corners.columns.weight[k % 2];
+    }
+    x += problem.x.c * call.sharers;
+    dy += problem.y.c * call.sharers;
+    dx += problem.dx.c * call.sharers;
+  }
+  cuda::reduce_teams(call.teams, slopes, cuda::Add{});
+  if (!has_pixel || pixel.c != 0) return;
+  slopes[0] *= call.half_width.as<Real>();
+  slopes[1] *= call.half_height.as<Real>();
+  T* dgrid = static_cast<T*>(call.operands.dgrid) + problem.grid_offset(pixel);
+  cuda::store_blended<1>(dgrid, slopes, call.grid_blend);
+  cuda::store_blended<1>(dgrid + 1, slopes + 1, call.grid_blend);
+}
+
+}  // namespace dnnshim::spatial_transformer

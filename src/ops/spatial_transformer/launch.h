@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/status.h"
+#include "cuda/device.h"
+#include "ops/spatial_transformer/problem.h"
+
+namespace dnnshim::spatial_transformer {
+
+Status run_on_gpu(const GridProblem& problem, const GridOperands& operands, const cuda::Device& device,
+                  cudaStream_t stream);
+
+Status run_on_gpu(const SamplerProblem& problem, const SamplerOperands& operands, const cuda::Device& device,
+                  cudaStream_t stream);
+
+}  // namespace dnnshim::spatial_transformer

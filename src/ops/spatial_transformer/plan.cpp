@@ -1,0 +1,48 @@
+#include "ops/spatial_transformer/plan.h"
+
+namespace dnnshim::spatial_transformer {
+namespace {
+
+constexpr int kWantedThreadsPerMultiprocessor = 2048;
+
+// A thread that takes more channels spreads the cost of finding its corners over them.
+constexpr int kFewestChannelsWhenBusy = 4;
+
+}  // namespace
+
+SumsPlan plan_sums(const GridProblem& problem, const DeviceFacts& facts) {
+  constexpr int kPixelsOfThread = 4;
+  constexpr int kPortableCluster = 8;
+  const auto is_loaded = [&](int threads) {
+    return problem.pixels() > std::int64_t{threads} * kPixelsOfThread;
+  };
+  const int most_threads = problem.batch >= 4 * facts.multiprocessors ? kThreads : kMostSummingThreads;
+  SumsPlan plan;
+  while (plan.threads < most_threads && is_loaded(plan.threads)) plan.threads *= 2;
+  while (2 * plan.cluster_blocks <= std::min(facts.max_cluster_blocks, kPortableCluster) &&
+         problem.batch <= facts.multiprocessors / (2 * plan.cluster_blocks) &&
+         is_loaded(2 * plan.cluster_blocks * plan.threads)) {
+    plan.cluster_blocks *= 2;
+  }
+  return plan;
+}
+
+SamplerPlan make_plan(const SamplerProblem& problem, const DeviceFacts& facts) {
+  const int channels = problem.output.channels;
+  const std::int64_t pixels = problem.output.batch * problem.output.plane_elements();
+  const std::int64_t wanted = std::int64_t{facts.multiprocessors} * kWantedThreadsPerMultiprocessor;
+  SamplerPlan plan{.channels_inside = has_channels_inside(problem.x)};
+  const bool is_team = problem.direction == Direction::backward;
+  // Teams leave a block enough neighbouring pixels to fill a sector, where there are that many.
+  const int most = !is_team ? channels : plan.channels_inside || pixels < 8 ? kThreads : kThreads / 8;
+  const auto more_would_help = [&] {
+    if (pixels * plan.sharers < wanted) return true;
+    return plan.channels_inside && plan.sharers < 32 &&
+           channels / plan.sharers >= 2 * kFewestChannelsWhenBusy;
+  };
+  while (plan.sharers < channels && plan.sharers < most && more_would_help()) plan.sharers *= 2;
+  if (!is_team && plan.sharers > channels) plan.sharers = channels;
+  return plan;
+}
+
+}  // namespace dnnshim::spatial_transformer

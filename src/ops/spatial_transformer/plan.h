@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/device_facts.h"
+#include "core/teams.h"
+#include "ops/spatial_transformer/problem.h"
+
+namespace dnnshim::spatial_transformer {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kRowsGenerated = 4;  // by one thread
+inline constexpr int kMostSummingThreads = 1024;
+
+// The threads of one output pixel take its channels in turn.
+struct SamplerPlan {
+  int sharers = 1;
+  bool channels_inside = false;
+
+  // Backward they are a team, since the grid's gradient is a sum over the channels.
+  constexpr Teams teams() const { return {kThreads, sharers, channels_inside}; }
+  constexpr std::string_view name() const { return channels_inside ? "across_channels" : "across_pixels"; }
+};
+
+// The threads that sum one image's gradient of theta.
+struct SumsPlan {
+  int threads = 32;
+  int cluster_blocks = 1;
+};
+
+SumsPlan plan_sums(const GridProblem& problem, const DeviceFacts& facts);
+SamplerPlan make_plan(const SamplerProblem& problem, const DeviceFacts& facts);
+
+}  // namespace dnnshim::spatial_transformer
