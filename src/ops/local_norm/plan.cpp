@@ -45,7 +45,8 @@ Plan make_plan(const Problem& problem, const Operands& operands, const DeviceFac
   } else if (is_short && is_common && has_vectors(problem, operands, width)) {
     plan.kernel = Kernel::channel_vectors;
     plan.span = width;
-  } else if (!plan.channels_inside) {
+  } else if (!plan.channels_inside && !(is_short && bytes == 4 && problem.direction == Direction::forward)) {
+    // That one has instructions to spare, and is a sixth faster for writing memory in order.
     const std::int64_t wanted = std::int64_t{facts.multiprocessors} * kWantedThreadsPerMultiprocessor /
                                 (is_short && is_common ? 1 : 4);
     while (plan.span < kLongestWalk && problem.size.elements() >= 2 * plan.span * wanted) plan.span *= 2;

@@ -208,7 +208,7 @@ __global__ void __launch_bounds__(kThreads) cross_channel_backward(Lattice latti
 }
 
 // Most of a strip would be empty, so a thread takes all the channels of a few rows of a column.
-template <class T>
+template <class T, bool kForward>
 __global__ void __launch_bounds__(kThreads) cross_few_channels(Lattice lattice, KernelCall call) {
   using Real = cuda::RealFor<T>;
   const Problem& problem = call.problem;
@@ -227,12 +227,11 @@ __global__ void __launch_bounds__(kThreads) cross_few_channels(Lattice lattice, 
       }
     }
   };
-  const bool forward = problem.direction == Direction::forward;
   T x[kColumnRows][kFewChannels] = {};
   T dy[kColumnRows][kFewChannels] = {};
   for_each_element(static_cast<const T*>(call.operands.x), problem.x,
                    [&](const T* at, int i, int c) { x[i][c] = *at; });
-  if (!forward)
+  if (!kForward)
     for_each_element(static_cast<const T*>(call.operands.dy), problem.dy,
                      [&](const T* at, int i, int c) { dy[i][c] = *at; });
 
@@ -256,18 +255,19 @@ __global__ void __launch_bounds__(kThreads) cross_few_channels(Lattice lattice, 
     for (int c = 0; c < kFewChannels; ++c) {
       bases[c] = call.base(sum_around(squares, c, problem.reach));
       results[i][c] =
-          cuda::widened(forward ? x[i][c] : dy[i][c]) * raised(bases[c], call.minus_power.as<Real>());
+          cuda::widened(kForward ? x[i][c] : dy[i][c]) * raised(bases[c], call.minus_power.as<Real>());
     }
-    if (forward) continue;
-    Real shares[kFewChannels];
+    if constexpr (!kForward) {
+      Real shares[kFewChannels];
 #pragma unroll
-    for (int c = 0; c < kFewChannels; ++c)
-      shares[c] =
-          c < problem.size.channels ? results[i][c] * cuda::widened(x[i][c]) * reciprocal(bases[c]) : 0;
+      for (int c = 0; c < kFewChannels; ++c)
+        shares[c] =
+            c < problem.size.channels ? results[i][c] * cuda::widened(x[i][c]) * reciprocal(bases[c]) : 0;
 #pragma unroll
-    for (int c = 0; c < kFewChannels; ++c)
-      results[i][c] -=
-          call.slope.as<Real>() * cuda::widened(x[i][c]) * sum_around(shares, c, problem.reach.mirrored());
+      for (int c = 0; c < kFewChannels; ++c)
+        results[i][c] -=
+            call.slope.as<Real>() * cuda::widened(x[i][c]) * sum_around(shares, c, problem.reach.mirrored());
+    }
   }
   // Only calls that do not blend are planned here.
   for_each_element(static_cast<T*>(call.operands.result), problem.result, [&](T* at, int i, int c) {

@@ -23,7 +23,9 @@ cuda::KernelEntry* find_kernel(const Problem& problem, Kernel kernel) {
     if constexpr (!std::is_same_v<T, double>) {
       if (kernel == Kernel::channel_vectors)
         return cross_channel<T, Kernel::channel_vectors>(problem.direction);
-      if (kernel == Kernel::few_channels) return cuda::entry<cross_few_channels<T>>();
+      if (kernel == Kernel::few_channels)
+        return problem.direction == Direction::forward ? cuda::entry<cross_few_channels<T, true>>()
+                                                       : cuda::entry<cross_few_channels<T, false>>();
     }
     if (kernel == Kernel::channel_walk) return cross_channel<T, Kernel::channel_walk>(problem.direction);
     return cross_channel<T, Kernel::wide_walk>(problem.direction);

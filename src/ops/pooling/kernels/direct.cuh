@@ -79,15 +79,6 @@ __global__ void __launch_bounds__(kThreads, N == 1 ? 5 : 3)
   const int first_row = site.at[1] * call.plan.strip;
   const int end_row = min(first_row + call.plan.strip, down.output);
 
-  if (N == 1 && slices > 0 && columns > 0) {
-    // Single elements keep too few bytes in flight, so the rows of the later windows are asked for now.
-    const int end = down.end_input(end_row - 1);
-#pragma unroll 1
-    for (int row = max(down.end_input(first_row), 0); row < end && down.stride <= down.window; ++row)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const T*>(call.operands.x) +
-                                                    (x_top + times(row, problem.x.along[1]))));
-  }
-
   with_operator<Real>(call, [&]<class Op>(Op, Real start) {
     const auto neutral = cuda::filled<T, N>(start);
 #pragma unroll 1

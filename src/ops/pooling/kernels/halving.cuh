@@ -6,7 +6,8 @@
 // their index arithmetic there. See Halved for the terms.
 namespace dnnshim::pooling {
 
-template <class T>
+// Even a loop of one slice costs f16 a sixth of its speed.
+template <class T, bool kHasDepth>
 __global__ void __launch_bounds__(kThreads) halve_rows(Lattice lattice, KernelCall call) {
   using Real = cuda::RealFor<T>;
   constexpr int kWidth = cuda::kElementsPerVector<T>;
@@ -19,7 +20,7 @@ __global__ void __launch_bounds__(kThreads) halve_rows(Lattice lattice, KernelCa
   const int rows = problem.axes[1].end_input(site.at[1]) - top;
   const bool overlaps = Halved(problem.axes[2]).overlaps;
   const bool has_left = overlaps && site.at[2] > 0;
-  const int front = problem.axes[0].first_input(site.at[0]);
+  const int front = kHasDepth ? problem.axes[0].first_input(site.at[0]) : site.at[0];
   const T* corner =
       static_cast<const T*>(call.operands.x) + problem.x.offset(site.moved_to({front, top, 2 * site.at[2]}));
 
@@ -29,7 +30,7 @@ __global__ void __launch_bounds__(kThreads) halve_rows(Lattice lattice, KernelCa
 #pragma unroll
     for (int k = 0; k <= kWidth; ++k) columns[k] = start;
 #pragma unroll 1
-    for (int slices = problem.axes[0].end_input(site.at[0]) - front; slices > 0;
+    for (int slices = kHasDepth ? problem.axes[0].end_input(site.at[0]) - front : 1; slices > 0;
          --slices, corner += problem.x.along[0]) {
       cuda::Pack<T, kWidth> vectors[kSmallWindow] = {};
       T left[kSmallWindow] = {};

@@ -31,7 +31,9 @@ cuda::KernelEntry* find_kernel(const Plan& plan) {
     default: break;
   }
   if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
-    if (plan.kernel == Kernel::halved_rows) return entry<halve_rows<T>>();
+    if (plan.kernel == Kernel::halved_rows)
+      return plan.problem.axes[0].is_untouched() ? entry<halve_rows<T, false>>()
+                                                 : entry<halve_rows<T, true>>();
     if (plan.kernel == Kernel::halved_row_cells) return entry<collect_in_cells<RowCells<T>>>();
     if (plan.kernel == Kernel::halved_channel_cells) return entry<collect_in_cells<ChannelCells<T>>>();
   }

@@ -15,6 +15,19 @@ std::int64_t dense_elements(const ImageSize& size, const Steps& steps) {
   return steps == packed_steps(size) || steps == packed_steps(size, true) ? size.elements() : 0;
 }
 
+template <class T>
+cuda::KernelEntry* find_sampler(const SamplerProblem& problem, const SamplerPlan& plan) {
+  const auto is_near = [](const ImageSize& size, const Steps& steps) {
+    return steps.offset({size.batch, size.channels, size.extent}) <= INT32_MAX;
+  };
+  if (!is_near(problem.input, problem.x) || !is_near(problem.output, problem.y) ||
+      problem.output.elements() > INT32_MAX)
+    return cuda::entry<sample<T, std::uint64_t, 4>>();
+  const std::int64_t channels = ceil_div(problem.output.channels, plan.sharers);
+  if (channels == 1) return cuda::entry<sample<T, unsigned, 1>>();
+  return channels <= 3 ? cuda::entry<sample<T, unsigned, 3>>() : cuda::entry<sample<T, unsigned, 4>>();
+}
+
 Status prepare_gradient(const SamplerCall& call, const cuda::Queue& queue) {
   const SamplerProblem& problem = call.problem;
   if (problem.beta == 1) return {};
@@ -83,7 +96,7 @@ Status run_on_gpu(const SamplerProblem& problem, const SamplerOperands& operands
     sweep.shared_bytes = kThreads * 2 * sizeof(double);
   }
   auto* kernel = with_floating_type(problem.type, [&]<class T>(T) {
-    return forward ? cuda::entry<sample<T>>() : cuda::entry<spread_gradient<T>>();
+    return forward ? find_sampler<T>(problem, plan) : cuda::entry<spread_gradient<T>>();
   });
   return cuda::launch_over(kernel, sweep, queue, call);
 }

@@ -45,8 +45,9 @@ class Corners {
  public:
   using Real = cuda::RealFor<T>;
 
-  __device__ Corners(const SamplerCall& call, const Site& pixel)
-      : Corners(call, static_cast<const T*>(call.operands.grid) + call.problem.grid_offset(pixel)) {}
+  __device__ Corners(const SamplerCall& call, const T* point)
+      : columns(cuda::widened(point[0]), call.half_width.as<Real>(), call.problem.input.extent[2]),
+        rows(cuda::widened(point[1]), call.half_height.as<Real>(), call.problem.input.extent[1]) {}
 
   __device__ bool exists(int k) const { return rows.exists[k / 2] && columns.exists[k % 2]; }
   __device__ Real weight(int k) const { return rows.weight[k / 2] * columns.weight[k % 2]; }
@@ -61,52 +62,61 @@ class Corners {
                          (k % 2 == 0 ? 0 : steps.along[2]));
   }
 
-  __device__ void read(const T* first, const Steps& steps, bool is_wanted, T (&values)[4]) const {
+  __device__ void read(const T* first, const Steps& steps, T (&values)[4]) const {
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
       const T* address = corner(first, steps, k);
       values[k] = T{};
-      if (is_wanted && exists(k)) values[k] = *address;
+      if (exists(k)) values[k] = *address;
     }
   }
 
   Neighbours<Real> columns;
   Neighbours<Real> rows;
-
- private:
-  __device__ Corners(const SamplerCall& call, const T* point)
-      : columns(cuda::widened(point[0]), call.half_width.as<Real>(), call.problem.input.extent[2]),
-        rows(cuda::widened(point[1]), call.half_height.as<Real>(), call.problem.input.extent[1]) {}
 };
 
-// The lattice's channels are the sharers of a pixel.
-template <class T>
+// The lattice's channels are the sharers of a pixel. The kernel is bound by its index arithmetic, so Offset
+// has 32 bits where the tensors allow. It wraps around on the way to a corner that exists.
+template <class T, class Offset, int kInFlight>
 __global__ void __launch_bounds__(kThreads) sample(Lattice lattice, SamplerCall call) {
   using Real = cuda::RealFor<T>;
-  constexpr int kInFlight = 4;
   const int number = blockIdx.x * kThreads + threadIdx.x;
   if (number >= lattice.sites()) return;
   const SamplerProblem& problem = call.problem;
   const Site pixel = lattice.site(number);
-  const Corners<T> corners(call, pixel);
-  const T* x = static_cast<const T*>(call.operands.x) + corners.first_offset(problem.x, pixel);
-  T* y = static_cast<T*>(call.operands.result) + problem.y.offset(pixel);
-  const std::int64_t x_step = problem.x.c * call.sharers;
-  const std::int64_t y_step = problem.y.c * call.sharers;
+  const auto times = [](int count, std::int64_t step) {
+    return static_cast<Offset>(count) * static_cast<Offset>(step);
+  };
+  const auto offset = [&](const Steps& steps, int row, int column) {
+    return times(pixel.n, steps.n) + times(pixel.c, steps.c) + times(row, steps.along[1]) +
+           times(column, steps.along[2]);
+  };
+  const Offset point =
+      (times(pixel.n, problem.output.extent[1]) + pixel.at[1]) * problem.output.extent[2] + pixel.at[2];
+  const Corners<T> corners(call, static_cast<const T*>(call.operands.grid) + 2 * point);
+  Offset x = offset(problem.x, corners.rows.first, corners.columns.first);
+  Offset y = offset(problem.y, pixel.at[1], pixel.at[2]);
 #pragma unroll 1
   for (int left = problem.output.channels - pixel.c; left > 0; left -= kInFlight * call.sharers) {
-    T values[kInFlight][4];
+    T values[kInFlight][4] = {};
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i, x = cuda::settled(x + x_step))
-      corners.read(x, problem.x, i * call.sharers < left, values[i]);
+    for (int i = 0; i < kInFlight; ++i, x += times(call.sharers, problem.x.c)) {
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i, y = cuda::settled(y + y_step)) {
+      for (int k = 0; k < 4; ++k) {
+        const Offset at = x + times(k / 2, problem.x.along[1]) + times(k % 2, problem.x.along[2]);
+        const T* address = cuda::settled(static_cast<const T*>(call.operands.x) + at);
+        if (i * call.sharers < left && corners.exists(k)) values[i][k] = *address;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i, y += times(call.sharers, problem.y.c)) {
       if (i * call.sharers >= left) break;
       Real sum = 0;
 #pragma unroll
       for (int k = 0; k < 4; ++k) sum += corners.weight(k) * cuda::widened(values[i][k]);
-      cuda::store_blended<1>(y, &sum, call.blend);
+      cuda::store_blended<1>(cuda::settled(static_cast<T*>(call.operands.result) + y), &sum, call.blend);
     }
+    if (kInFlight == 1) return;  // which is chosen for threads with one channel
   }
 }
 
@@ -156,7 +166,7 @@ __global__ void __launch_bounds__(kThreads) spread_gradient(Lattice lattice, Sam
   const int number = blockIdx.x * call.teams.count() + call.teams.team(threadIdx.x);
   const bool has_pixel = number < lattice.sites();
   const Site pixel = lattice.site(has_pixel ? number : 0).in_channel(call.teams.member(threadIdx.x));
-  const Corners<T> corners(call, pixel);
+  const Corners<T> corners(call, static_cast<const T*>(call.operands.grid) + problem.grid_offset(pixel));
   const T* x = static_cast<const T*>(call.operands.x) + corners.first_offset(problem.x, pixel);
   const T* dy = static_cast<const T*>(call.operands.dy) + problem.y.offset(pixel);
   T* dx = static_cast<T*>(call.operands.result) + corners.first_offset(problem.dx, pixel);
@@ -166,7 +176,7 @@ __global__ void __launch_bounds__(kThreads) spread_gradient(Lattice lattice, Sam
   for (int left = has_pixel ? problem.output.channels - pixel.c : 0; left > 0; left -= call.sharers) {
     const Real gradient = cuda::widened(*dy);
     T stored[4];
-    corners.read(x, problem.x, true, stored);
+    corners.read(x, problem.x, stored);
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
       if (!corners.exists(k)) continue;
