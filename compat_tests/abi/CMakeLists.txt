@@ -10,6 +10,11 @@ dnnshim_add_script_test(headers_match_cudnn headers_match_cudnn.sh ${real_header
 dnnshim_add_script_test(exports_match_table exports.sh table $<TARGET_FILE:cudnn>)
 dnnshim_add_script_test(exports_match_cudnn exports.sh cudnn $<TARGET_FILE:cudnn> ${real_library})
 
+find_program(DNNSHIM_PYTHON python3)
+if(DNNSHIM_PYTHON)
+  add_test(NAME coverage_page_is_current COMMAND ${DNNSHIM_PYTHON} ${PROJECT_SOURCE_DIR}/tools/coverage.py --check)
+endif()
+
 dnnshim_add_test(live_queries_test SOURCES live_queries_test.cpp transcript.cpp
   live_descriptors_test.cpp)
 target_sources(live_queries_test PRIVATE live_reduction_test.cpp)
