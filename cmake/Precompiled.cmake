@@ -36,6 +36,9 @@ function(dnnshim_use_precompiled folder)
       continue()
     endif()
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-include${precompiled}/${name}.h>")
+    # Given precompiled headers, GCC 12 sees overflows in std::string's branches that cannot be taken.
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread;-Wno-restrict>")
     add_dependencies(${target} precompiled_${name})
   endforeach()
   get_directory_property(folders DIRECTORY ${folder} SUBDIRECTORIES)
