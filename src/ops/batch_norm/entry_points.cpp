@@ -43,7 +43,7 @@ class Request {
   Status reserve(const TensorDescriptor* x, std::size_t* bytes) {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(require_non_null({{"the descriptor of x", x}, {"the size", bytes}}));
-    if (const Status input = read_input(x, problem_); input.ok()) {
+    if (Status input = read_input(x, problem_); input.ok()) {
       DNNSHIM_TRY(require_ours(*handle_, problem_));
     } else if (problem_.fusion != Fusion::none) {
       return input;
