@@ -73,7 +73,7 @@ const Deliberate kTable[] = {
 
     {"long-batch-drift", "batch norm's sums drift over a long batch, as if added one after another",
      Covers::some_elements,
-     [](const Problem& p) { return is_batch_norm(p) && !is_inference(p) && batch_of(p) >= 1000; },
+     [](const Problem& p) { return is_batch_norm(p) && !is_inference(p) && batch_of(p) >= 256; },
      [](const Problem& p, const Expected& e, double got) {
        const double drift = static_cast<double>(batch_of(p)) * compute_facts(p.tensors.front().type).epsilon;
        return std::abs(got - e.value) <= e.tolerance + drift * e.scale;

@@ -22,16 +22,20 @@ class SampledMoments {
   SampledMoments(const Tensor& x, Data values) : length_(x.row_length()), values_(std::move(values)) {}
 
   reference::Moments operator()(std::int64_t channel) const {
-    std::array<double, 128> sample;
-    const auto part = std::span(sample).first(std::min(length_, std::ssize(sample)));
-    values_.read(channel * length_, part);
-    const auto is_odd = [](double value) { return !(std::abs(value) < 1e15); };
-    const std::int64_t count = std::remove_if(part.begin(), part.end(), is_odd) - part.begin();
-    return count == 0 ? reference::Moments{0, 1}
-                      : reference::moments(count, [&](std::int64_t i) { return sample[i]; });
+    const reference::Moments of_start = of_first(channel, 128);
+    // No forward pass would give a variance of 0 to a channel that varies later.
+    return of_start.variance == 0 ? of_first(channel, 1 << 24) : of_start;
   }
 
  private:
+  reference::Moments of_first(std::int64_t channel, std::int64_t most) const {
+    std::vector<double> sample(std::min(length_, most));
+    values_.read(channel * length_, sample);
+    std::erase_if(sample, [](double value) { return !(std::abs(value) < 1e15); });
+    return sample.empty() ? reference::Moments{0, 1}
+                          : reference::moments(std::ssize(sample), [&](std::int64_t i) { return sample[i]; });
+  }
+
   std::int64_t length_;
   Data values_;
 };
