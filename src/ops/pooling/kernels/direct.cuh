@@ -54,10 +54,17 @@ struct Totals<T, N, Op, true> {
   cuda::Pack<T, N> largest;
 };
 
+// A multiprocessor of sm_75 holds only 1,024 threads.
+#if __CUDA_ARCH__ == 750
+inline constexpr int kElementBlocks = 4;
+#else
+inline constexpr int kElementBlocks = 5;
+#endif
+
 // A thread walks down a strip of small windows. With so few taps, most of the work would be index arithmetic,
 // so offsets have 32 bits. Missing taps read a vector that changes nothing.
 template <class T, int N>
-__global__ void __launch_bounds__(kThreads, N == 1 ? 5 : 3)
+__global__ void __launch_bounds__(kThreads, N == 1 ? kElementBlocks : 3)
     pool_small_windows(Lattice lattice, KernelCall call) {
   using Real = cuda::RealFor<T>;
   const Problem& problem = call.plan.problem;
