@@ -27,6 +27,11 @@ int max_cluster_blocks(int ordinal, const cudaFuncAttributes& code) {
   return blocks >= kPortableClusterBlocks ? kPortableClusterBlocks : 1;
 }
 
+TensorCores tensor_cores(int major, const cudaFuncAttributes& code) {
+  if (major == 9 && code.ptxVersion == 90) return TensorCores::hopper;
+  return code.ptxVersion >= 80 ? TensorCores::ampere : TensorCores::none;
+}
+
 }  // namespace
 
 Status open_current_device(Device& device) {
@@ -57,6 +62,7 @@ Status open_current_device(Device& device) {
       .shared_bytes_per_multiprocessor = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor),
       .max_cluster_blocks = max_cluster_blocks(ordinal, code),
       .cooperative_launch = attribute(cudaDevAttrCooperativeLaunch) != 0,
+      .tensor_cores = tensor_cores(attribute(cudaDevAttrComputeCapabilityMajor), code),
   };
   return {};
 }
