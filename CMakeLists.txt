@@ -11,4 +11,5 @@ if(DNNSHIM_TESTS)
   add_subdirectory(compat_tests)
 endif()
 
+include(cmake/Install.cmake)
 include(cmake/Precompiled.cmake)
