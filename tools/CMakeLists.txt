@@ -22,7 +22,7 @@ target_link_libraries(dnnshim_harness
   PUBLIC dnnshim_graph dnnshim_headers dnnshim_observe_formats dnnshim_softmax_plan Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_batch_norm_plan)
-target_link_libraries(dnnshim_harness PUBLIC dnnshim_reduction_plan)
+target_link_libraries(dnnshim_harness PUBLIC dnnshim_convolution_plan dnnshim_reduction_plan)
 target_link_libraries(dnnshim_harness PUBLIC dnnshim_dropout_plan dnnshim_elementwise_plan)
 target_link_libraries(dnnshim_harness
   PUBLIC dnnshim_local_norm_plan dnnshim_pooling_plan dnnshim_spatial_transformer_plan)

@@ -1,5 +1,6 @@
 #include "api/handles.h"
 
+#include <atomic>
 #include <memory>
 
 #include "api/versions.h"
@@ -12,6 +13,13 @@
 
 namespace dnnshim::api {
 namespace {
+
+// Only the first call searches, since that is slow and a route must not change.
+bool finds_real_library() {
+  static constinit std::atomic<bool> is_missing = false;
+  if (!is_missing && forward::real_library_if_available() == nullptr) is_missing = true;
+  return !is_missing;
+}
 
 Status attach_gpu([[maybe_unused]] Handle& handle) {
 #if DNNSHIM_HAS_CUDA
@@ -51,6 +59,7 @@ Status require_real_library(const Forwarding& forwarding) {
 
 Status prepare(cudnnContext& handle) {
   DNNSHIM_TRY(read_settings(handle.settings));
+  handle.finds_real_library = finds_real_library;
   fix_version_override();
   DNNSHIM_TRY(observe::start());
   DNNSHIM_TRY(require_real_library(handle.settings.forwarding));

@@ -19,9 +19,9 @@ class IndexMap {
     size_ *= length;
   }
 
-  std::int64_t size() const { return size_; }
+  constexpr std::int64_t size() const { return size_; }
 
-  std::int64_t offset(std::int64_t position) const {
+  constexpr std::int64_t offset(std::int64_t position) const {
     std::int64_t inner = 0;
     for (int d = rank_ - 1; d > 0; --d) {
       inner += position % lengths_[d] * strides_[d];

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "observe/graph/convolution_words.h"
+#include "ops/convolution/methods.h"
 #include "problems/values.h"
 #include "replay/convolution_problem.h"
 #include "replay/saved_inputs.h"
@@ -211,6 +212,12 @@ std::unique_ptr<Call> ConvolutionProblem::bind(Library& library) const {
 
 Words ConvolutionProblem::engines(Library& library) const {
   return is_legacy ? legacy_algorithms(*this, library) : job.engines(library);
+}
+
+std::string_view ConvolutionProblem::plan() const {
+  if (!is_legacy) return "forwarded";
+  return methods()[choose(given_to_library, kHopperFacts, job.engine.index == 0 ? 0 : kAnyWorkspace).method]
+      .name;
 }
 
 std::string ConvolutionProblem::call_source() const {

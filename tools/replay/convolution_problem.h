@@ -16,7 +16,7 @@ class ConvolutionProblem final : public Problem {
   std::unique_ptr<Referee> referee() const override;
   std::unique_ptr<Call> bind(Library& library) const override;
   Words engines(Library& library) const override;
-  std::string_view plan() const override { return "forwarded"; }
+  std::string_view plan() const override;
   std::string call_source() const override;
 
   // Where convolution::kImage, kFilter or kResult is among the tensors.

@@ -1,2 +1,17 @@
-add_library(dnnshim_convolution STATIC check.cpp cpu.cpp descriptor.cpp entry_points.cpp run.cpp search.cpp)
-target_link_libraries(dnnshim_convolution PUBLIC dnnshim_core)
+# Each method's folder adds its pure sources to the first target and, with CUDA, its kernels to the second.
+add_library(dnnshim_convolution_plan STATIC bias_plan.cpp methods.cpp wins.cpp)
+target_link_libraries(dnnshim_convolution_plan PUBLIC dnnshim_headers)
+if(DNNSHIM_HAS_CUDA)
+  add_library(dnnshim_convolution_kernels STATIC gpu.cpp gpu_timing.cpp partial_gradients.cu
+    bias_gradient.cu columns.cu)
+  target_link_libraries(dnnshim_convolution_kernels PUBLIC dnnshim_convolution_plan dnnshim_cuda)
+endif()
+
+add_subdirectory(general)
+
+add_library(dnnshim_convolution STATIC
+  algorithms.cpp check.cpp cpu.cpp descriptor.cpp entry_points.cpp route.cpp run.cpp search.cpp trials.cpp)
+target_link_libraries(dnnshim_convolution PUBLIC dnnshim_core dnnshim_convolution_plan)
+if(DNNSHIM_HAS_CUDA)
+  target_link_libraries(dnnshim_convolution PRIVATE dnnshim_convolution_kernels)
+endif()

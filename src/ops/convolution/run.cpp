@@ -1,25 +1,36 @@
 #include "ops/convolution/run.h"
 
-#include "core/required.h"
 #include "ops/convolution/cpu.h"
+
+#if DNNSHIM_HAS_CUDA
+#include "ops/convolution/gpu.h"
+#endif
 
 namespace dnnshim::convolution {
 
-Status require_ours(const Handle* handle) {
-  DNNSHIM_TRY(require_non_null({{"handle", handle}}));
-  const Settings& settings = handle->settings;
-  if (settings.forwarding.demands(Operation::convolution)) return leave_to_real();
-  if (settings.backend == Backend::cpu) {
-    // On this backend only a library named in DNNSHIM_CUDNN removes the obstacle.
-    return settings.forwarding.obstacle == nullptr ? leave_to_real() : Status{};
-  }
-  // A handle with a twin has a real library, so nobody would read the message that each call would allocate.
-  if (handle->twin.is_current.load(std::memory_order_relaxed)) return leave_to_real();
-  return not_supported("on a GPU dnnshim leaves convolution to the real cuDNN");
+Status run([[maybe_unused]] const Handle& handle, [[maybe_unused]] const Choice& choice,
+           const Problem& problem, const Operands& operands, [[maybe_unused]] void* workspace) {
+#if DNNSHIM_HAS_CUDA
+  if (handle.device) return run_on_gpu(choice, problem, operands, workspace, {*handle.device, handle.stream});
+#endif
+  run_on_cpu(problem, operands);
+  return {};
 }
 
-Status run(const Handle&, const Problem& problem, const Operands& operands) {
-  run_on_cpu(problem, operands);
+Status run([[maybe_unused]] const Handle& handle, const BiasGradient& gradient, const void* dy, void* db) {
+#if DNNSHIM_HAS_CUDA
+  if (handle.device) return run_on_gpu(gradient, dy, db, {*handle.device, handle.stream});
+#endif
+  run_on_cpu(gradient, dy, db);
+  return {};
+}
+
+Status write_columns([[maybe_unused]] const Handle& handle, const Problem& problem, const void* image,
+                     void* columns) {
+#if DNNSHIM_HAS_CUDA
+  if (handle.device) return write_columns_on_gpu(problem, image, columns, {*handle.device, handle.stream});
+#endif
+  write_columns_on_cpu(problem, image, columns);
   return {};
 }
 

@@ -1,31 +1,24 @@
 #include "ops/convolution/search.h"
 
 #include <algorithm>
-#include <chrono>
-#include <vector>
 
 #include "core/required.h"
-#include "ops/convolution/run.h"
+#include "ops/convolution/algorithms.h"
+#include "ops/convolution/route.h"
 
 namespace dnnshim::convolution {
 namespace {
 
-Status time_run(const Handle& handle, const Problem& problem, const Operands& operands, float& milliseconds) {
-  const auto start = std::chrono::steady_clock::now();
-  DNNSHIM_TRY(run(handle, problem, operands));
-  milliseconds = std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
-  return {};
-}
-
-Status time_on_zeros(const Handle& handle, const Described& described, const Problem& problem,
-                     float& milliseconds) {
-  std::array<std::vector<std::byte>, kTensors> zeros;
-  zeros[kImage].resize(described.image->bytes);
-  zeros[kFilter].resize(problem.shape(kFilter).elements() * size_of(problem.type));
-  zeros[kResult].resize(described.result->bytes);
-  const Operands operands{{zeros[kImage].data(), zeros[kFilter].data(), zeros[kResult].data()},
-                          zeros[problem.output()].data()};
-  return time_run(handle, problem, operands, milliseconds);
+// Successes come first, the fastest at their head. On a tie id 1 leads, since programs that want repeatable
+// gradients know id 0 as the one that adds with atomics.
+void rank(const Outcomes& outcomes, int count, Finding& finding) {
+  const auto& [best, frugal] = outcomes;
+  const bool frugal_leads = best.status != CUDNN_STATUS_SUCCESS || frugal.milliseconds < best.milliseconds;
+  // Second otherwise, unless the order is by time and it is slower.
+  const int frugal_place = frugal_leads ? 0 : frugal.milliseconds > best.milliseconds ? count - 1 : 1;
+  for (int place = 0, next = 1; place < count; ++place) {
+    finding.results[place] = place == frugal_place ? Ranked{kFrugalAlgorithm, frugal} : Ranked{next++, best};
+  }
 }
 
 }  // namespace
@@ -39,32 +32,43 @@ Status count_algorithms(cudnnHandle_t handle, Direction direction, int* count) {
 
 Status measure_workspace(cudnnHandle_t handle, const Described& described, int algorithm,
                          std::size_t* bytes) {
-  DNNSHIM_TRY(require_ours(handle));
+  DNNSHIM_TRY(require_ours(handle, described));
   DNNSHIM_TRY(require_non_null({{"bytes", bytes}}));
   Problem problem;
   DNNSHIM_TRY(check(described, problem));
-  DNNSHIM_TRY(require_algorithm(described.direction, algorithm));
-  *bytes = 0;
+  DNNSHIM_TRY(as_final(require_algorithm(described.direction, algorithm)));
+  *bytes = choice_of(*handle, problem, algorithm).workspace;
+  if (algorithm != kFrugalAlgorithm) remember_workspace(problem, *bytes);
   return {};
 }
 
-Status search(cudnnHandle_t handle, const Described& described, Trial trial, const Operands& operands,
-              int requested, const int* returned, const void* results, Finding& finding) {
-  DNNSHIM_TRY(require_ours(handle));
+Status search(cudnnHandle_t handle, const Described& described, const Trial& trial, int requested,
+              const int* returned, const void* results, Finding& finding) {
+  DNNSHIM_TRY(require_ours(handle, described));
   DNNSHIM_TRY(require_non_null({{"the place for the results", results}}));
   // cuDNN's _v7 calls take a null count, and a request for nothing.
-  if (trial != Trial::none) {
+  if (trial.kind != Trial::none) {
     DNNSHIM_TRY(require_non_null({{"the place for the count", returned}}));
     if (requested < 1) return bad_param(requested, " algorithms were asked for");
   }
-  if (trial == Trial::on_callers_memory) DNNSHIM_TRY(require_data(described, operands));
+  if (trial.kind == Trial::on_callers_memory) DNNSHIM_TRY(require_data(described, trial.operands));
   Problem problem;
   DNNSHIM_TRY(check(described, problem));
+
+  Outcomes outcomes{{choice_of(*handle, problem, kFrugalAlgorithm + 1)},
+                    {choice_of(*handle, problem, kFrugalAlgorithm)}};
+  remember_workspace(problem, outcomes.best.choice.workspace);
+  if (trial.kind == Trial::on_own_memory) {
+    DNNSHIM_TRY(time_on_zeros(*handle, described, problem, outcomes));
+  } else if (trial.kind == Trial::on_callers_memory) {
+    Operands operands = trial.operands;
+    operands.prior = {operands.output, problem.strides[problem.output()]};
+    DNNSHIM_TRY(time_on_callers_memory(*handle, problem, operands, trial.workspace, outcomes));
+  }
+  rank(outcomes, algorithm_count(described.direction), finding);
   finding.count = std::clamp(requested, 0, algorithm_count(described.direction));
   finding.math = described.convolution->math;
-  if (trial == Trial::none) return {};
-  return trial == Trial::on_own_memory ? time_on_zeros(*handle, described, problem, finding.milliseconds)
-                                       : time_run(*handle, problem, operands, finding.milliseconds);
+  return {};
 }
 
 }  // namespace dnnshim::convolution

@@ -6,23 +6,34 @@
 
 #include "core/status.h"
 #include "ops/convolution/check.h"
+#include "ops/convolution/trials.h"
 
 // The calls that choose an algorithm and size its workspace.
 namespace dnnshim::convolution {
 
-// What a search learns. It holds for every algorithm id.
+struct Ranked {
+  int algorithm = 0;
+  Outcome outcome;
+};
+
 struct Finding {
-  int count = 0;            // of the results to give
-  float milliseconds = -1;  // as in cuDNN, for what was not run
+  std::array<Ranked, CUDNN_CONVOLUTION_FWD_ALGO_COUNT> results;  // no direction has more ids
+  int count = 0;                                                 // of those to give
   cudnnMathType_t math = CUDNN_DEFAULT_MATH;
 };
 
-enum class Trial : std::uint8_t { none, on_own_memory, on_callers_memory };
+struct Trial {
+  enum Kind : std::uint8_t { none, on_own_memory, on_callers_memory };
+
+  Kind kind = none;
+  Operands operands = {};
+  Workspace workspace = {};
+};
 
 Status count_algorithms(cudnnHandle_t handle, Direction direction, int* count);
 Status measure_workspace(cudnnHandle_t handle, const Described& described, int algorithm, std::size_t* bytes);
-Status search(cudnnHandle_t handle, const Described& described, Trial trial, const Operands& operands,
-              int requested, const int* returned, const void* results, Finding& finding);
+Status search(cudnnHandle_t handle, const Described& described, const Trial& trial, int requested,
+              const int* returned, const void* results, Finding& finding);
 
 // The three directions' functions differ only in the order of their tensors and the type of their results.
 // `First` and `Second` are the inputs' descriptors.
@@ -44,24 +55,25 @@ class Queries {
   static Status suggest(cudnnHandle_t handle, First first, Second second,
                         cudnnConvolutionDescriptor_t convolution, Output output, int requested, int* returned,
                         Result* results) {
-    return report(handle, describe(first, second, convolution, output), Trial::none, {}, requested, returned,
+    return report(handle, describe(first, second, convolution, output), {Trial::none}, requested, returned,
                   results);
   }
 
   static Status find(cudnnHandle_t handle, First first, Second second,
                      cudnnConvolutionDescriptor_t convolution, Output output, int requested, int* returned,
                      Result* results) {
-    return report(handle, describe(first, second, convolution, output), Trial::on_own_memory, {}, requested,
+    return report(handle, describe(first, second, convolution, output), {Trial::on_own_memory}, requested,
                   returned, results);
   }
 
   static Status find_with(cudnnHandle_t handle, First first, const void* first_data, Second second,
                           const void* second_data, cudnnConvolutionDescriptor_t convolution, Output output,
-                          void* output_data, int requested, int* returned, Result* results, void*,
-                          std::size_t) {
+                          void* output_data, int requested, int* returned, Result* results, void* workspace,
+                          std::size_t workspace_bytes) {
     const auto [x, w, y] = by_part(first_data, second_data, output_data);
-    return report(handle, describe(first, second, convolution, output), Trial::on_callers_memory,
-                  {{x, w, y}, output_data}, requested, returned, results);
+    return report(handle, describe(first, second, convolution, output),
+                  {Trial::on_callers_memory, {{x, w, y}, output_data}, {workspace, workspace_bytes}},
+                  requested, returned, results);
   }
 
  private:
@@ -82,17 +94,20 @@ class Queries {
     return {kDirection, convolution, x, w, y};
   }
 
-  static Status report(cudnnHandle_t handle, const Described& described, Trial trial,
-                       const Operands& operands, int requested, int* returned, Result* results) {
+  static Status report(cudnnHandle_t handle, const Described& described, const Trial& trial, int requested,
+                       int* returned, Result* results) {
     Finding finding;
-    DNNSHIM_TRY(search(handle, described, trial, operands, requested, returned, results, finding));
+    DNNSHIM_TRY(search(handle, described, trial, requested, returned, results, finding));
     if (returned != nullptr) *returned = finding.count;
     for (int i = 0; i < finding.count; ++i) {
-      // Id 1 comes first: programs that want repeatable gradients know id 0 as the one that adds with
-      // atomics.
-      const auto algorithm = static_cast<Algorithm>(i < 2 ? 1 - i : i);
-      results[i] = {
-          algorithm, CUDNN_STATUS_SUCCESS, finding.milliseconds, 0, CUDNN_DETERMINISTIC, finding.math, {}};
+      const auto& [algorithm, outcome] = finding.results[i];
+      results[i] = {static_cast<Algorithm>(algorithm),
+                    outcome.status,
+                    outcome.milliseconds,
+                    outcome.choice.workspace,
+                    CUDNN_DETERMINISTIC,
+                    finding.math,
+                    {}};
     }
     return {};
   }

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/device_facts.h"
+#include "core/divisor.h"
+#include "core/index_map.h"
+#include "ops/convolution/operands.h"
+
+namespace dnnshim::convolution {
+
+// The call has no workspace, so one block or cluster takes a band of channels through all their positions.
+// A load is an element, or a vector of neighbouring channels or of neighbouring positions.
+struct BiasPlan {
+  static constexpr int kInnerRank = 3;
+  static constexpr int kMostLanes = 32;
+
+  bool is_vectorised = false;
+  int channels_per_load = 1;
+  int lanes = 1;  // threads side by side in a band, each with channels of its own
+  int threads = 32;
+  int cluster_blocks = 1;
+  int bands = 1;
+  int channels = 1;
+  std::int64_t channel_stride = 0;
+
+  // A channel's loads are slabs, each of which an int can count.
+  IndexMap slabs;
+  int slab_loads = 1;
+  std::array<Count, kInnerRank> sizes{};  // innermost first
+  std::array<std::int64_t, kInnerRank> strides{};
+
+  constexpr std::int64_t offset_in_slab(int load) const {
+    const Count::Split inner = sizes[0].split(load);
+    const Count::Split outer = sizes[1].split(inner.quotient);
+    return inner.remainder * strides[0] + outer.remainder * strides[1] + outer.quotient * strides[2];
+  }
+};
+
+BiasPlan plan_bias_gradient(const BiasGradient& gradient, bool starts_on_vector, const DeviceFacts& facts);
+
+}  // namespace dnnshim::convolution

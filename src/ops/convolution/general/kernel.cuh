@@ -1,0 +1,296 @@
+#pragma once
+
+#include "ops/convolution/epilogue.cuh"
+#include "ops/convolution/general/plan.h"
+
+// A block computes one tile of a product. Its rows and terms are located once, into tables in shared memory,
+// so an element costs two look-ups and no division, whatever the direction, rank and strides.
+namespace dnnshim::convolution::general {
+
+struct Call {
+  Plan plan;
+  std::int64_t first_block = 0;
+  const void* gathered = nullptr;
+  const void* plain = nullptr;
+  void* output = nullptr;  // or the first part, in the compute type, if the plan has several
+  std::int64_t part_stride = 0;
+  View output_view;
+  View prior_view;
+  Epilogue epilogue;
+};
+
+template <class T, int kColumns>
+class Tile {
+  using Real = cuda::RealFor<T>;
+  static constexpr int kDepth = 64 / sizeof(Real);
+  static constexpr int kThreadColumns = 4;
+  static constexpr int kRowLanes = kThreads / (kColumns / kThreadColumns);
+  static constexpr int kHalfRows = kTileRows / 2;
+  static constexpr int kRun = kHalfRows / kRowLanes;  // a thread's rows in each half
+  static constexpr int kGathers = kTileRows * kDepth / kThreads;
+  static constexpr int kReads = (kColumns * kDepth + kThreads - 1) / kThreads;
+  static constexpr int kSkew = 4;  // spreads the stores of neighbouring terms over the banks
+  // Any sum of offsets with one or two of these in it is negative.
+  static constexpr std::int64_t kAbsent = -(std::int64_t{1} << 62);
+
+ public:
+  // The tables have the rows or columns first, then a chunk of terms.
+  struct Shared {
+    union {
+      struct {
+        alignas(32) Real gathered[2][kDepth][kTileRows + kSkew];
+        alignas(32) Real plain[2][kDepth][kColumns + kSkew];
+      } factors;
+      Real sums[kHalfRows][kColumns + 1];
+    };
+    uint4 reach[kTileRows + kChunkTerms];  // w is 1 past the end
+    std::uint64_t gathered_offsets[kTileRows + kChunkTerms];
+    std::int64_t plain_offsets[kColumns + kChunkTerms];
+    std::int64_t output_offsets[kTileRows];
+    std::int64_t prior_offsets[kTileRows];
+    Space rows;
+    Space terms;
+  };
+
+  __device__ Tile(const Call& call, Shared& shared)
+      : call_(call), product_(call.plan.product), shared_(shared) {}
+
+  __device__ __forceinline__ void compute() {
+    if (!find_place()) return;
+    locate_rows_and_columns();
+    const Plan& plan = call_.plan;
+    const std::int64_t first = part_ * plan.part_terms;
+    const std::int64_t all = shared_.terms.size();
+    const std::int64_t end = plan.parts > 1 ? std::min(all, first + plan.part_terms) : all;
+    Real totals[2 * kRun][kThreadColumns] = {};
+    for (std::int64_t chunk = first; chunk < end; chunk += kChunkTerms) {
+      locate_term(chunk + threadIdx.x, end);
+      __syncthreads();
+      add_chunk(static_cast<int>(std::min(end - chunk, std::int64_t{kChunkTerms})), totals);
+    }
+    store(totals);
+  }
+
+ private:
+  // The elements of a slice of factors that a thread moves. They share a line (a row or column) or a term.
+  struct Share {
+    int line;
+    int term;
+    int line_step;
+    int term_step;
+  };
+
+  template <int kLines>
+  static __device__ Share share_of(bool along_terms) {
+    const int thread = threadIdx.x;
+    if (along_terms) return {thread / kDepth, thread % kDepth, kThreads / kDepth, 0};
+    return {thread % kLines, thread / kLines, 0, kThreads / kLines};
+  }
+
+  static __device__ std::int64_t take_digit(std::int64_t& number, std::int64_t base) {
+    if (base == 1) return 0;
+    const std::int64_t whole = number;
+    number /= base;
+    return whole - number * base;
+  }
+
+  static __device__ uint4 reach_of(const Site& site) {
+    return {static_cast<unsigned>(site.reach[0]), static_cast<unsigned>(site.reach[1]),
+            static_cast<unsigned>(site.reach[2]), 0};
+  }
+
+  // False if the block's phase has too few rows to reach its tile.
+  __device__ __forceinline__ bool find_place() {
+    std::int64_t block = call_.first_block + blockIdx.x;
+    first_column_ = take_digit(block, call_.plan.column_tiles) * kColumns;
+    const std::int64_t phase = take_digit(block, product_.phase_count());
+    group_ = take_digit(block, product_.groups);
+    first_row_ = take_digit(block, call_.plan.row_tiles) * kTileRows;
+    part_ = block;
+    if (threadIdx.x < kMaxAxes) {
+      const int a = threadIdx.x;
+      shared_.rows.axes[a] = product_.rows.axes[a];
+      shared_.terms.axes[a] = product_.terms.axes[a];
+      product_.enter_phase(phase, a, shared_.rows, shared_.terms);
+    } else if (threadIdx.x == kThreads - 1) {
+      shared_.rows.outers = product_.rows.outers;
+      shared_.rows.outers_are_inside = product_.rows.outers_are_inside;
+      shared_.terms.outers = product_.terms.outers;
+      shared_.terms.outers_are_inside = product_.terms.outers_are_inside;
+    }
+    __syncthreads();
+    return first_row_ < shared_.rows.size();
+  }
+
+  __device__ __forceinline__ void locate_rows_and_columns() {
+    if (const int row = threadIdx.x; row < kTileRows) {
+      shared_.reach[row] = {0, 0, 0, 1};
+      if (first_row_ + row >= shared_.rows.size()) return;
+      const Site site = locate(shared_.rows, first_row_ + row);
+      const View& gathered = product_.gathered_by_row;
+      shared_.reach[row] = reach_of(site);
+      shared_.gathered_offsets[row] = gathered.offset(site.outer, site.reach) + group_ * gathered.group;
+      shared_.output_offsets[row] = call_.output_view.offset(site.outer, site.index);
+      shared_.prior_offsets[row] = call_.prior_view.offset(site.outer, site.index);
+    } else if (const int column = row - kTileRows; column < kColumns) {
+      const std::int64_t offset =
+          (first_column_ + column) * product_.plain.column + group_ * product_.plain.group;
+      shared_.plain_offsets[column] = first_column_ + column < product_.columns ? offset : kAbsent;
+    }
+  }
+
+  __device__ __forceinline__ void locate_term(std::int64_t term, std::int64_t end) {
+    shared_.reach[kTileRows + threadIdx.x] = {0, 0, 0, 1};
+    shared_.plain_offsets[kColumns + threadIdx.x] = kAbsent;
+    if (term >= end) return;
+    const Site site = locate(shared_.terms, term);
+    shared_.reach[kTileRows + threadIdx.x] = reach_of(site);
+    shared_.gathered_offsets[kTileRows + threadIdx.x] =
+        product_.gathered_by_term.offset(site.outer, site.reach);
+    shared_.plain_offsets[kColumns + threadIdx.x] = product_.plain.offset(site.outer, site.index);
+  }
+
+  // Coordinates are added modulo 2^32, which takes none from outside the tensor to inside it.
+  __device__ __forceinline__ void gather(const Share& share, int first_term, T (&values)[kGathers]) const {
+    const int term = kTileRows + first_term + share.term;
+    const int fixed = share.term_step == 0 ? term : share.line;
+    int moving = share.term_step == 0 ? share.line : term;
+    const uint4 base = shared_.reach[fixed];
+    const std::uint64_t start = shared_.gathered_offsets[fixed];
+#pragma unroll
+    for (int i = 0; i < kGathers; ++i, moving += share.line_step + share.term_step) {
+      const uint4 reach = shared_.reach[moving];
+      const T* address = static_cast<const T*>(call_.gathered) + (start + shared_.gathered_offsets[moving]);
+      const bool exists = (base.x + reach.x < product_.extent[0]) & (base.y + reach.y < product_.extent[1]) &
+                          (base.z + reach.z < product_.extent[2]) & ((base.w | reach.w) == 0);
+      values[i] = exists ? *address : T(0.0F);
+    }
+  }
+
+  // A slim tile of f64 has fewer plain factors in a slice than the block has threads.
+  static __device__ bool has_plain_factors(const Share& share) {
+    return kColumns * kDepth >= kThreads || (share.line < kColumns && share.term < kDepth);
+  }
+
+  __device__ __forceinline__ void read(const Share& share, int first_term, T (&values)[kReads]) const {
+    if (!has_plain_factors(share)) return;
+#pragma unroll
+    for (int i = 0; i < kReads; ++i) {
+      const std::int64_t offset =
+          shared_.plain_offsets[share.line + i * share.line_step] +
+          shared_.plain_offsets[kColumns + first_term + share.term + i * share.term_step];
+      values[i] = offset >= 0 ? static_cast<const T*>(call_.plain)[offset] : T(0.0F);
+    }
+  }
+
+  template <int kCount, int kPitch>
+  static __device__ __forceinline__ void put(const Share& share, const T (&values)[kCount],
+                                             Real (&slice)[kDepth][kPitch]) {
+    Real* first = &slice[share.term][share.line];
+    const int step = share.term_step * kPitch + share.line_step;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) first[i * step] = cuda::widened(values[i]);
+  }
+
+  template <int kCount>
+  struct alignas(kCount * sizeof(Real)) Neighbours {
+    Real values[kCount];
+  };
+
+  __device__ __forceinline__ void multiply(int buffer, Real (&sums)[2 * kRun][kThreadColumns]) const {
+    const int row = threadIdx.x % kRowLanes * kRun;
+    const int column = threadIdx.x / kRowLanes * kThreadColumns;
+#pragma unroll
+    for (int term = 0; term < kDepth; ++term) {
+      const auto plain =
+          *reinterpret_cast<const Neighbours<kThreadColumns>*>(&shared_.factors.plain[buffer][term][column]);
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const auto gathered = *reinterpret_cast<const Neighbours<kRun>*>(
+            &shared_.factors.gathered[buffer][term][half * kHalfRows + row]);
+#pragma unroll
+        for (int i = 0; i < kRun * kThreadColumns; ++i) {
+          Real& sum = sums[half * kRun + i / kThreadColumns][i % kThreadColumns];
+          sum = fma(gathered.values[i / kThreadColumns], plain.values[i % kThreadColumns], sum);
+        }
+      }
+    }
+  }
+
+  // Each slice is loaded while the one before is multiplied. Ends with a barrier.
+  __device__ __forceinline__ void add_chunk(int terms, Real (&totals)[2 * kRun][kThreadColumns]) {
+    const Share gathered_share = share_of<kTileRows>(call_.plan.gathers_along_terms);
+    const Share plain_share = share_of<kColumns>(call_.plan.reads_along_terms);
+    Real sums[2 * kRun][kThreadColumns] = {};
+#pragma unroll 1
+    for (int next = 0, buffer = 0; next < terms + kDepth; next += kDepth, buffer ^= 1) {
+      T gathered[kGathers];
+      T plain[kReads];
+      if (next < terms) {
+        gather(gathered_share, next, gathered);
+        read(plain_share, next, plain);
+      }
+      if (next > 0) multiply(buffer ^ 1, sums);
+      if (next < terms) {
+        put(gathered_share, gathered, shared_.factors.gathered[buffer]);
+        if (has_plain_factors(plain_share)) put(plain_share, plain, shared_.factors.plain[buffer]);
+      }
+      __syncthreads();
+    }
+#pragma unroll
+    for (int i = 0; i < 2 * kRun * kThreadColumns; ++i)
+      totals[i / kThreadColumns][i % kThreadColumns] += sums[i / kThreadColumns][i % kThreadColumns];
+  }
+
+  // Through shared memory, half of the rows at a time, so that threads can follow the output's layout.
+  __device__ __forceinline__ void store(const Real (&totals)[2 * kRun][kThreadColumns]) {
+    const int row = threadIdx.x % kRowLanes * kRun;
+    const int column = threadIdx.x / kRowLanes * kThreadColumns;
+#pragma unroll 1
+    for (int half = 0; half < 2; ++half) {
+#pragma unroll
+      for (int i = 0; i < kRun * kThreadColumns; ++i) {
+        const int r = i / kThreadColumns;
+        const int c = i % kThreadColumns;
+        shared_.sums[row + r][column + c] = half == 0 ? totals[r][c] : totals[kRun + r][c];
+      }
+      __syncthreads();
+#pragma unroll 2
+      for (int i = threadIdx.x; i < kHalfRows * kColumns; i += kThreads) {
+        const int r = call_.plan.stores_along_columns ? i / kColumns : i % kHalfRows;
+        const int c = call_.plan.stores_along_columns ? i % kColumns : i / kHalfRows;
+        store_one(half * kHalfRows + r, first_column_ + c, shared_.sums[r][c]);
+      }
+      __syncthreads();
+    }
+  }
+
+  __device__ __forceinline__ void store_one(int row, std::int64_t column, Real sum) const {
+    if (shared_.reach[row].w != 0 || column >= product_.columns) return;
+    const std::int64_t channel = group_ * product_.columns + column;
+    const std::int64_t offset = shared_.output_offsets[row] + channel * call_.output_view.column;
+    if (call_.plan.parts > 1) {
+      static_cast<Real*>(call_.output)[part_ * call_.part_stride + offset] = sum;
+    } else {
+      const std::int64_t prior_offset = shared_.prior_offsets[row] + channel * call_.prior_view.column;
+      static_cast<T*>(call_.output)[offset] = call_.epilogue.template finish<T>(sum, prior_offset, channel);
+    }
+  }
+
+  const Call& call_;
+  const Product& product_;
+  Shared& shared_;
+  std::int64_t first_row_;
+  std::int64_t first_column_;
+  std::int64_t group_;
+  std::int64_t part_;
+};
+
+template <class T, int kColumns>
+__global__ void __launch_bounds__(kThreads, sizeof(T) == 8 ? 1 : 2)
+    multiply_tiles(const __grid_constant__ Call call) {
+  using Work = Tile<T, kColumns>;
+  Work(call, *cuda::dynamic_shared<typename Work::Shared>()).compute();
+}
+
+}  // namespace dnnshim::convolution::general

@@ -1,0 +1,36 @@
+#include "ops/convolution/gpu.h"
+
+#include <cstdint>
+
+namespace dnnshim::convolution {
+
+#define DNNSHIM_METHOD(name)                                                 \
+  namespace name {                                                           \
+  Status launch(const Problem&, const Operands&, void*, const cuda::Queue&); \
+  }
+#include "ops/convolution/methods.def"
+#undef DNNSHIM_METHOD
+
+Status launch_method(const Choice& choice, const Problem& problem, const Operands& operands, void* workspace,
+                     const cuda::Queue& queue) {
+  static constexpr Status (*kLaunches[])(const Problem&, const Operands&, void*, const cuda::Queue&) = {
+#define DNNSHIM_METHOD(name) name::launch,
+#include "ops/convolution/methods.def"
+#undef DNNSHIM_METHOD
+  };
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(workspace) % kWorkspaceAlignment;
+  void* aligned = choice.workspace == 0 ? nullptr : static_cast<std::byte*>(workspace) + skipped;
+  return kLaunches[choice.method](problem, operands, aligned, queue);
+}
+
+Status run_on_gpu(Choice choice, const Problem& problem, const Operands& operands, void* workspace,
+                  const cuda::Queue& queue) {
+  const std::size_t room = choice.workspace;
+  for (;;) {
+    Status status = launch_method(choice, problem, operands, workspace, queue);
+    if (status.source() != Status::Source::declined || choice.method + 1 == methods().size()) return status;
+    choice = choose(problem, queue.device.facts, room, choice.method + 1);
+  }
+}
+
+}  // namespace dnnshim::convolution

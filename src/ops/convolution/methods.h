@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ops/convolution/method.h"
+
+// The rows of methods.def, and the choice among them. Nothing here needs CUDA.
+namespace dnnshim::convolution {
+
+struct Method {
+  std::string_view name;
+  Demand (*demand)(const Problem&, const DeviceFacts&);
+};
+
+std::span<const Method> methods();
+
+struct Choice {
+  std::size_t method = 0;     // its place among the methods
+  std::size_t workspace = 0;  // as asked of a caller: the demand, and room to align it
+};
+
+inline constexpr std::size_t kAnyWorkspace = ~std::size_t{0};
+
+// The best method from `first` on that takes the problem and can do with a workspace of this size.
+Choice choose(const Problem& problem, const DeviceFacts& facts, std::size_t workspace = kAnyWorkspace,
+              std::size_t first = 0);
+
+}  // namespace dnnshim::convolution

@@ -1,0 +1,34 @@
+#include "ops/convolution/route.h"
+
+#include "core/backend.h"
+#include "cuda/device.h"
+#include "ops/convolution/wins.h"
+
+namespace dnnshim::convolution {
+namespace {
+
+// On the CPU backend only a library named in DNNSHIM_CUDNN removes the obstacle.
+bool has_rival(const Handle& handle) {
+  if (handle.settings.forwarding.obstacle != nullptr) return false;
+  return handle.settings.backend == Backend::cpu || handle.finds_real_library();
+}
+
+}  // namespace
+
+Status require_ours(const Handle* handle) {
+  DNNSHIM_TRY(dnnshim::require_ours(handle, Operation::convolution));
+  return has_rival(*handle) ? leave_to_real() : Status{};
+}
+
+Status require_ours(const Handle* handle, const Described& described) {
+  DNNSHIM_TRY(dnnshim::require_ours(handle, Operation::convolution));
+  if (!has_rival(*handle)) return {};
+  Problem problem;
+  const bool wins = handle->device != nullptr && check(described, problem).ok() &&
+                    beats_cudnn(problem, handle->device->facts);
+  return wins ? Status{} : leave_to_real();
+}
+
+Status as_final(const Status& status) { return {status.code(), status.message()}; }
+
+}  // namespace dnnshim::convolution

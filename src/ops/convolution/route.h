@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/handle.h"
+#include "ops/convolution/check.h"
+
+// Who convolves. Every call, query and search asks this first.
+namespace dnnshim::convolution {
+
+// Declines a call that has no convolution to judge by, if there is a real library.
+Status require_ours(const Handle* handle);
+
+// With a real library, keeps only the layers on which our kernels were measured to win. The answer depends on
+// nothing that a program may change between a query and the call, such as the batch or the math type. So an
+// algorithm or a workspace size from one library is never given to the other.
+Status require_ours(const Handle* handle, const Described& described);
+
+// For a refusal of a problem whose algorithm and workspace are ours, so that it is not forwarded.
+Status as_final(const Status& status);
+
+}  // namespace dnnshim::convolution

@@ -1,0 +1,76 @@
+#include "ops/convolution/trials.h"
+
+#include <chrono>
+#include <memory>
+
+#include "ops/convolution/cpu.h"
+
+#if DNNSHIM_HAS_CUDA
+#include "ops/convolution/gpu_timing.h"
+#endif
+
+namespace dnnshim::convolution {
+namespace {
+
+bool can_wait_for([[maybe_unused]] const Handle& handle) {
+#if DNNSHIM_HAS_CUDA
+  if (handle.device) return !is_being_captured(handle.stream);
+#endif
+  return true;
+}
+
+std::shared_ptr<void> zeros_on_backend([[maybe_unused]] const Handle& handle, std::size_t bytes) {
+#if DNNSHIM_HAS_CUDA
+  if (handle.device) return allocate_zeros(bytes, handle.stream);
+#endif
+  return std::make_unique<std::byte[]>(bytes);
+}
+
+Status time_run([[maybe_unused]] const Handle& handle, const Problem& problem, const Operands& operands,
+                [[maybe_unused]] void* workspace, Outcome& outcome) {
+#if DNNSHIM_HAS_CUDA
+  if (handle.device) {
+    return time_on_gpu(outcome.choice, problem, operands, workspace, {*handle.device, handle.stream},
+                       outcome.milliseconds);
+  }
+#endif
+  const auto start = std::chrono::steady_clock::now();
+  run_on_cpu(problem, operands);
+  outcome.milliseconds =
+      std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return {};
+}
+
+}  // namespace
+
+Status time_on_callers_memory(const Handle& handle, const Problem& problem, const Operands& operands,
+                              const Workspace& workspace, Outcomes& outcomes) {
+  auto& [best, frugal] = outcomes;
+  if (best.choice.workspace > (workspace.data == nullptr ? 0 : workspace.bytes))
+    best.status = CUDNN_STATUS_ALLOC_FAILED;
+  if (!can_wait_for(handle)) return {};
+  DNNSHIM_TRY(time_run(handle, problem, operands, nullptr, frugal));
+  if (best.choice.method == frugal.choice.method)
+    best = frugal;
+  else if (best.status == CUDNN_STATUS_SUCCESS)
+    return time_run(handle, problem, operands, workspace.data, best);
+  return {};
+}
+
+Status time_on_zeros(const Handle& handle, const Described& described, const Problem& problem,
+                     Outcomes& outcomes) {
+  if (!can_wait_for(handle)) return {};
+  const std::array<std::shared_ptr<void>, kTensors> zeros{
+      zeros_on_backend(handle, described.image->bytes),
+      zeros_on_backend(handle, problem.shape(kFilter).elements() * size_of(problem.type)),
+      zeros_on_backend(handle, described.result->bytes)};
+  if (!zeros[kImage] || !zeros[kFilter] || !zeros[kResult]) return {};
+  const std::size_t bytes = outcomes.best.choice.workspace;
+  const std::shared_ptr<void> workspace = bytes == 0 ? nullptr : zeros_on_backend(handle, bytes);
+  Operands operands{{zeros[kImage].get(), zeros[kFilter].get(), zeros[kResult].get()},
+                    zeros[problem.output()].get()};
+  operands.prior = {operands.output, problem.strides[problem.output()]};
+  return time_on_callers_memory(handle, problem, operands, {workspace.get(), bytes}, outcomes);
+}
+
+}  // namespace dnnshim::convolution

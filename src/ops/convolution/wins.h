@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/device_facts.h"
+#include "ops/convolution/problem.h"
+
+namespace dnnshim::convolution {
+
+// Whether the layer is of a class on which our kernels were measured to beat cuDNN's.
+// The batch, the math type and the scaling play no part.
+bool beats_cudnn(const Problem& problem, const DeviceFacts& facts);
+
+}  // namespace dnnshim::convolution
