@@ -53,10 +53,7 @@ refuses "valid values: auto, off, all" --forward sometimes -- client add
 refuses "is dnnshim" --cudnn "$shim" -- client add
 refuses "a size in bytes" --file-cap lots -- client add
 refuses "needs --record" --record-inputs 1M -- client add
-refuses "cannot write" --record missing/file -- client add
 refuses "named for two outputs" --trace same --record same -- client add
 echo precious >train.py
 refuses "is no earlier output" --watch train.py client add
 equal "$(cat train.py)" precious
-exits 1 env DNNSHIM_TRACE=missing/file client add
-printed "cudnnCreate: DNNSHIM_TRACE: cannot write $work/missing/file"

@@ -19,9 +19,9 @@ namespace {
 bool write_tensor(const std::string& path, std::string_view bytes) {
   const std::string draft = concat(path, ".", syscall(SYS_gettid));
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0) return false;
-  const bool written = write_all(file, kTensorFileHeader) && write_all(file, bytes);
-  if (close(file) == 0 && written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+  const bool written = file >= 0 && write_all(file, kTensorFileHeader) && write_all(file, bytes);
+  if (file >= 0 && close(file) == 0 && written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+  tell_of_unwritable(path);
   unlink(draft.c_str());
   return false;
 }

@@ -27,11 +27,11 @@ std::string event_opening(const Call& call, cudaStream_t stream, std::string_vie
 
 }  // namespace
 
-Status Ledger::open(const Options& options) {
-  DNNSHIM_TRY(trace_.open(Output::trace, options));
-  DNNSHIM_TRY(profile_.file.open(Output::profile, options));
-  DNNSHIM_TRY(timeline_.open(Output::timeline, options));
-  return record_.file.open(Output::record, options);
+void Ledger::open(const Options& options) {
+  trace_.open(Output::trace, options);
+  profile_.file.open(Output::profile, options);
+  timeline_.open(Output::timeline, options);
+  record_.file.open(Output::record, options);
 }
 
 void Ledger::before(Entry& entry) {

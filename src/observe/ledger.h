@@ -27,7 +27,7 @@ class Ledger {
   explicit Ledger(const Options& options)
       : store_(options.path(Output::record), options.recorded_inputs_cap) {}
 
-  Status open(const Options& options);
+  void open(const Options& options);
 
   void before(Entry& entry);
   void after(Entry& entry, cudnnStatus_t status, std::string_view server);
@@ -38,7 +38,7 @@ class Ledger {
   void wait_for_timings();
 
   // Empty if there is no profile.
-  const std::string& profile_path() const { return profile_.file.path(); }
+  std::string profile_path() const { return profile_.file.is_open() ? profile_.file.path() : ""; }
 
  private:
   bool is_timing() const { return profile_.file.is_open() || record_.file.is_open(); }

@@ -59,7 +59,7 @@ void finish() {
   if (observers == nullptr) return;
   attempt([observers] {
     observers->ledger.wait_for_timings();
-    const std::string& profile = observers->ledger.profile_path();
+    const std::string profile = observers->ledger.profile_path();
     if (!profile.empty() && read_variable(kRunFolderVariable).empty()) print_profile(profile);
   });
 }
@@ -69,8 +69,10 @@ Observers* make_observers() {
   Options options;
   Status status = read_options(options);
   auto* observers = new Observers(options);
-  if (status.ok()) status = observers->ledger.open(options);
-  if (status.ok()) status = observers->watch.open(options);
+  if (status.ok()) {
+    observers->ledger.open(options);
+    observers->watch.open(options);
+  }
   may_be_on = status.ok() && options.wants_any();
   observers->failure = std::move(status);
   return observers;

@@ -4,12 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "core/status.h"
+#include "core/text.h"
 #include "observe/options.h"
 
 namespace dnnshim::observe {
 
 // A file of this process alone. Nothing is buffered, so it is whole whenever the process is killed.
+// Failing to write is never the program's problem: the user is told, and the file takes no more.
 class OutputFile {
  public:
   OutputFile() = default;
@@ -18,7 +19,7 @@ class OutputFile {
 
   // Never replaces a file, which may be another process's: if the path is taken, it adds the process's
   // number.
-  Status open(Output output, const Options& options);
+  void open(Output output, const Options& options);
 
   bool is_open() const { return file_ >= 0; }
   bool is_full() const { return is_full_; }
@@ -31,15 +32,23 @@ class OutputFile {
   void overwrite(std::int64_t offset, std::string_view text);
 
  private:
+  bool write_at(std::int64_t offset, std::string_view text) const;
+
   int file_ = -1;
   Output output_ = Output::trace;
   std::string path_;
   std::int64_t size_ = 0;  // without the timeline's closing bracket
   std::int64_t cap_ = 0;
+  std::int64_t system_cap_ = 0;  // past which a write raises SIGXFSZ
   bool is_full_ = false;
+  bool has_failed_ = false;
 };
 
+// Raises no signal, whether the file is too large or a pipe has lost its reader.
 bool write_all(int file, std::string_view text);
+
+// Gives errno as the cause. Only the first call of a process speaks, since a full disk fails every file.
+void tell_of_unwritable(const std::string& path);
 
 // One line on standard error. Only for a user who has asked to observe.
 void tell_user(std::string_view message);

@@ -33,7 +33,7 @@ class Watch {
 
   explicit Watch(const Options& options) : store_(options.path(Output::watch), options.file_cap) {}
 
-  Status open(const Options& options) { return file_.open(Output::watch, options); }
+  void open(const Options& options) { file_.open(Output::watch, options); }
   bool is_on() const { return file_.is_open(); }
 
   static void before(Subject& subject);

@@ -68,7 +68,10 @@ void concatenate(const Format& format, const Words& parts, const std::string& pa
     merged << text.substr(body, end - body);
   }
   if (is_timeline) merged << kTimelineEnd;
-  if (!merged.flush()) throw Error("cannot write ", draft);
+  if (!merged.flush()) {
+    unlink(draft.c_str());
+    throw Error("cannot write ", draft, ", so each process's part stays in a file of its own");
+  }
   std::filesystem::rename(draft, path);
 }
 
@@ -106,24 +109,37 @@ std::string summary_of(Output output, const std::string& path) {
   return concat(findings, findings == 1 ? " finding" : " findings", " of the watch in ", path);
 }
 
+// A job may have waited hours for its turn, so it runs without the output.
+void drop_if_unwritable(const Format& format, Options& options) {
+  std::string& path = options.paths[static_cast<std::size_t>(format.output)];
+  try {
+    check_writable(path);
+  } catch (const Error& error) {
+    note(concat("dnnshim: ", error.what(), "; the program goes on"));
+    path.clear();
+    if (format.variable != nullptr) unsetenv(format.variable);
+    if (format.output == Output::profile) options.paths[static_cast<std::size_t>(Output::timeline)].clear();
+  }
+}
+
 }  // namespace
 
-void prepare_outputs(const Options& options) {
+void prepare_outputs(Options& options) {
   Words paths;
   for (const Format& format : kFormats) {
+    if (is_to_file(options, format)) drop_if_unwritable(format, options);
     if (!is_to_file(options, format)) continue;
     const std::string& path = options.path(format.output);
     if (is_among(real_path(path), paths)) throw Error(path, " is named for two outputs");
-    const bool is_replaceable = is_file(path) && (std::filesystem::is_empty(path) || is_a(format, path));
-    if (std::filesystem::exists(path) && !is_replaceable) {
+    if (is_file(path) && !std::filesystem::is_empty(path) && !is_a(format, path)) {
       throw Error(path, " exists and is no earlier output of this kind; remove it, or choose another path");
     }
-    check_writable(path);
     paths.push_back(real_path(path));
     if (format.variable != nullptr) setenv(format.variable, path.c_str(), 1);
   }
   for (const Format& format : kFormats) {
-    if (is_to_file(options, format)) unlink(options.path(format.output).c_str());
+    const std::string& path = options.path(format.output);
+    if (is_to_file(options, format) && is_file(path)) unlink(path.c_str());
   }
 }
 

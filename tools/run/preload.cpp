@@ -61,6 +61,7 @@ void arrange_preload(const std::string& shim, const std::string& scratch_folder)
   std::string library = shim;
   // The loader splits its lists at these, and knows no quoting.
   if (shim.find_first_of(" :;$") != std::string::npos) {
+    if (scratch_folder.empty()) throw Error("the loader cannot take the path ", shim, "; set TMPDIR");
     std::filesystem::create_directory_symlink(folder_of(shim), scratch_folder + "/lib");
     library = concat(scratch_folder, "/lib/", name_of(shim));
   }

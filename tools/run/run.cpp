@@ -16,11 +16,15 @@
 namespace dnnshim::harness {
 namespace {
 
-// Where the program's processes leave word of themselves.
+// Where the program's processes leave word of themselves. Its path is empty if it could not be made.
 class RunFolder {
  public:
-  RunFolder() : path_(real_path(std::filesystem::temp_directory_path() / "dnnshim-XXXXXX")) {
-    if (mkdtemp(path_.data()) == nullptr) throw Error("cannot make the folder ", path_, "; set TMPDIR");
+  RunFolder() {
+    const std::string chosen = environment_value("TMPDIR");
+    const std::string wanted = real_path(concat(chosen.empty() ? "/tmp" : chosen, "/dnnshim-XXXXXX"));
+    if (mkdtemp((path_ = wanted).data()) != nullptr) return;
+    note(concat("dnnshim: cannot make the folder ", wanted, ", so there will be no summary; set TMPDIR"));
+    path_.clear();
   }
   RunFolder(const RunFolder&) = delete;
   ~RunFolder() {
@@ -80,7 +84,7 @@ int run_and_report(const RunOptions& options) {
   setenv(observe::kRunFolderVariable, folder.path().c_str(), 1);
   arrange_preload(shim, folder.path());
   const int wait_status = run_child(options.command);
-  report(folder, observed, program);
+  if (!folder.path().empty()) report(folder, observed, program);
   return wait_status;
 }
 
