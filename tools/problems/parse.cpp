@@ -4,45 +4,56 @@
 
 #include "problems/edges.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace dnnshim::harness {
 namespace {
 
-constexpr std::size_t kMostProblems = 1'000'000;
 constexpr std::string_view kEdges = "edges";
 constexpr std::int64_t kEdgeSearchElements = 1 << 22;
 
 // Takes out the spaces that do not separate fields, as in `dims = 1, 10, 1, 1`.
 std::string tighten(std::string_view line) {
+  check_line_length(line.size());
   std::string text = join(split(replace_all(lower_case(line), "\u00d7", "x"), " \t\r\n\"'"), " ");
   for (const std::string mark : {"=", ",", "*", "}", ")", "]"}) text = replace_all(text, " " + mark, mark);
   for (const std::string mark : {"=", ",", "*", "{", "(", "["}) text = replace_all(text, mark + " ", mark);
   return replace_all(text, " x ", "x");
 }
 
-// a{b,c}d{e,f} gives abde, abdf, acde and acdf.
-Words expand_braces(const std::string& value) {
-  const std::size_t open = value.find('{');
-  const std::size_t close = value.find('}');
-  if (open == std::string::npos && close == std::string::npos) return {value};
-  if (close == std::string::npos || close < open || value.find('{', open + 1) < close) {
-    throw Error("the braces in '", value, "' do not pair up; write a list as {a,b,c}");
+// A value is one choice from each of its parts: a{b,c}d has a, b or c, and d.
+std::vector<Words> parts_of(const Key& key, std::string_view value) {
+  const bool bare_list = key.kind == Key::Kind::word && !contains(value, "{");
+  if (value.empty() || (bare_list && value.find_first_not_of(',') == value.npos))
+    throw Error(key.name, " has no value");
+  if (bare_list) return {split(value, ",")};
+  std::vector<Words> parts;
+  for (std::string_view rest = value;;) {
+    const std::size_t open = rest.find('{');
+    const std::size_t close = rest.find('}');
+    parts.push_back({std::string(rest.substr(0, open))});
+    if (open == rest.npos && close == rest.npos) return parts;
+    if (close == rest.npos || close < open || rest.find('{', open + 1) < close)
+      throw Error("the braces in '", value, "' do not pair up; write a list as {a,b,c}");
+    parts.push_back(split(rest.substr(open + 1, close - open - 1), ","));
+    if (parts.back().empty()) throw Error("the list in '", value, "' is empty");
+    rest.remove_prefix(close + 1);
   }
-  const Words items = split(value.substr(open + 1, close - open - 1), ",");
-  const Words tails = expand_braces(value.substr(close + 1));
-  if (items.empty()) throw Error("the list in '", value, "' is empty");
-  if (items.size() * tails.size() > kMostProblems) throw Error("'", value, "' expands too far");
-  Words values;
-  for (const std::string& item : items) {
-    for (const std::string& tail : tails) values.push_back(concat(value.substr(0, open), item, tail));
-  }
-  return values;
 }
 
-Words values_of(const Key& key, const std::string& text) {
-  const bool bare_list = key.kind == Key::Kind::word && !contains(text, "{");
-  Words values = bare_list ? split(text, ",") : expand_braces(text);
-  if (text.empty() || values.empty()) throw Error(key.name, " has no value");
+Words values_of(const Key& key, const std::vector<Words>& parts) {
+  Words values{""};
+  for (const Words& choices : parts) {
+    if (choices.size() == 1) {
+      for (std::string& value : values) value += choices.front();
+      continue;
+    }
+    Words longer;
+    for (const std::string& start : values) {
+      for (const std::string& choice : choices) longer.push_back(start + choice);
+    }
+    values = std::move(longer);
+  }
   for (std::string& value : values) {
     if (key.kind != Key::Kind::dims || !contains(value, kEdges)) value = canonical_value(key, value);
   }
@@ -73,42 +84,82 @@ void add_problems(const Operation& operation, Fields fields, Problems& problems)
   }
 }
 
-}  // namespace
-
-Problems parse_problems(std::string_view line) {
-  const Words words = split(tighten(line), " ");
-  if (words.empty()) throw Error("the problem is empty");
-  const Operation& operation = operation_named(usual_spelling(words.front()));
-
-  std::vector<Fields> combinations = {default_fields(operation)};
-  Words given;
-  for (auto word = words.begin() + 1; word != words.end(); ++word) {
-    const std::size_t equals = word->find('=');
-    if (equals == std::string::npos) throw Error("'", *word, "' is not of the form key=value");
-    const Key& key = key_named(operation, word->substr(0, equals));
-    if (is_among(key.name, given)) throw Error(key.name, " is given twice; a list is written '{a,b}'");
-    given.push_back(key.name);
-
-    const Words values = values_of(key, word->substr(equals + 1));
-    if (combinations.size() * values.size() > kMostProblems) {
-      throw Error("the lists expand to more than ", kMostProblems, " problems");
+// A line taken apart, with its lists not yet expanded.
+struct Lists {
+  explicit Lists(std::string_view line) {
+    const Words words = split(tighten(line), " ");
+    if (words.empty()) throw Error("the problem is empty");
+    operation = &operation_named(usual_spelling(words.front()));
+    for (auto word = words.begin() + 1; word != words.end(); ++word) {
+      const std::size_t equals = word->find('=');
+      if (equals == std::string::npos) throw Error("'", *word, "' is not of the form key=value");
+      const Key& key = key_named(*operation, word->substr(0, equals));
+      if (std::ranges::count(given, &key, &Given::key) > 0)
+        throw Error(key.name, " is given twice; a list is written '{a,b}'");
+      given.push_back({&key, parts_of(key, std::string_view(*word).substr(equals + 1))});
     }
-    std::vector<Fields> longer;
-    for (const Fields& fields : combinations) {
-      for (const std::string& value : values) longer.emplace_back(fields).values[key.name] = value;
-    }
-    combinations = std::move(longer);
   }
 
+  struct Given {
+    const Key* key;
+    std::vector<Words> parts;
+  };
+
+  const Operation* operation;
+  std::vector<Given> given;
+};
+
+}  // namespace
+
+void check_line_length(std::size_t bytes) {
+  if (bytes > kMostLineBytes)
+    throw Error("the line is longer than the limit of ", bytes_text(kMostLineBytes));
+}
+
+void Expansion::add(std::string_view line) {
+  std::size_t problems = 1;
+  std::size_t bytes = 0;  // of the longest
+  for (const Lists lists(line); const Lists::Given& given : lists.given) {
+    for (const Words& choices : given.parts) {
+      problems = std::min(problems * choices.size(), kMostProblems + 1);
+      bytes += std::ranges::max_element(choices, {}, &std::string::size)->size();
+    }
+  }
+  problems_ += problems;
+  bytes_ += problems * bytes;
+  if (problems_ > kMostProblems) throw Error("the lists expand to more than ", kMostProblems, " problems");
+  if (bytes_ > kMostExpandedBytes)
+    throw Error("the lists expand to more than ", bytes_text(kMostExpandedBytes));
+}
+
+Problems parse_problems(std::string_view line) {
+  Expansion().add(line);
+  const Lists lists(line);
+  std::vector<Words> values;
+  values.reserve(lists.given.size());
+  for (const Lists::Given& given : lists.given) values.push_back(values_of(*given.key, given.parts));
+
+  // The last key changes fastest.
   Problems problems;
-  for (const Fields& fields : combinations) add_problems(operation, fields, problems);
+  Fields fields = default_fields(*lists.operation);
+  std::vector<std::size_t> at(values.size());
+  for (bool is_done = false; !is_done;) {
+    for (std::size_t k = 0; k < at.size(); ++k) fields.values[lists.given[k].key->name] = values[k][at[k]];
+    add_problems(*lists.operation, fields, problems);
+    std::size_t k = at.size();
+    for (; k > 0 && ++at[k - 1] == values[k - 1].size(); --k) at[k - 1] = 0;
+    is_done = k == 0;
+  }
   return problems;
 }
 
 ProblemPointer parse_problem(std::string_view line) {
-  const Problems problems = parse_problems(line);
-  if (problems.size() != 1) throw Error("'", line, "' stands for ", problems.size(), " problems; give one");
-  return problems.front();
+  Expansion expansion;
+  expansion.add(line);
+  const Problems problems = expansion.problems() == 1 ? parse_problems(line) : Problems();
+  if (problems.size() == 1) return problems.front();
+  throw Error("'", line, "' stands for ", expansion.problems() == 1 ? problems.size() : expansion.problems(),
+              " problems; give one");
 }
 
 }  // namespace dnnshim::harness

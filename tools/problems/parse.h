@@ -7,6 +7,22 @@
 
 namespace dnnshim::harness {
 
+// Counts what lines stand for without making it. `{edges}` counts as one size.
+class Expansion {
+ public:
+  // Throws if the lines so far pass a limit.
+  void add(std::string_view line);
+
+  std::size_t problems() const { return problems_; }
+
+ private:
+  std::size_t problems_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+// Throws if a line of this length passes the limit.
+void check_line_length(std::size_t bytes);
+
 // Every problem that one line stands for, with its lists expanded.
 Problems parse_problems(std::string_view line);
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace dnnshim::harness {
 
@@ -20,12 +21,26 @@ Identity identity_from(const Json& json) {
 
 std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+Json parse_json(std::string_view text) {
+  int depth = 0;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') is_quoted = !is_quoted;
+    if (is_quoted && letter == '\\') ++at;
+    if (!is_quoted && (letter == ']' || letter == '}') && depth > 0) --depth;
+    if (!is_quoted && (letter == '[' || letter == '{') && ++depth > kMostJsonDepth)
+      return Json::value_t::discarded;
+  }
+  return Json::parse(text, nullptr, false);
+}
+
 Json start_document(std::string_view format, int version) {
   return {{"format", format}, {"format_version", version}, {"written_by", "dnnshim " DNNSHIM_VERSION}};
 }
 
 Json parse_document(std::string_view text, std::string_view format, int version, const std::string& name) {
-  Json document = Json::parse(text, nullptr, false);
+  Json document = parse_json(text);
   if (document.is_discarded() && contains(text.substr(0, 80), concat('"', format, '"'))) {
     throw Error(name, " is truncated or damaged: it is not whole JSON");
   }

@@ -17,6 +17,9 @@ Identity identity_from(const Json& json);
 // On one line. Bytes that are not UTF-8, as a path may hold, become U+FFFD.
 std::string json_text(const Json& json);
 
+// Discarded unless it is whole, and shallow enough to copy and print without overflowing the stack.
+Json parse_json(std::string_view text);
+
 // A document that starts with its format's name and version.
 Json start_document(std::string_view format, int version);
 

@@ -119,7 +119,7 @@ Recording parse_recording(std::string_view text, const std::string& name) {
     recording.identity = identity_from(header.at("library"));
     recording.identity.is_recording = true;
     for (number = 1; number < lines.size(); ++number) {
-      const Json line = Json::parse(lines[number], nullptr, false);
+      const Json line = parse_json(lines[number]);
       if (line.is_discarded()) throw Error("the line is not whole JSON");
       const ProblemPointer problem = parse_problem(line.at("problem").get<std::string>());
       recording.observations[problem->text] = observation_from(*problem, line);

@@ -14,6 +14,7 @@
 
 #include "support/descriptor.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace dnnshim::harness {
 namespace {
@@ -41,15 +42,25 @@ Error cannot_write(const std::string& path, int cause) {
 
 std::string read_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open()) throw Error("cannot read ", path, ": ", std::strerror(errno));
+  struct stat facts {};
+  const bool is_regular = fstat(file.number(), &facts) == 0 && S_ISREG(facts.st_mode);
+  const std::size_t most = is_regular ? kMostFileBytes : kMostPipedBytes;
+  const auto require_room = [&](std::size_t bytes) {
+    if (bytes > most)
+      throw Error(path, " is larger than the limit of ", bytes_text(static_cast<double>(most)));
+  };
+  require_room(facts.st_size);
   std::string contents;
+  contents.reserve(facts.st_size);
   std::array<char, 1 << 16> block{};
-  while (file.is_open()) {
-    const ssize_t count = read(file.number(), block.data(), block.size());
-    if (count == 0) return contents;
-    if (count < 0 && errno != EINTR) break;
-    if (count > 0) contents.append(block.data(), count);
+  for (ssize_t count = 0; (count = read(file.number(), block.data(), block.size())) != 0;) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw Error("cannot read ", path, ": ", std::strerror(errno));
+    require_room(contents.size() + count);
+    contents.append(block.data(), count);
   }
-  throw Error("cannot read ", path, ": ", std::strerror(errno));
+  return contents;
 }
 
 void write_file(const std::string& path, std::string_view contents) {
