@@ -42,7 +42,7 @@ target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
 
 # Optimising the code that never touches a tensor would cost a minute of build time and gain nothing.
 file(GLOB unhurried CONFIGURE_DEPENDS main.cpp run/*.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
-file(GLOB replay_setup CONFIGURE_DEPENDS operations/convolution.cpp operations/graph.cpp replay/*.cpp)
+file(GLOB replay_setup CONFIGURE_DEPENDS operations/graph.cpp replay/*.cpp)
 list(FILTER replay_setup EXCLUDE REGEX "(referee|saved_inputs)\\.cpp$")
 file(GLOB scripts CONFIGURE_DEPENDS operations/common/keys.cpp operations/common/script.cpp
   operations/common/scripted_problem.cpp operations/*/operations.cpp operations/elementwise/*.cpp)

@@ -80,6 +80,9 @@ class Problem {
   // The values of the key `engine` that this library has for the problem.
   virtual Words engines(Library& /*library*/) const { return {}; }
 
+  // For `engine=fastest`, the same problem on each engine that a timing is to choose from.
+  virtual std::vector<std::shared_ptr<const Problem>> contenders(Library& /*library*/) const { return {}; }
+
   // The kernel plan that dnnshim would choose on an H100.
   virtual std::string_view plan() const = 0;
 

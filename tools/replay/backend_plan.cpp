@@ -150,6 +150,17 @@ Words BackendPlan::engines() {
   return indices;
 }
 
+Words BackendPlan::first_choices(std::size_t most) {
+  if (graph_ == nullptr) return {};
+  Words choices;
+  for (Descriptor configuration : suggestions(CUDNN_HEUR_MODE_A)) {
+    if (choices.size() == most) break;
+    const graph::Engine engine = graph::engine_of(queries_, configuration);
+    if (keeps_to_math(engine)) choices.push_back(engine.text());
+  }
+  return choices;
+}
+
 void BackendPlan::choose(const graph::Engine& wanted) {
   if (graph_ == nullptr || (!wanted.knobs.empty() && try_plan(configuration_of(wanted)))) return;
   const std::vector<Descriptor> suggested = suggestions(CUDNN_HEUR_MODE_A);

@@ -22,6 +22,9 @@ class BackendPlan {
   // The indices of the engines that take the graph.
   Words engines();
 
+  // The first engines that the heuristic suggests, with their knobs.
+  Words first_choices(std::size_t most);
+
   // Takes the wanted engine if this library has it, and else the first of the heuristic's that builds.
   void choose(const graph::Engine& wanted);
 

@@ -9,6 +9,7 @@
 namespace dnnshim::harness {
 
 // Its tensors are the output, then the two inputs in the order of the legacy functions' arguments.
+// The fused call adds the bias, and z unless that is y.
 class ConvolutionProblem final : public Problem {
  public:
   ConvolutionProblem(convolution::Direction direction, const Fields& given);
@@ -16,6 +17,7 @@ class ConvolutionProblem final : public Problem {
   std::unique_ptr<Referee> referee() const override;
   std::unique_ptr<Call> bind(Library& library) const override;
   Words engines(Library& library) const override;
+  Problems contenders(Library& library) const override;
   std::string_view plan() const override;
   std::string call_source() const override;
 
@@ -28,7 +30,13 @@ class ConvolutionProblem final : public Problem {
   // The same with two axes at least, as frameworks give it, since few engines take one.
   convolution::Problem given_to_library;
   BackendJob job;
+  bool is_fused = false;
   bool is_legacy = false;
+  int prior = 0;  // the tensor that beta scales
+  static constexpr int kBias = convolution::kTensors;
+
+ private:
+  void add_addends(const Fields& given);
 };
 
 std::unique_ptr<Call> bind_legacy(const ConvolutionProblem& problem, Library& library);

@@ -89,6 +89,7 @@ class ConvolutionReferee final : public Referee {
         call_(problem.call),
         first_(problem.tensors[1], problem.data[1]),
         second_(problem.tensors[2], problem.data[2]),
+        rectifies_(problem.is_fused && problem.fields["activation"] == "relu"),
         planes_(planes_in_sum(call_)),
         most_terms_(reference::most_terms(call_)),
         product_error_(call_.type == ElementType::f32 && call_.math != Math::fma ? kTf32ProductError : 0),
@@ -133,12 +134,16 @@ class ConvolutionReferee final : public Referee {
     };
     reference::for_each_term(call_, {at[0], at[1], {at[2], at[3], at[4]}}, add);
 
-    const double old = call_.beta == 0 ? 0 : call_.beta * problem_.data.front().at(index);
+    const double prior = call_.beta == 0 ? 0 : call_.beta * problem_.data[problem_.prior].at(index);
+    const double bias = problem_.is_fused ? problem_.data[ConvolutionProblem::kBias].at(at[1]) : 0;
+    const double added = std::abs(prior) + std::abs(bias);
     const TypeFacts& facts = facts_of(call_.type);
     Expected expected;
     expected.input = largest_input;
-    expected.value = call_.alpha * sum.value() + old;
-    if (!std::isfinite(expected.value)) return expected;
+    expected.value = call_.alpha * sum.value() + prior + bias;
+    const bool is_finite = std::isfinite(expected.value);
+    if (rectifies_ && expected.value <= 0) expected.value = 0;
+    if (!is_finite) return expected;
 
     // Roundings cancel as the terms do. A bound by magnitudes would grow faster than the sum itself, and
     // pass anything in a filter gradient.
@@ -149,11 +154,10 @@ class ConvolutionReferee final : public Referee {
     const double multiplying =
         product_error_ > 0 ? std::max(product_error_ * spread, gain * sum.tf32_error()) : 0;
     const double summed = sum.is_repetitive() ? magnitude : std::min(magnitude, 4 * reach);
-    expected.scale = std::max(magnitude + std::abs(old), facts.smallest_normal);
-    expected.tolerance = multiplying +
-                         summing_error(sum.terms(), sum.is_repetitive()) * (summed + std::abs(old)) +
-                         storage_error(call_.type, reach + std::abs(old)) + facts.smallest_normal;
-    expected.narrow_slack = narrow_share_ * (reach + std::abs(old));
+    expected.scale = std::max(magnitude + added, facts.smallest_normal);
+    expected.tolerance = multiplying + summing_error(sum.terms(), sum.is_repetitive()) * (summed + added) +
+                         storage_error(call_.type, reach + added) + facts.smallest_normal;
+    expected.narrow_slack = narrow_share_ * (reach + added);
     // A transform mixes a tile's elements, so even a sum of no terms gets its neighbours' error.
     expected.inexact_slack = inexact_share(call_, product_error_ > 0) * (typical_ + reach);
     if (std::abs(expected.value) + expected.tolerance > facts.largest) {
@@ -168,6 +172,7 @@ class ConvolutionReferee final : public Referee {
   const convolution::Problem& call_;
   Factor first_;
   Factor second_;
+  bool rectifies_;
   std::int64_t planes_;
   std::int64_t most_terms_;
   double product_error_;

@@ -39,6 +39,27 @@ cudnnTensorFormat_t filter_format(const ConvolutionProblem& problem) {
   return (own.empty() ? problem.fields["layout"] : own) == "nhwc" ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
 }
 
+// With two axes at least, like ConvolutionProblem::given_to_library.
+Tensor as_given(Tensor tensor) {
+  if (tensor.shape.rank > 3) return tensor;
+  const std::int64_t length = tensor.shape.dims[2];
+  tensor.shape = {4, {tensor.shape.dims[0], tensor.shape.dims[1], 1, length}};
+  tensor.strides[3] = tensor.strides[2];
+  tensor.strides[2] = std::min<std::int64_t>(tensor.strides[3] * length, INT32_MAX);
+  return tensor;
+}
+
+cudnnActivationMode_t activation_of(const ConvolutionProblem& problem) {
+  return problem.fields["activation"] == "relu" ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY;
+}
+
+// There is no heuristic for the fused call, and cuDNN has only one algorithm for all its forms.
+std::int64_t wanted_algorithm(const ConvolutionProblem& problem) {
+  const std::int64_t named = problem.job.engine.index;
+  return named < 0 && problem.is_fused ? std::int64_t{CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM}
+                                       : named;
+}
+
 // The three directions' functions differ only in the types of their descriptors and algorithms.
 template <class First, class Second, class Output, class Performance>
 class LegacyCall final : public Call {
@@ -51,18 +72,28 @@ class LegacyCall final : public Call {
         beta_(problem.call.type, problem.call.beta),
         run_(function<Run>("cudnnConvolution", "")) {
     describe(problem);
-    if (status_ == 0 && !try_algorithm(problem.job.engine.index)) take_suggestion();
+    if (problem.is_fused) describe_addends(problem);
+    if (status_ == 0 && !try_algorithm(wanted_algorithm(problem))) take_suggestion();
   }
   LegacyCall(const LegacyCall&) = delete;
   LegacyCall& operator=(const LegacyCall&) = delete;
 
   ~LegacyCall() override {
+    if (activation_) DNNSHIM_FUNCTION(library_, cudnnDestroyActivationDescriptor)(activation_);
     if (filter_) DNNSHIM_FUNCTION(library_, cudnnDestroyFilterDescriptor)(filter_);
     if (geometry_) DNNSHIM_FUNCTION(library_, cudnnDestroyConvolutionDescriptor)(geometry_);
   }
 
   int enqueue(std::span<std::byte* const> tensors) override {
     if (status_ != 0) return status_;
+    if constexpr (std::is_same_v<Algorithm, cudnnConvolutionFwdAlgo_t>) {
+      if (run_fused_ != nullptr) {
+        return run_fused_(library_.handle(), alpha_.address(), first(), tensors[1], second(), tensors[2],
+                          geometry_, algorithm_, workspace_, workspace_bytes_, beta_.address(), z_,
+                          tensors[prior_], bias_, tensors[ConvolutionProblem::kBias], activation_, output(),
+                          tensors[0]);
+      }
+    }
     return run_(library_.handle(), alpha_.address(), first(), tensors[1], second(), tensors[2], geometry_,
                 algorithm_, workspace_, workspace_bytes_, beta_.address(), output(), tensors[0]);
   }
@@ -108,10 +139,8 @@ class LegacyCall final : public Call {
   void describe(const ConvolutionProblem& problem) {
     const convolution::Problem& call = problem.given_to_library;
     for (const int t : {kImage, kResult}) {
-      Tensor tensor = problem.tensors[problem.position_of(t)];
-      tensor.shape = call.shape(t);
-      tensor.strides = call.strides[t];
-      descriptors_[problem.position_of(t)] = tensors_.add(TensorArguments(tensor));
+      const int position = problem.position_of(t);
+      descriptors_[position] = tensors_.add(TensorArguments(as_given(problem.tensors[position])));
     }
     const auto step = [this](auto setter, auto... arguments) {
       if (status_ == 0) status_ = setter(arguments...);
@@ -130,6 +159,18 @@ class LegacyCall final : public Call {
     step(DNNSHIM_FUNCTION(library_, cudnnSetConvolutionMathType), geometry_,
          static_cast<cudnnMathType_t>(call.math));
     descriptors_[problem.position_of(kFilter)] = filter_;
+  }
+
+  void describe_addends(const ConvolutionProblem& problem) {
+    run_fused_ = DNNSHIM_FUNCTION(library_, cudnnConvolutionBiasActivationForward);
+    prior_ = problem.prior;
+    z_ = tensors_.add(TensorArguments(as_given(problem.tensors[prior_])));
+    bias_ = tensors_.add(TensorArguments(as_given(problem.tensors[ConvolutionProblem::kBias])));
+    if (status_ == 0) status_ = tensors_.status();
+    if (status_ == 0) status_ = DNNSHIM_FUNCTION(library_, cudnnCreateActivationDescriptor)(&activation_);
+    if (status_ != 0) return;
+    status_ = DNNSHIM_FUNCTION(library_, cudnnSetActivationDescriptor)(activation_, activation_of(problem),
+                                                                       CUDNN_PROPAGATE_NAN, 0);
   }
 
   bool try_algorithm(std::int64_t algorithm) {
@@ -159,6 +200,11 @@ class LegacyCall final : public Call {
   Scalar alpha_;
   Scalar beta_;
   Run* run_;
+  decltype(&cudnnConvolutionBiasActivationForward) run_fused_ = nullptr;
+  int prior_ = 0;
+  cudnnTensorDescriptor_t z_ = nullptr;
+  cudnnTensorDescriptor_t bias_ = nullptr;
+  cudnnActivationDescriptor_t activation_ = nullptr;
   cudnnFilterDescriptor_t filter_ = nullptr;
   Geometry geometry_ = nullptr;
   std::array<void*, kTensors> descriptors_{};
@@ -211,10 +257,21 @@ std::string legacy_source(const ConvolutionProblem& problem) {
   const int rank = 2 + call.axis_count;
   const std::string type = concat("cudnnDataType_t(", cudnn_type(call.type), ")");
   std::string tensors;
-  for (const int t : {kImage, kResult}) {
-    tensors += concat("  CHECK(cudnnSetTensorNdDescriptor(", problem.tensors[problem.position_of(t)].name,
-                      "_desc, ", type, ", ", rank, ", ", list_source(narrowed(call.shape(t).dims, rank)),
-                      ",\n      ", list_source(narrowed(call.strides[t], rank)), "));\n");
+  for (int position = 0; position < std::ssize(problem.tensors); ++position) {
+    if (position == problem.position_of(kFilter)) continue;
+    const Tensor tensor = as_given(problem.tensors[position]);
+    tensors += concat("  CHECK(cudnnSetTensorNdDescriptor(", tensor.name, "_desc, ", type, ", ", rank, ", ",
+                      list_source(narrowed(tensor.shape.dims, rank)), ",\n      ",
+                      list_source(narrowed(tensor.strides, rank)), "));\n");
+  }
+  std::string addends;
+  if (problem.is_fused) {
+    tensors += concat("  cudnnActivationDescriptor_t activation;\n",
+                      "  CHECK(cudnnCreateActivationDescriptor(&activation));\n",
+                      "  CHECK(cudnnSetActivationDescriptor(activation, cudnnActivationMode_t(",
+                      activation_of(problem), "), CUDNN_PROPAGATE_NAN, 0));\n");
+    const std::string& z = problem.tensors[problem.prior].name;
+    addends = concat(z, "_desc, ", z, ", bias_desc, bias, activation, ");
   }
   const auto descriptor = [&](int position) {
     return position == problem.position_of(kFilter) ? "filter" : problem.tensors[position].name + "_desc";
@@ -230,7 +287,9 @@ std::string legacy_source(const ConvolutionProblem& problem) {
                             ", cudnnDataType_t(", cudnn_type(call.compute_type), ")")},
       {"@GROUPS@", concat(call.groups)},
       {"@MATH@", concat(call.math)},
-      {"@ENGINE@", concat(problem.job.engine.index)},
+      {"@ENGINE@", concat(wanted_algorithm(problem))},
+      {"@FUSED@", problem.is_fused ? "BiasActivation" : ""},
+      {"@ADDENDS@", addends},
       {"@SHORT@", kShortWords[static_cast<int>(call.direction)]},
       {"@DIRECTION@", algorithms_of(call.direction).word},
       {"@SCALARS@", concat(call.type == ElementType::f64 ? "double" : "float",

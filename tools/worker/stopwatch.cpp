@@ -1,6 +1,7 @@
 #include "worker/stopwatch.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "comparison/inspect.h"
 #include "comparison/timing.h"
@@ -24,6 +25,10 @@ constexpr std::int64_t kHostBytesToCycle = std::int64_t{1} << 27;
 
 // A longer batch is no more precise, and a slow case would take seconds.
 constexpr double kBatchSeconds = 4e-3;
+
+// What a single call may take on top of its kernels: the first of an engine, and any later one.
+constexpr double kLoadingSeconds = 0.5;
+constexpr double kLaunchingSeconds = 150e-6;
 
 // Prime, so that rows differ from each other when this many values are repeated.
 constexpr std::int64_t kDistinctValues = 65521;
@@ -62,6 +67,34 @@ Stopwatch::Stopwatch(const Problem& problem, Library& library, Device& device)
     if (set > 0) device.duplicate(memory + set * bytes, memory, bytes);
     sets_.push_back(tensor_addresses(problem, memory + set * bytes));
   }
+  take_fastest(problem.contenders(library), library);
+}
+
+void Stopwatch::take_fastest(const Problems& contenders, Library& library) {
+  double fastest = HUGE_VAL;  // seconds
+  for (const ProblemPointer& contender : contenders) {
+    call_ = contender->bind(library);
+    status_ = 0;
+    const auto is_hopeless = [&](int number, double allowance) {
+      return time_one_call(Subject::library, number) > 1.5 * fastest + allowance || status_ != 0;
+    };
+    if (is_hopeless(0, kLoadingSeconds) || is_hopeless(1, kLaunchingSeconds)) continue;
+    const Batch batch = prepare(Subject::library);
+    const double seconds = std::ranges::min(batch.replay(2)) / batch.calls / 1e6;
+    if (status_ != 0 || seconds >= fastest) continue;
+    fastest = seconds;
+    winner_ = contender;
+  }
+  // Bound again, since each contender's workspace takes the place of the last.
+  if (!contenders.empty()) call_ = (winner_ ? *winner_ : problem_).bind(library);
+  status_ = 0;
+}
+
+double Stopwatch::time_one_call(Subject subject, int number) {
+  const double start = seconds_now();
+  enqueue(subject, number);
+  device_.finish();
+  return seconds_now() - start;
 }
 
 // Uploads the start of each tensor's data, and doubles it on the device until the buffer is full.
@@ -117,13 +150,8 @@ void Stopwatch::enqueue(Subject subject, int number) {
 }
 
 Stopwatch::Batch Stopwatch::prepare(Subject subject) {
-  double seconds = 0;
-  for (int call = 0; call < 2; ++call) {  // the first may load code
-    const double start = seconds_now();
-    enqueue(subject, call);
-    device_.finish();
-    seconds = seconds_now() - start;
-  }
+  time_one_call(subject, 0);  // it may load code
+  const double seconds = time_one_call(subject, 1);
   if (status_ != 0) throw Error("the call returned status ", status_);
 
   Batch batch;

@@ -32,11 +32,14 @@ class Stopwatch {
   };
 
   void fill_first_set(std::byte* memory);
+  void take_fastest(const Problems& contenders, Library& library);
+  double time_one_call(protocol::Subject subject, int number);
   void enqueue(protocol::Subject subject, int number);
   Batch prepare(protocol::Subject subject);
 
   const Problem& problem_;
   Device& device_;
+  ProblemPointer winner_;  // of the contenders, if the problem has any
   std::unique_ptr<Call> call_;
   std::vector<std::vector<std::byte*>> sets_;
   std::map<protocol::Subject, Batch> batches_;

@@ -2,8 +2,11 @@
 #include <bit>
 
 #include "observe/graph/convolution_words.h"
+#include "operations/common/keys.h"
+#include "operations/convolution/family.h"
 #include "ops/convolution/methods.h"
 #include "problems/values.h"
+#include "replay/backend_plan.h"
 #include "replay/convolution_problem.h"
 #include "replay/saved_inputs.h"
 #include "support/error.h"
@@ -17,54 +20,22 @@ using namespace convolution;
 // What frameworks state for memory from an allocator.
 constexpr std::int64_t kStatedAlignment = 32;
 
-std::string canonical_axes(const std::string& text) {
-  const Integers sizes = integers_in(text);
-  const auto is_valid = [](std::int64_t size) { return size >= 0 && size <= INT32_MAX; };
-  if (sizes.empty() || sizes.size() > kMaxAxes || !std::all_of(sizes.begin(), sizes.end(), is_valid)) {
-    throw Error("'", text,
-                "' is not one whole number for each spatial dimension, such as 3x3, or one for all");
-  }
-  return integers_text(sizes);
-}
+constexpr const char* kFusedOperation = "convolution_bias_activation";
+constexpr const char* kFastestEngine = "fastest";
 
-void read_axes(const Fields& given, const std::string& key, std::int64_t Axis::*field, std::int64_t least,
-               convolution::Problem& call) {
-  const Integers sizes = integers_in(given[key]);
-  if (sizes.size() != 1 && std::ssize(sizes) != call.axis_count) {
-    throw Error(key, " has ", sizes.size(), " numbers, and dims has ", call.axis_count,
-                " spatial dimensions");
-  }
-  for (int a = 0; a < call.axis_count; ++a) {
-    call.axes[a].*field = sizes[a % sizes.size()];
-    if (call.axes[a].*field < least) throw Error(key, "=", given[key], " holds a 0");
-  }
-}
+// As many as PyTorch tries in its benchmark mode.
+constexpr std::size_t kEnginesToRace = 10;
 
 convolution::Problem read_geometry(Direction direction, const Fields& given) {
-  const Integers dims = integers_in(given["dims"]);
-  if (dims.size() > 2 + kMaxAxes)
-    throw Error("dims has ", dims.size(), " dimensions; a convolution takes 3 to 5");
   convolution::Problem call;
   call.direction = direction;
-  call.batch = dims[0];
-  call.channels = dims[1];
+  read_convolution_axes(given, call);
   call.filters = given.count("filters");
   call.groups = given.count("groups");
   if (call.filters < 1 || call.groups < 1 || call.channels % call.groups != 0 ||
       call.filters % call.groups != 0) {
     throw Error("groups=", call.groups, " must divide the ", call.channels,
                 " channels and filters=", call.filters, ", and none may be 0");
-  }
-  call.axis_count = static_cast<int>(dims.size()) - 2;
-  read_axes(given, "window", &Axis::window, 1, call);
-  read_axes(given, "stride", &Axis::stride, 1, call);
-  read_axes(given, "dilation", &Axis::dilation, 1, call);
-  read_axes(given, "pad", &Axis::pad_before, 0, call);
-  read_axes(given, given["pad_after"].empty() ? "pad" : "pad_after", &Axis::pad_after, 0, call);
-  for (int a = 0; a < call.axis_count; ++a) {
-    call.axes[a].size = dims[2 + a];
-    if (call.axes[a].result_size() == 0)
-      throw Error("window=", given["window"], " does not fit the padded image");
   }
   return call;
 }
@@ -139,29 +110,46 @@ void check_legacy(const convolution::Problem& call, const Fields& given) {
   if (!integers_in(given[key]).empty()) throw Error("with api=legacy, ", key, " is nchw or nhwc");
 }
 
-template <Direction kDirection>
+std::string canonical_engine_or_fastest(const std::string& text) {
+  return lower_case(text) == kFastestEngine ? kFastestEngine : engine_key().canonical(text);
+}
+
+// The methods that a direction can come to.
+Words plans_of(Direction direction) {
+  Words names;
+  for (const Method& method : methods()) {
+    if (direction == Direction::backward_filter || !method.name.ends_with("_split"))
+      names.emplace_back(method.name);
+  }
+  return names;
+}
+
+template <Direction kDirection, bool kIsFused = false>
 Operation describe() {
   const graph::ConvolutionWords& words = graph::words_of(kDirection);
-  const auto axes = [](const char* name, const char* fallback, bool always_shown = false) {
-    return Key{name, Key::Kind::text, fallback, {}, always_shown, canonical_axes};
-  };
+  Words names(words.names.begin(), words.names.end());
+  if (kIsFused) names.emplace_back("z");
   const Words types = {"f16", "bf16", "f32", "f64"};
-  std::vector<Key> keys = tensor_keys({words.names.begin(), words.names.end()});
+  Keys keys = tensor_keys(names);
   keys.front().choices = types;
+  Key engine = engine_key();
+  engine.canonical = canonical_engine_or_fastest;
   const auto after_layout =
       std::find_if(keys.begin(), keys.end(), [](auto& key) { return key.name == "layout"; }) + 1;
-  keys.insert(after_layout, {{"filters", Key::Kind::count, "1", {}, true},
-                             axes("window", "1", true),
-                             axes("pad", "0"),
-                             axes("pad_after", ""),
-                             axes("stride", "1"),
-                             axes("dilation", "1"),
-                             {"groups", Key::Kind::count, "1"},
-                             {"flip", Key::Kind::word, "no", {"no", "yes"}},
-                             {"compute", Key::Kind::word, "", types},
-                             math_key(),
-                             {"api", Key::Kind::word, "graph", {"graph", "legacy"}},
-                             engine_key()});
+  keys.insert(after_layout,
+              {{"filters", Key::Kind::count, "1", {}, true},
+               axes_key("window", "1", true),
+               axes_key("pad", "0"),
+               axes_key("pad_after", ""),
+               axes_key("stride", "1"),
+               axes_key("dilation", "1"),
+               {"groups", Key::Kind::count, "1"},
+               word_key("flip", "no yes"),
+               {"compute", Key::Kind::word, "", types},
+               math_key(),
+               kIsFused ? word_key("activation", "relu identity") : word_key("api", "graph legacy"),
+               engine});
+  if (kIsFused) keys.push_back(in_place_key());
   keys.insert(keys.end(), {{"alpha", Key::Kind::number, "1"},
                            {"beta", Key::Kind::number, "0"},
                            {"data", Key::Kind::data, "unit"},
@@ -170,14 +158,20 @@ Operation describe() {
   const auto make = [](const Fields& fields) -> std::unique_ptr<Problem> {
     return std::make_unique<ConvolutionProblem>(kDirection, fields);
   };
-  // Random runs test dnnshim's own kernels, and it has none for this.
-  return {words.operation, keys, make, nullptr, 0, {}};
+  const auto draw = [](Random& random, std::int64_t elements, Fields& fields) {
+    const auto& parts = graph::words_of(kDirection).names;
+    draw_convolution(random, elements, {parts.begin(), parts.end()}, fields);
+  };
+  return {
+      kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, plans_of(kDirection)};
 }
 
 }  // namespace
 
 ConvolutionProblem::ConvolutionProblem(Direction direction, const Fields& given)
-    : call(read_geometry(direction, given)), is_legacy(given["api"] == "legacy") {
+    : call(read_geometry(direction, given)),
+      is_fused(given.has("activation")),
+      is_legacy(is_fused || given["api"] == "legacy") {
   call.type = given.type("type");
   call.compute_type = call.type == ElementType::f64 ? ElementType::f64 : ElementType::f32;
   if (!given["compute"].empty()) call.compute_type = given.type("compute");
@@ -202,8 +196,51 @@ ConvolutionProblem::ConvolutionProblem(Direction direction, const Fields& given)
   for (int t = 0; t < kTensors; ++t) {
     data.emplace_back(tensors[t], t == patterned ? given["data"] : "unit", hash(given.count("seed"), t));
   }
+  if (is_fused) add_addends(given);
   given_to_library = with_two_axes(call);
-  job = {description_of(*this), call.math, parse_engine(given["engine"]), {1, 2, 3}, {}};
+  const std::string engine = given["engine"] == kFastestEngine ? kHeuristicEngine : given["engine"];
+  job = {description_of(*this), call.math, parse_engine(engine), {1, 2, 3}, {}};
+}
+
+void ConvolutionProblem::add_addends(const Fields& given) {
+  const auto add = [&](const char* name, const Integers& dims) {
+    tensors.push_back(tensor_from(given, name, ~0U, dims, call.type));
+    tensors.back().is_input = true;
+    data.emplace_back(tensors.back(), "unit", hash(given.count("seed"), data.size()));
+  };
+  const Shape result = call.shape(kResult);
+  Integers one_per_channel(result.rank, 1);
+  one_per_channel[1] = call.filters;
+  add("bias", one_per_channel);
+  if (given["inplace"] == "yes") {
+    if (!given["z.strides"].empty() || given.count("z.offset") != 0)
+      throw Error("with inplace=yes, z lies where y does, and takes no strides or offset");
+    return;
+  }
+  prior = static_cast<int>(tensors.size());
+  add("z", {result.dims.begin(), result.dims.begin() + result.rank});
+  tensors.front().is_input = false;
+}
+
+Problems ConvolutionProblem::contenders(Library& library) const {
+  if (fields["engine"] != kFastestEngine) return {};
+  Problems problems;
+  const auto add = [&](const char* api, const std::string& engine) {
+    Fields own = fields;
+    if (!is_fused) own.values["api"] = api;
+    own.values["engine"] = engine;
+    problems.push_back(make_problem(own));
+  };
+  if (!is_fused) {
+    for (const std::string& engine :
+         BackendPlan(library, job.description, call.math).first_choices(kEnginesToRace))
+      add("graph", engine);
+  }
+  // Algorithm 0 is seldom the fastest, and is dropped soonest if it comes last.
+  const Words algorithms = is_legacy ? legacy_algorithms(*this, library) : Words();
+  std::for_each(algorithms.rbegin(), algorithms.rend(),
+                [&](const std::string& algorithm) { add("legacy", algorithm); });
+  return problems;
 }
 
 std::unique_ptr<Call> ConvolutionProblem::bind(Library& library) const {
@@ -225,8 +262,12 @@ std::string ConvolutionProblem::call_source() const {
 }
 
 std::vector<Operation> convolution_operations() {
-  return {describe<Direction::forward>(), describe<Direction::backward_data>(),
-          describe<Direction::backward_filter>()};
+  return {describe<Direction::forward>(),
+          describe<Direction::backward_data>(),
+          describe<Direction::backward_filter>(),
+          describe<Direction::forward, true>(),
+          bias_gradient_operation(),
+          columns_operation()};
 }
 
 }  // namespace dnnshim::harness

@@ -1,0 +1,180 @@
+// Convolution's algorithm ids, workspaces and searches on a GPU, through the public API.
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "library/convolution_fixtures.h"
+#include "support/machine.h"
+
+namespace dnnshim::test {
+namespace {
+
+constexpr cudnnStatus_t kSuccess = CUDNN_STATUS_SUCCESS;
+constexpr int kAlgorithms = CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT;
+
+using Results = std::array<cudnnConvolutionBwdFilterAlgoPerf_t, kAlgorithms>;
+
+std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  if (cudaMalloc(&memory, bytes) != cudaSuccess) return nullptr;
+  return {static_cast<std::byte*>(memory), cudaFree};
+}
+
+std::shared_ptr<std::byte> ones(std::size_t bytes) {
+  auto memory = allocate(bytes);
+  const Floats values(bytes / sizeof(float), 1);
+  REQUIRE(cudaMemcpy(memory.get(), values.data(), bytes, cudaMemcpyHostToDevice) == cudaSuccess);
+  return memory;
+}
+
+// A filter gradient of ones, whose best method wants a workspace.
+struct Layer {
+  static constexpr int kBatch = 16;
+
+  Layer() {
+    skip_without_gpu();
+    const ScopedVariable backend("DNNSHIM_BACKEND", "cuda");
+    REQUIRE(cudnnCreate(&handle) == kSuccess);
+    REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
+    cudnnSetStream(handle, stream);
+    x = ones(x_desc.bytes());
+    dy = ones(dy_desc.bytes());
+    dw = ones(kWeights * sizeof(float));
+  }
+  Layer(const Layer&) = delete;
+  ~Layer() {
+    cudnnDestroy(handle);
+    cudaStreamDestroy(stream);
+  }
+
+  std::size_t workspace_of(int algorithm) const {
+    std::size_t bytes = 0;
+    REQUIRE(cudnnGetConvolutionBackwardFilterWorkspaceSize(
+                handle, x_desc, dy_desc, convolution, dw_desc,
+                static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm), &bytes) == kSuccess);
+    return bytes;
+  }
+
+  cudnnStatus_t run(int algorithm, void* workspace, std::size_t bytes) const {
+    cudaMemsetAsync(dw.get(), 0, kWeights * sizeof(float), stream);
+    return cudnnConvolutionBackwardFilter(handle, &kOne, x_desc, x.get(), dy_desc, dy.get(), convolution,
+                                          static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm), workspace,
+                                          bytes, &kZero, dw_desc, dw.get());
+  }
+
+  // Whether every weight is the sum over this many images.
+  bool holds_sum_of(int images) const {
+    Floats weights(kWeights);
+    REQUIRE(cudaMemcpy(weights.data(), dw.get(), kWeights * sizeof(float), cudaMemcpyDeviceToHost) ==
+            cudaSuccess);
+    return std::ranges::count(weights, static_cast<float>(images * 28 * 28)) == kWeights;
+  }
+
+  Results find() const {
+    Results results{};
+    int count = 0;
+    REQUIRE(cudnnFindConvolutionBackwardFilterAlgorithm(handle, x_desc, dy_desc, convolution, dw_desc,
+                                                        kAlgorithms, &count, results.data()) == kSuccess);
+    REQUIRE(count == kAlgorithms);
+    return results;
+  }
+
+  static constexpr int kWeights = 64 * 32 * 3 * 3;
+  Tensor x_desc{CUDNN_DATA_FLOAT, {kBatch, 32, 30, 30}};
+  Tensor dy_desc{CUDNN_DATA_FLOAT, {kBatch, 64, 28, 28}};
+  Filter dw_desc{{64, 32, 3, 3}};
+  Convolution convolution;
+  cudnnHandle_t handle = nullptr;
+  cudaStream_t stream = nullptr;
+  std::shared_ptr<std::byte> x, dy, dw;
+};
+
+TEST_CASE_METHOD(Layer, "Every algorithm id runs in the workspace that it asks for, at any alignment") {
+  CHECK(workspace_of(0) == 0);
+  for (int algorithm = 0; algorithm < kAlgorithms; ++algorithm) {
+    const std::size_t bytes = workspace_of(algorithm);
+    const auto workspace = allocate(bytes + algorithm + 1);
+    CHECK(run(algorithm, workspace.get() + algorithm, bytes) == kSuccess);
+    CHECK(holds_sum_of(kBatch));
+  }
+}
+
+TEST_CASE_METHOD(Layer, "Too small a workspace is refused, with nothing written") {
+  const std::size_t bytes = workspace_of(1);
+  REQUIRE(bytes > 0);
+  CHECK(run(1, allocate(bytes).get(), bytes - 1) == CUDNN_STATUS_BAD_PARAM);
+  CHECK_THAT(last_error(), ContainsSubstring("needs a workspace of " + std::to_string(bytes)));
+  CHECK(run(1, nullptr, bytes) == CUDNN_STATUS_BAD_PARAM);
+  CHECK(holds_sum_of(0));
+}
+
+TEST_CASE_METHOD(Layer, "A workspace still serves after the batch or the math type has changed") {
+  const auto set_batch = [&](int batch) {
+    cudnnSetTensor4dDescriptor(x_desc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, batch, 32, 30, 30);
+    cudnnSetTensor4dDescriptor(dy_desc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, batch, 64, 28, 28);
+  };
+  set_batch(GENERATE(1, kBatch));
+  cudnnSetConvolutionMathType(convolution, GENERATE(CUDNN_DEFAULT_MATH, CUDNN_FMA_MATH));
+  const std::size_t bytes = workspace_of(1);
+  const auto workspace = allocate(bytes);
+  for (int batch = 1; batch <= kBatch; ++batch) {
+    set_batch(batch);
+    cudnnSetConvolutionMathType(convolution, batch % 2 == 0 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH);
+    CHECK(run(1, workspace.get(), bytes) == kSuccess);
+    CHECK(holds_sum_of(batch));
+  }
+}
+
+TEST_CASE_METHOD(Layer, "Find lists every id, fastest first, with its time and workspace") {
+  const Results results = find();
+  CHECK(results.front().time > 0);
+  CHECK(std::ranges::is_sorted(results, {}, &Results::value_type::time));
+  unsigned seen = 0;
+  for (const auto& result : results) {
+    CHECK(result.status == kSuccess);
+    CHECK(result.memory == workspace_of(result.algo));
+    seen |= 1U << result.algo;
+  }
+  CHECK(seen == (1U << kAlgorithms) - 1);
+}
+
+TEST_CASE_METHOD(Layer, "FindEx keeps within the workspace that it is given") {
+  Results results{};
+  int count = 0;
+  REQUIRE(cudnnFindConvolutionBackwardFilterAlgorithmEx(handle, x_desc, x.get(), dy_desc, dy.get(),
+                                                        convolution, dw_desc, dw.get(), kAlgorithms, &count,
+                                                        results.data(), allocate(16).get(), 16) == kSuccess);
+  CHECK(results[0].status == kSuccess);
+  CHECK(results[0].algo == 0);
+  CHECK(results[0].time > 0);
+  CHECK(results[1].status != kSuccess);
+  CHECK(holds_sum_of(kBatch));
+}
+
+TEST_CASE_METHOD(Layer, "Find still answers if the GPU has no room for the tensors") {
+  constexpr int kHugeBatch = 1 << 28;
+  cudnnSetTensor4dDescriptor(x_desc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, kHugeBatch, 32, 30, 30);
+  cudnnSetTensor4dDescriptor(dy_desc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, kHugeBatch, 64, 28, 28);
+  const Results results = find();
+  CHECK(results[0].status == kSuccess);
+  CHECK(results[0].time == -1);
+}
+
+TEST_CASE_METHOD(Layer, "A search and a convolution leave a graph capture whole") {
+  const std::size_t bytes = workspace_of(1);
+  const auto workspace = allocate(bytes);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+  CHECK(run(find()[0].algo, workspace.get(), bytes) == kSuccess);
+  REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+  REQUIRE(cudaGraphInstantiateWithFlags(&executable, graph, 0) == cudaSuccess);
+  REQUIRE(cudaGraphLaunch(executable, stream) == cudaSuccess);
+  CHECK(holds_sum_of(kBatch));
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+}
+
+}  // namespace
+}  // namespace dnnshim::test

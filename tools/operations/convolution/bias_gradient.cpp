@@ -1,0 +1,80 @@
+#include "operations/common/images.h"
+#include "operations/convolution/family.h"
+#include "ops/convolution/bias_plan.h"
+
+namespace dnnshim::harness {
+namespace {
+
+constexpr unsigned kAllButChannels = ~2U;
+
+class BiasGradientReferee final : public ElementReferee {
+ public:
+  explicit BiasGradientReferee(const ScriptedProblem& problem) : problem_(problem) {}
+
+ private:
+  Expected expect_at(int /*tensor*/, std::int64_t channel) override {
+    const Tensor& dy = problem_.tensor("dy");
+    RowReader row(problem_.data_of("dy"));
+    const std::int64_t length = dy.row_length();
+    row.select(channel * length, length);
+    TrackedSum sum;
+    for (std::int64_t position = 0; position < length; ++position) sum.add(row(position));
+    Estimate estimate = estimate_of(sum, dy.type);
+    if (!std::isfinite(sum.value)) estimate.error = 0;
+    return blended(dy.type, estimate, scalar_of(problem_.fields, "alpha"), scalar_of(problem_.fields, "beta"),
+                   problem_.data_of("db").at(channel));
+  }
+
+  const ScriptedProblem& problem_;
+};
+
+class BiasGradientProblem final : public ScriptedProblem {
+ public:
+  explicit BiasGradientProblem(const Fields& given) : ScriptedProblem(given) {
+    add_input(tensor_from(given, "dy", kAllButChannels), given["data"]);
+    Integers dims(tensor("dy").shape.rank, 1);
+    dims[1] = tensor("dy").shape.dims[1];
+    add_result(tensor_from(given, "db", kAllButChannels, dims, given.type("type")));
+  }
+
+  std::unique_ptr<Referee> referee() const override { return std::make_unique<BiasGradientReferee>(*this); }
+
+  std::string_view plan() const override {
+    const Tensor& dy = tensor("dy");
+    const convolution::BiasPlan plan = convolution::plan_bias_gradient(
+        {dy.type, dy.shape, dy.strides}, dy.misalignment * size_of(dy.type) % 16 == 0, kHopperFacts);
+    return !plan.is_vectorised          ? "bias_elements"
+           : plan.channels_per_load > 1 ? "bias_channels"
+                                        : "bias_planes";
+  }
+
+ private:
+  void write(Script& script) const override {
+    script.call(DNNSHIM_API(cudnnConvolutionBackwardBias), "handle alpha dy_desc dy beta db_desc db");
+  }
+};
+
+void draw(Random& random, std::int64_t elements, Fields& fields) {
+  draw_type_and_layout(random, fields);
+  draw_blend(random, fields);
+  Integers dims = draw_image_dims(random, elements, random.percent(80) ? 2 : 3);
+  if (random.percent(35) && dims.back() >= 4) dims.back() = round_up(dims.back(), 8);
+  fields.values["dims"] = integers_text(dims);
+  fields.values["data"] = draw_convolution_pattern(random);
+  draw_placement(random, {"dy"}, fields);
+}
+
+}  // namespace
+
+Operation bias_gradient_operation() {
+  Keys keys = joined_keys({tensor_keys({"dy", "db"}), blend_keys(), closing_keys("null_alpha null_beta")});
+  keys.front().choices = {"f16", "bf16", "f32", "f64"};
+  return {"convolution_backward_bias",
+          keys,
+          make_as<BiasGradientProblem>,
+          draw,
+          2,
+          {"bias_elements", "bias_channels", "bias_planes"}};
+}
+
+}  // namespace dnnshim::harness

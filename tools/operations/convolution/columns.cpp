@@ -1,0 +1,101 @@
+#include "operations/common/images.h"
+#include "operations/convolution/family.h"
+#include "ops/convolution/reference.h"
+#include "support/error.h"
+
+namespace dnnshim::harness {
+namespace {
+
+using convolution::Axis;
+using convolution::reference::Element;
+
+class ColumnsReferee final : public ElementReferee {
+ public:
+  ColumnsReferee(const ScriptedProblem& problem, const convolution::Problem& call)
+      : x_(problem.tensor("x")), data_(problem.data_of("x")), call_(call) {}
+
+ private:
+  Expected expect_at(int /*tensor*/, std::int64_t index) override {
+    const auto take = [&](std::int64_t size) { return std::exchange(index, index / size) % size; };
+    Element position;
+    Element tap;
+    for (int a = call_.axis_count - 1; a >= 0; --a) position.at[a] = take(call_.axes[a].result_size());
+    const std::int64_t image = take(call_.batch);
+    for (int a = call_.axis_count - 1; a >= 0; --a) tap.at[a] = take(call_.axes[a].window);
+    Element source;
+    if (!convolution::reference::detail::locate_image(call_, position, tap, source))
+      return exactly(x_.type, 0);
+    return exactly(x_.type, data_.at(x_.index_of({image, index, source.at[0], source.at[1], source.at[2]})));
+  }
+
+  const Tensor& x_;
+  const Data& data_;
+  const convolution::Problem& call_;
+};
+
+class ColumnsProblem final : public ScriptedProblem {
+ public:
+  explicit ColumnsProblem(const Fields& given) : ScriptedProblem(given) {
+    read_convolution_axes(given, call_);
+    call_.flips_filter = given["flip"] == "yes";
+    add_input(tensor_from(given, "x", ~0U), given["data"]);
+    const Integers dims{1, call_.shape(convolution::kFilter).elements(),
+                        call_.shape(convolution::kResult).elements()};
+    if (std::ranges::max(dims) > INT32_MAX) throw Error("the matrix has more than 2^31 rows or columns");
+    add_output(tensor_from(given, "columns", ~0U, dims, given.type("type")));
+  }
+
+  std::unique_ptr<Referee> referee() const override { return std::make_unique<ColumnsReferee>(*this, call_); }
+  std::string_view plan() const override { return "im2col"; }
+
+ private:
+  void write(Script& script) const override {
+    const auto axes = [&](const char* name, std::int64_t Axis::*field, Integers values = {}) {
+      for (int a = 0; a < call_.axis_count; ++a) values.push_back(call_.axes[a].*field);
+      script.integers(name, values);
+    };
+    axes("filter_dims", &Axis::window, {1, call_.channels});
+    axes("pad", &Axis::pad_before);
+    axes("stride", &Axis::stride);
+    axes("dilation", &Axis::dilation);
+    script.integer("axes", call_.axis_count);
+    script.integer("rank", call_.axis_count + 2);
+    const ElementType type = fields.type("type");
+    script.data_type("type", type);
+    script.data_type("compute", type == ElementType::f64 ? type : ElementType::f32);
+    script.enumerator("format", "CUDNN_TENSOR_", "NCHW", 0);
+    script.enumerator("mode", "CUDNN_", "CONVOLUTION CROSS_CORRELATION", call_.flips_filter ? 0 : 1);
+    script.object("filter", "Filter");
+    script.object("geometry", "Convolution");
+    script.setup(DNNSHIM_API(cudnnSetFilterNdDescriptor), "filter type format rank filter_dims");
+    script.setup(DNNSHIM_API(cudnnSetConvolutionNdDescriptor),
+                 "geometry axes pad stride dilation mode compute");
+    script.call(DNNSHIM_API(cudnnIm2Col), "handle x_desc x filter geometry columns");
+  }
+
+  convolution::Problem call_;
+};
+
+void draw(Random& random, std::int64_t elements, Fields& fields) {
+  const auto is_affordable = [&](const convolution::Problem& layer) {
+    const std::int64_t taps = layer.shape(convolution::kFilter).elements() / layer.filters * layer.groups;
+    return taps * (layer.shape(convolution::kResult).elements() / layer.filters) <= 2 * elements + 200;
+  };
+  while (!is_affordable(draw_convolution_layer(random, elements / 8 + 1, fields)))
+    fields.values["flip"] = "no";
+  fields.values["data"] = draw_convolution_pattern(random);
+  draw_placement(random, {"x"}, fields);
+}
+
+}  // namespace
+
+Operation columns_operation() {
+  Keys keys = joined_keys({tensor_keys({"x"}),
+                           {axes_key("window", "1", true), axes_key("pad", "0"), axes_key("stride", "1"),
+                            axes_key("dilation", "1"), word_key("flip", "no yes")},
+                           closing_keys("null_filter null_geometry")});
+  keys.front().choices = {"f16", "bf16", "f32", "f64"};
+  return {"image_to_columns", keys, make_as<ColumnsProblem>, draw, 1, {"im2col"}};
+}
+
+}  // namespace dnnshim::harness

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/convolution/problem.h"
+#include "problems/problem.h"
+
+// What the files of the convolution family share.
+namespace dnnshim::harness {
+
+// window, pad, stride and dilation take a number for each spatial dimension, or one for all.
+Key axes_key(const char* name, const char* fallback, bool always_shown = false);
+
+// Reads dims and those keys. `pad_after` is optional.
+void read_convolution_axes(const Fields& given, convolution::Problem& call);
+
+// Sets the keys of the image and the window.
+convolution::Problem draw_convolution_layer(Random& random, std::int64_t elements, Fields& fields);
+std::string draw_convolution_pattern(Random& random);
+
+// `names` are those of the image, the filter and the result.
+void draw_convolution(Random& random, std::int64_t elements, const Words& names, Fields& fields);
+
+Operation bias_gradient_operation();
+Operation columns_operation();
+
+}  // namespace dnnshim::harness
