@@ -26,6 +26,7 @@ endif()
 
 target_sources(dnnshim_kernel_cases PRIVATE convolution/cases.cpp)
 target_sources(plan_test PRIVATE convolution/plan_test.cpp)
+target_sources(plan_test PRIVATE convolution/narrow_test.cpp)
 target_link_libraries(plan_test PRIVATE dnnshim_convolution)
 if(DNNSHIM_HAS_CUDA)
   target_sources(kernel_test PRIVATE convolution/kernel_test.cpp)

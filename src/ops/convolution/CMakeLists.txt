@@ -8,6 +8,7 @@ if(DNNSHIM_HAS_CUDA)
 endif()
 
 add_subdirectory(general)
+add_subdirectory(narrow)
 
 add_library(dnnshim_convolution STATIC
   algorithms.cpp check.cpp cpu.cpp descriptor.cpp entry_points.cpp route.cpp run.cpp search.cpp trials.cpp)

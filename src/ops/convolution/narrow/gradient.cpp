@@ -1,0 +1,204 @@
+#include "ops/convolution/narrow/gradient.h"
+
+#include <limits>
+
+#include "core/power_of_two.h"
+
+namespace dnnshim::convolution::narrow {
+namespace {
+
+constexpr int kTileColumns = 8;
+
+Window make_window(const Axis& axis) {
+  return {static_cast<int>(axis.window), static_cast<int>(axis.stride), static_cast<int>(axis.dilation),
+          static_cast<int>(axis.pad_before)};
+}
+
+// What a tiling amounts to, cheap enough to work out for each candidate.
+struct Footprint {
+  int pieces_down, pieces_along, pieces, shares, slices_down, slices_along, slices;
+  int x_columns, x_channels, x_pixel_bytes, dy_channels, dy_pixel_bytes, padded_pixels;
+  int x_at, zeros_at, shared_bytes;
+  int tiles_down, tiles_across;
+  std::int64_t tiles;
+  int resident, parts;
+};
+
+class Planner {
+ public:
+  Planner(const Problem& problem, const DeviceFacts& facts)
+      : problem_(problem),
+        facts_(facts),
+        x_(make_view(problem, kImage)),
+        dy_(make_view(problem, kResult)),
+        down_(make_window(problem.axes[0])),
+        across_(make_window(problem.axes[1])),
+        bytes_(size_of(problem.type)),
+        groups_(static_cast<int>(problem.groups)),
+        channels_(x_.channels / groups_),
+        filters_(dy_.channels / groups_) {
+    // A thread loads this many rows at once: a vector of 16-bit channels, or a slot of f32.
+    const int run = bytes_ == 2 ? 8 : 2;
+    for (const int groups : {4, 2, 1}) {
+      if (groups_ % groups == 0 && groups * channels_ % run == 0 && groups * filters_ % kTileColumns == 0) {
+        bundle_groups_ = groups;
+        bundles_abut_ = true;
+      }
+    }
+    // Two taps of four channels make one vector if they are neighbours, and aligned for every pixel.
+    pairs_taps_ =
+        bytes_ == 2 && !bundles_abut_ && channels_ <= 4 && across_.dilation == 1 && across_.stride % 2 == 0;
+    tap_rows_ = pairs_taps_ ? 4 : round_up32(bundle_groups_ * channels_, run);
+    line_rows_ = round_up32(across_.taps * tap_rows_, run);
+  }
+
+  std::optional<GradientTiling> best_tiling() const {
+    std::optional<GradientTiling> best;
+    float least = std::numeric_limits<float>::max();
+    GradientTiling tiling{
+        .piece_columns = power_of_two(bundle_groups_ * filters_, kPieceColumns.front(), kPieceColumns.back()),
+        .warps = kMostWarps};
+    const int pieces = bundle_pieces_down() * bundle_pieces_along(tiling);
+    tiling.bundles = bundles_abut_ ? even_piece(bundles(), std::max(1, kMostWarps / pieces)) : 1;
+    for (const int columns : {56, 28, 16}) {
+      tiling.columns = even_piece(dy_.columns, columns);
+      for (const int pixels : {448, 224, 112, 64, 32}) {
+        tiling.rows = even_piece(dy_.rows, std::max(1, pixels / tiling.columns));
+        const float cycles = estimate_cycles(tiling);
+        if (cycles < least) best = tiling;
+        least = std::min(least, cycles);
+      }
+    }
+    return best;
+  }
+
+  std::optional<GradientPlan> plan(const GradientTiling& tiling) const {
+    const Footprint size = measure(tiling);
+    if (size.resident == 0 || size.tiles + size.parts >= Divisor::kDividendLimit) return std::nullopt;
+    GradientPlan plan{
+        .down = down_,
+        .across = across_,
+        .groups = groups_,
+        .group_channels = Count(channels_),
+        .group_filters = Count(filters_),
+        .bundle_groups = bundle_groups_,
+        .tap_rows = Count(tap_rows_),
+        .line_rows = Count(line_rows_),
+        .tiling = tiling,
+        .tiles = {Count(size.tiles_across), Count(size.tiles_down), static_cast<int>(size.tiles)},
+        .parts = size.parts,
+        .slices = Count(size.slices),
+        .slices_down = Count(size.slices_down),
+        .slices_along = Count(size.slices_along),
+        .pieces = Count(size.pieces),
+        .pieces_down = Count(size.pieces_down),
+        .pieces_along = Count(size.pieces_along),
+        .shares = size.shares,
+        .x = make_patch(x_, problem_.type, down_.sources(tiling.rows), size.x_columns, size.x_channels,
+                        size.x_channels, size.x_pixel_bytes),
+        .dy = make_patch(dy_, problem_.type, tiling.rows, tiling.columns, size.dy_channels,
+                         tiling.bundles * bundle_groups_ * filters_, size.dy_pixel_bytes),
+        .padded_pixels = size.padded_pixels,
+        .x_at = size.x_at,
+        .zeros_at = size.zeros_at,
+        .offsets_at = size.zeros_at + kVectorBytes,
+        .shared_bytes = size.shared_bytes};
+    plan.tiling.warps = size.pieces * size.shares;
+    return plan;
+  }
+
+ private:
+  int bundles() const { return groups_ / bundle_groups_; }
+  int step_pixels() const { return 32 / bytes_; }
+  int bundle_pieces_down() const { return ceil_div32(down_.taps * line_rows_, kPieceRows); }
+  int bundle_pieces_along(const GradientTiling& tiling) const {
+    return ceil_div32(bundle_groups_ * filters_, tiling.piece_columns);
+  }
+
+  // 16-bit loads take a vector from each of eight pixels, and those of f32 two from each of four.
+  int pixel_bytes(int channels, int step) const {
+    return padded_pixel_bytes(std::max(channels * bytes_, kVectorBytes),
+                              bytes_ == 2 ? kVectorBytes : std::min(channels * bytes_, 2 * kVectorBytes),
+                              step);
+  }
+
+  Footprint measure(const GradientTiling& tiling) const {
+    Footprint size{};
+    const int room = tiling.warps / tiling.bundles;
+    size.pieces_down = even_piece(bundle_pieces_down(), room);
+    size.pieces_along = even_piece(bundle_pieces_along(tiling), room / size.pieces_down);
+    size.pieces = tiling.bundles * size.pieces_down * size.pieces_along;
+    size.shares = tiling.warps / size.pieces;
+    size.slices_down = ceil_div32(bundle_pieces_down(), size.pieces_down);
+    size.slices_along = ceil_div32(bundle_pieces_along(tiling), size.pieces_along);
+    size.slices = ceil_div32(bundles(), tiling.bundles) * size.slices_down * size.slices_along;
+
+    size.x_columns = round_up32(across_.sources(tiling.columns), pairs_taps_ ? 2 : 1);
+    size.x_channels = tiling.bundles * bundle_groups_ * channels_;
+    size.x_pixel_bytes = pairs_taps_ ? kSlotBytes : pixel_bytes(size.x_channels, across_.stride);
+    size.dy_channels =
+        tiling.bundles * std::min(bundle_groups_ * filters_, size.pieces_along * tiling.piece_columns);
+    size.dy_pixel_bytes = pixel_bytes(round_up32(size.dy_channels, kTileColumns), 1);
+    size.padded_pixels = round_up32(tiling.rows * tiling.columns, step_pixels());
+
+    // Columns that round up a piece run on into the next pixel, or into this gap.
+    size.x_at = size.padded_pixels * size.dy_pixel_bytes + size.pieces_along * tiling.piece_columns * bytes_;
+    size.zeros_at = size.x_at + down_.sources(tiling.rows) * size.x_columns * size.x_pixel_bytes;
+    const int exchange_bytes = size.shares == 1 ? 0 : size.pieces * kPieceRows * tiling.piece_columns * 4;
+    size.shared_bytes = std::max(size.zeros_at + kVectorBytes + size.padded_pixels * 4, exchange_bytes);
+
+    size.tiles_down = ceil_div32(dy_.rows, tiling.rows);
+    size.tiles_across = ceil_div32(dy_.columns, tiling.columns);
+    size.tiles = problem_.batch * size.tiles_down * size.tiles_across;
+    size.resident = resident_blocks(facts_, size.shared_bytes, size.pieces * size.shares,
+                                    gradient_registers(tiling.piece_columns));
+    const int most_parts = std::max(1, size.resident * facts_.multiprocessors / size.slices);
+    size.parts = static_cast<int>(ceil_div(size.tiles, ceil_div(size.tiles, most_parts)));
+    return size;
+  }
+
+  // Work that a multiprocessor's blocks take turns at, and waits that they overlap.
+  float estimate_cycles(const GradientTiling& tiling) const {
+    const Footprint size = measure(tiling);
+    if (size.resident == 0) return std::numeric_limits<float>::max();
+    const int steps = size.padded_pixels / step_pixels();
+    const int work = size.zeros_at / 32 + steps * size.pieces * (21 + tiling.piece_columns / 4);
+    const int wait = 2000 + ceil_div32(steps, size.shares) * (80 + 4 * tiling.piece_columns);
+    const int blocks = ceil_div32(size.parts * size.slices, facts_.multiprocessors);
+    const int part = size.pieces * kPieceRows * tiling.piece_columns / 4;
+    return static_cast<float>(ceil_div(size.tiles, size.parts)) *
+               (static_cast<float>(blocks) * static_cast<float>(work) + static_cast<float>(wait)) +
+           static_cast<float>(blocks) * static_cast<float>(part);
+  }
+
+  const Problem& problem_;
+  const DeviceFacts& facts_;
+  View x_;
+  View dy_;
+  Window down_;
+  Window across_;
+  int bytes_;
+  int groups_;
+  int channels_;
+  int filters_;
+  int bundle_groups_ = 1;
+  bool bundles_abut_ = false;  // with no rounding between them, so that a block can take several
+  bool pairs_taps_ = false;
+  int tap_rows_ = 0;
+  int line_rows_ = 0;
+};
+
+}  // namespace
+
+std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFacts& facts) {
+  const Planner planner(problem, facts);
+  const std::optional<GradientTiling> tiling = planner.best_tiling();
+  return tiling ? planner.plan(*tiling) : std::nullopt;
+}
+
+std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFacts& facts,
+                                          const GradientTiling& tiling) {
+  return Planner(problem, facts).plan(tiling);
+}
+
+}  // namespace dnnshim::convolution::narrow

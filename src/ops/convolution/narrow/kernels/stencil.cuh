@@ -1,0 +1,79 @@
+#pragma once
+
+#include "ops/convolution/narrow/kernels/drain.cuh"
+#include "ops/convolution/narrow/kernels/product.cuh"
+#include "ops/convolution/narrow/kernels/stage.cuh"
+
+namespace dnnshim::convolution::narrow {
+
+struct StencilCall {
+  StencilPlan plan;
+  const void* source;
+  const char* workspace;
+  Target target;
+};
+
+__device__ __forceinline__ void copy_bytes(char* shared, const char* global, int bytes) {
+#pragma unroll 1
+  for (int at = threadIdx.x * kVectorBytes; at < bytes; at += blockDim.x * kVectorBytes) {
+    cuda::copy_to_shared<kVectorBytes>(shared + at, global + at);
+  }
+}
+
+template <class T, int kRows>
+__device__ __forceinline__ void do_jobs(const StencilPlan& plan, char* shared) {
+  const unsigned base = shared_address(shared);
+#pragma unroll 1
+  for (int first = 0; first < plan.jobs; first += plan.tiling.warps) {
+    const int index = first + threadIdx.x / 32;
+    Job job = word_at<Job>(shared + min(index, plan.jobs - 1) * sizeof(Job));
+    if (index >= plan.jobs) job.steps = job.rows = 0;
+    Product<T, kRows> product;
+    product.multiply(job, base, base + plan.zeros_at);
+    if (plan.overwrites()) __syncthreads();
+    product.store(job, plan.drain, &word_at<float>(shared + plan.sums_at));
+  }
+}
+
+template <class T, int kRows>
+__global__ void __launch_bounds__(32 * stencil_warps(kRows),
+                                  2048 / stencil_registers(kRows) / stencil_warps(kRows))
+    apply_stencil(const __grid_constant__ StencilCall call) {
+  using Bits = BitsOf<T>;
+  const StencilPlan& plan = call.plan;
+  char* shared = cuda::dynamic_shared<char>();
+  const auto [run, slice_index] = plan.slices.split(blockIdx.x);
+  const Slice slice = find_slice(plan, slice_index);
+  copy_bytes(shared, call.workspace, plan.tables_bytes());
+  copy_bytes(shared + plan.tables_bytes(),
+             call.workspace + plan.tables_bytes() + slice_index * plan.slice_bytes(), plan.slice_bytes());
+
+  // Where the sums leave the patch alone, the next tile arrives while the last is written.
+  int next = run;
+  int summed = -1;
+#pragma unroll 1
+  while (next < plan.tiles.count || summed >= 0) {
+    const bool stages = next < plan.tiles.count && (summed < 0 || !plan.overwrites());
+    if (stages) {
+      if (threadIdx.x == 0) word_at<uint4>(shared + plan.zeros_at) = {};
+      start_staging<32>(plan.patch, source_corner(plan, slice, plan.tiles.at(next)),
+                        static_cast<const Bits*>(call.source), shared + plan.patch_at);
+    }
+    if (summed >= 0) {
+      drain_sums<T>(plan, call.target, target_corner(plan, slice, plan.tiles.at(summed)), slice.channels,
+                    &word_at<float>(shared + plan.sums_at));
+      if (next >= plan.tiles.count) return;
+      summed = -1;
+    }
+    if (stages) {
+      finish_staging<Bits>(plan.patch, shared + plan.patch_at);
+      __syncthreads();
+      do_jobs<T, kRows>(plan, shared);
+      summed = next;
+      next += plan.runs;
+    }
+    __syncthreads();
+  }
+}
+
+}  // namespace dnnshim::convolution::narrow

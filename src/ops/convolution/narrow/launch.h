@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cuda/launch_over.h"
+#include "ops/convolution/narrow/gradient.h"
+#include "ops/convolution/narrow/stencil.h"
+#include "ops/convolution/operands.h"
+
+namespace dnnshim::convolution::narrow {
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue);
+
+// With a given plan. Its vectors give way to elements where a pointer is not aligned for them.
+Status launch_stencil(const Problem& problem, StencilPlan plan, const Operands& operands, void* workspace,
+                      const cuda::Queue& queue);
+Status launch_gradient(const Problem& problem, GradientPlan plan, const Operands& operands, void* workspace,
+                       const cuda::Queue& queue);
+
+inline bool is_aligned(const void* pointer, int bytes) {
+  return reinterpret_cast<std::uintptr_t>(pointer) % bytes == 0;
+}
+
+}  // namespace dnnshim::convolution::narrow

@@ -1,0 +1,69 @@
+#include "ops/convolution/narrow/plan.h"
+
+#include "ops/convolution/narrow/gradient.h"
+#include "ops/convolution/narrow/stencil.h"
+
+namespace dnnshim::convolution::narrow {
+namespace {
+
+constexpr int kMostFirstChannels = 4;
+constexpr int kMostFirstFilters = 512;
+constexpr int kMostGroupChannels = 32;
+constexpr int kMostWindow = 16;
+
+// These keep the plans' arithmetic within an int, for tiles that overhang too.
+constexpr int kMostHalo = 64;
+constexpr std::int64_t kMostImageSpan = std::int64_t{1} << 30;
+constexpr std::int64_t kMostFilterElements = std::int64_t{1} << 22;
+
+bool suits_tensor_cores(const Problem& problem) {
+  if (problem.compute_type == ElementType::f64) return false;
+  if (problem.type == ElementType::f32) return problem.math != Math::fma;
+  return problem.type == ElementType::f16 || problem.type == ElementType::bf16;
+}
+
+bool is_narrow(const Problem& problem) {
+  const std::int64_t channels = problem.channels / problem.groups;
+  const std::int64_t filters = problem.filters / problem.groups;
+  if (channels == 1 && (problem.groups > 1 || filters == 1)) return false;
+  if (problem.groups == 1 && channels <= kMostFirstChannels) return filters <= kMostFirstFilters;
+  return channels <= kMostGroupChannels && filters <= kMostGroupChannels;
+}
+
+bool is_small(const Axis& axis) {
+  return axis.window <= kMostWindow && axis.stride <= kMostStride && axis.dilation <= kMostHalo &&
+         (axis.window - 1) * axis.dilation <= kMostHalo && axis.pad_before >= 0 &&
+         axis.pad_before <= kMostHalo;
+}
+
+}  // namespace
+
+bool fits_int(const Shape& shape, const Strides& strides) {
+  std::int64_t span = 0;
+  for (int d = 1; d < shape.rank; ++d) {
+    if (shape.dims[d] == 1) continue;
+    if (strides[d] < 0 || strides[d] > kMostImageSpan || shape.dims[d] > kMostImageSpan) return false;
+    span += (shape.dims[d] - 1) * strides[d];
+  }
+  return span <= kMostImageSpan;
+}
+
+Demand demand(const Problem& problem, const DeviceFacts& facts) {
+  if (facts.tensor_cores == TensorCores::none || problem.axis_count != 2 || !suits_tensor_cores(problem) ||
+      !is_narrow(problem) || !is_small(problem.axes[0]) || !is_small(problem.axes[1]) ||
+      problem.shape(kFilter).elements() > kMostFilterElements) {
+    return std::nullopt;
+  }
+  for (int tensor = 0; tensor < kTensors; ++tensor) {
+    const Shape shape = problem.shape(tensor);
+    if (shape.elements() == 0 || !fits_int(shape, problem.strides[tensor])) return std::nullopt;
+  }
+  const auto workspace_of = [](const auto& plan) -> Demand {
+    if (!plan || plan->workspace_bytes() > kMostWorkspace) return std::nullopt;
+    return plan->workspace_bytes();
+  };
+  return problem.direction == Direction::backward_filter ? workspace_of(plan_gradient(problem, facts))
+                                                         : workspace_of(plan_stencil(problem, facts));
+}
+
+}  // namespace dnnshim::convolution::narrow

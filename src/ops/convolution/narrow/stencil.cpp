@@ -1,0 +1,241 @@
+#include "ops/convolution/narrow/stencil.h"
+
+#include <limits>
+#include <utility>
+
+#include "core/power_of_two.h"
+
+namespace dnnshim::convolution::narrow {
+namespace {
+
+constexpr int kMostFoldedChannels = 4;
+
+Stencil make_stencil(const Problem& problem) {
+  const bool forward = problem.direction == Direction::forward;
+  const auto reach = forward ? forward_reach : backward_reach;
+  Stencil stencil{.down = reach(problem.axes[0]), .across = reach(problem.axes[1])};
+  stencil.groups = static_cast<int>(problem.groups);
+  stencil.source_channels = static_cast<int>((forward ? problem.channels : problem.filters) / problem.groups);
+  stencil.target_channels = static_cast<int>((forward ? problem.filters : problem.channels) / problem.groups);
+  stencil.folds = !forward && stencil.groups == 1 && stencil.target_channels <= kMostFoldedChannels;
+  stencil.rows = stencil.target_channels * (stencil.folds ? static_cast<int>(problem.axes[1].window) : 1);
+  stencil.tap_slots = ceil_div32(stencil.source_channels * size_of(problem.type), kSlotBytes);
+  stencil.phases = stencil.down.phase_count.value() * stencil.phases_across();
+  for (int phase = 0; phase < stencil.phases; ++phase) {
+    const int taps = stencil.down.phases[phase / stencil.phases_across()].taps *
+                     stencil.taps_across(phase % stencil.phases_across());
+    stencil.first_step[phase + 1] =
+        stencil.first_step[phase] + ceil_div32(taps * stencil.tap_slots, kStepSlots);
+  }
+  return stencil;
+}
+
+// What a tiling amounts to, cheap enough to work out for each candidate.
+struct Footprint {
+  int panels, group_slices, slices, strip_columns, strips, jobs, warps;
+  int patch_rows, patch_columns, pixel_bytes;
+  int channel_pitch, site_pitch, phase_pitch;
+  int patch_at, zeros_at, sums_at, shared_bytes;
+  int tiles_down, tiles_across;
+};
+
+class Planner {
+ public:
+  Planner(const Problem& problem, const DeviceFacts& facts)
+      : problem_(problem),
+        facts_(facts),
+        stencil_(make_stencil(problem)),
+        source_(make_view(problem, kImage + kResult - problem.output())),
+        target_(make_view(problem, problem.output())),
+        channels_inside_(target_.channels > 1 && target_.channel_stride < target_.column_stride),
+        site_rows_(ceil_div32(target_.rows, stencil_.down.phase_count.value())),
+        site_columns_(ceil_div32(target_.columns, stencil_.across.phase_count.value())),
+        group_bytes_(stencil_.source_channels * size_of(problem.type)) {}
+
+  std::optional<StencilTiling> best_tiling() const {
+    std::optional<StencilTiling> best;
+    float least = std::numeric_limits<float>::max();
+    StencilTiling tiling{.panel_rows = power_of_two(stencil_.rows, kPanelRows.front(), kPanelRows.back())};
+    tiling.warps = stencil_warps(tiling.panel_rows);
+    const int overlap = stencil_.folds ? stencil_.across.halo : 0;
+    for (const int slice_bytes : {64, 128}) {
+      if (!try_next(tiling.groups, groups_within(slice_bytes), slice_bytes == 64)) continue;
+      for (const int columns : {56, 28, 14}) {
+        if (!try_next(tiling.columns, columns_within(columns - overlap), columns == 56)) continue;
+        for (const int strips : {8, 7, 4, 2, 1}) {
+          const int rows = std::max(1, strips * kStripSites / (tiling.columns + overlap));
+          if (!try_next(tiling.rows, even_piece(site_rows_, rows), strips == 8)) continue;
+          const float cycles = estimate_cycles(tiling);
+          if (cycles < least) best = tiling;
+          least = std::min(least, cycles);
+        }
+      }
+    }
+    return best;
+  }
+
+  std::optional<StencilPlan> plan(const StencilTiling& tiling) const {
+    const Footprint size = measure(tiling);
+    const std::int64_t tiles = problem_.batch * size.tiles_down * size.tiles_across;
+    if (size.shared_bytes > facts_.shared_bytes_per_block ||
+        2 * tiles * size.slices >= Divisor::kDividendLimit) {
+      return std::nullopt;
+    }
+    const int channels = tiling.groups * stencil_.source_channels;
+    StencilPlan plan{.stencil = stencil_,
+                     .tiling = tiling,
+                     .tiles = {Count(size.tiles_across), Count(size.tiles_down), static_cast<int>(tiles)},
+                     .runs = static_cast<int>(ceil_div(tiles, tiling.run)),
+                     .slices = Count(size.slices),
+                     .group_slices = Count(size.group_slices),
+                     .panels = size.panels,
+                     .strips = size.strips,
+                     .strip_columns = Count(size.strip_columns),
+                     .sites = tiling.rows * size.strip_columns,
+                     .jobs = size.jobs,
+                     .patch = make_patch(source_, problem_.type, size.patch_rows, size.patch_columns,
+                                         channels, channels, size.pixel_bytes),
+                     .drain = {},
+                     .patch_at = size.patch_at,
+                     .zeros_at = size.zeros_at,
+                     .sums_at = size.sums_at,
+                     .shared_bytes = size.shared_bytes};
+    plan.tiling.warps = size.warps;
+    Drain& drain = plan.drain;
+    drain.view = target_;
+    drain.channels_inside = channels_inside_;
+    drain.rows = tiling.rows * stencil_.down.phase_count.value();
+    drain.columns = tiling.columns * stencil_.across.phase_count.value();
+    drain.channel_pitch = size.channel_pitch;
+    drain.site_pitch = size.site_pitch;
+    drain.phase_pitch = size.phase_pitch;
+    const bool has_vectors =
+        channels_inside_
+            ? has_channel_vectors(target_, kStoreLength) && tiling.groups * stencil_.rows % kStoreLength == 0
+            : has_column_vectors(target_, kStoreLength) && tiling.columns % kStoreLength == 0 &&
+                  stencil_.across.phase_count.value() == 1;
+    arrange_drain(plan, has_vectors && !stencil_.folds);
+    return plan;
+  }
+
+ private:
+  // Sets a candidate. False if it is the one just tried.
+  static bool try_next(int& current, int next, bool is_first) {
+    return std::exchange(current, next) != next || is_first;
+  }
+
+  // Groups share a patch only if none of them ends within a slot.
+  int groups_within(int bytes) const {
+    if (group_bytes_ % kSlotBytes != 0) return 1;
+    const int groups = even_piece(stencil_.groups, std::max(1, bytes / group_bytes_));
+    return std::min(stencil_.groups, group_bytes_ % kVectorBytes == 0 ? groups : round_up32(groups, 2));
+  }
+
+  int columns_within(int most) const {
+    const int columns = even_piece(site_columns_, std::max(1, most));
+    const bool wants_vectors = !channels_inside_ && !stencil_.folds && site_columns_ % kStoreLength == 0;
+    return wants_vectors ? round_up32(columns, kStoreLength) : columns;
+  }
+
+  Footprint measure(const StencilTiling& tiling) const {
+    Footprint size{};
+    const int group_panels = ceil_div32(stencil_.rows, tiling.panel_rows);
+    size.panels = tiling.groups > 1 || stencil_.folds ? group_panels : 1;
+    size.group_slices = size.panels == 1 ? group_panels : 1;
+    size.slices = ceil_div32(stencil_.groups, tiling.groups) * size.group_slices;
+    size.strip_columns = tiling.columns + (stencil_.folds ? stencil_.across.halo : 0);
+    size.strips = ceil_div32(tiling.rows * size.strip_columns, kStripSites);
+    size.jobs = stencil_.phases * tiling.groups * size.panels * size.strips;
+    size.warps = std::min(tiling.warps, std::max(size.jobs, kMostWarps / 2));
+    size.tiles_down = ceil_div32(site_rows_, tiling.rows);
+    size.tiles_across = ceil_div32(site_columns_, tiling.columns);
+
+    size.patch_rows = stencil_.down.sources(tiling.rows);
+    size.patch_columns = stencil_.across.sources(tiling.columns);
+    // f32 pixels are stored as whole vectors.
+    const int bytes = std::max(tiling.groups * group_bytes_, 4 * size_of(problem_.type));
+    size.pixel_bytes = padded_pixel_bytes(bytes, group_bytes_, stencil_.across.site_step);
+
+    // A warp stores to eight channels of four sites that are two apart.
+    const int rows = tiling.groups * std::min(stencil_.rows, size.panels * tiling.panel_rows);
+    const int sites = size.strips * kStripSites;
+    size.channel_pitch = channels_inside_ ? 1 : (sites / 8 | 1) * 8;
+    size.site_pitch = channels_inside_ ? (ceil_div32(rows, 4) | 1) * 4 : 1;
+    size.phase_pitch = channels_inside_ ? sites * size.site_pitch : rows * size.channel_pitch;
+
+    size.patch_at = tables_bytes(size.jobs, size.strips, stencil_.steps()) +
+                    tiling.groups * size.panels * stencil_.steps() * tiling.panel_rows * kStepRowBytes;
+    size.zeros_at =
+        size.patch_at + round_up32(size.patch_rows * size.patch_columns * size.pixel_bytes, kVectorBytes);
+    const int end = size.zeros_at + kVectorBytes;
+    size.sums_at = size.jobs > size.warps || tiling.prefetches ? end : tiling.run > 1 ? size.patch_at : 0;
+    size.shared_bytes = std::max(end, size.sums_at + stencil_.phases * size.phase_pitch * 4);
+    return size;
+  }
+
+  // Work that a multiprocessor's blocks take turns at, and waits that they overlap.
+  float estimate_cycles(const StencilTiling& tiling) const {
+    const Footprint size = measure(tiling);
+    const int resident =
+        resident_blocks(facts_, size.shared_bytes, size.warps, stencil_registers(tiling.panel_rows));
+    if (resident == 0) return std::numeric_limits<float>::max();
+    const auto steps = static_cast<float>(stencil_.steps()) / static_cast<float>(stencil_.phases);
+    const auto rows = static_cast<float>(tiling.panel_rows);
+    const float work = static_cast<float>(size.zeros_at - size.patch_at) / 32 +
+                       static_cast<float>(tiling.groups * size.panels * stencil_.steps()) * rows / 2 +
+                       static_cast<float>(size.jobs) * (steps * (14 + rows / 4) + 20 + 4 * rows);
+    const float wait =
+        2500 + static_cast<float>(ceil_div32(size.jobs, size.warps)) * (steps * (60 + 2 * rows) + 200);
+    const float blocks = static_cast<float>(problem_.batch) * static_cast<float>(size.tiles_down) *
+                         static_cast<float>(size.tiles_across) * static_cast<float>(size.slices);
+    const float turns = std::max(1.0F, blocks / static_cast<float>(facts_.multiprocessors));
+    return turns * work + std::max(1.0F, turns / static_cast<float>(resident)) * wait;
+  }
+
+  const Problem& problem_;
+  const DeviceFacts& facts_;
+  Stencil stencil_;
+  View source_;
+  View target_;
+  bool channels_inside_;
+  int site_rows_;
+  int site_columns_;
+  int group_bytes_;
+};
+
+}  // namespace
+
+std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFacts& facts) {
+  const Planner planner(problem, facts);
+  const std::optional<StencilTiling> tiling = planner.best_tiling();
+  return tiling ? planner.plan(*tiling) : std::nullopt;
+}
+
+std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFacts& facts,
+                                        const StencilTiling& tiling) {
+  return Planner(problem, facts).plan(tiling);
+}
+
+void arrange_drain(StencilPlan& plan, bool stores_vectors) {
+  Drain& drain = plan.drain;
+  const int channels =
+      plan.tiling.groups * std::min(plan.stencil.target_channels, plan.panels * plan.tiling.panel_rows);
+  const int inner = (drain.channels_inside ? channels : drain.columns) / (stores_vectors ? kStoreLength : 1);
+  const int middle = drain.channels_inside ? drain.columns : drain.rows;
+  const int outer = drain.channels_inside ? drain.rows : channels;
+  drain.stores_vectors = stores_vectors;
+  drain.inner = Count(inner);
+  drain.middle = Count(middle);
+
+  // A walk along rows stays in one phase. Finding a place costs about as much as four stores.
+  const int unit = drain.channels_inside ? plan.stencil.down.phase_count.value() : 1;
+  int least = std::numeric_limits<int>::max();
+  for (int walk = unit; walk <= std::min(outer, 8 * unit); walk += unit) {
+    const int cost =
+        ceil_div32(inner * middle * walk, 32 * plan.tiling.warps) * (4 + ceil_div32(outer, walk));
+    if (cost < least) drain.walk = walk;
+    least = std::min(least, cost);
+  }
+}
+
+}  // namespace dnnshim::convolution::narrow
