@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "core/data_type.h"
+#include "core/environment.h"
 #include "core/required.h"
 
 namespace dnnshim::convolution {
@@ -59,6 +60,12 @@ Status read_compute_type(cudnnDataType_t given, Problem& problem) {
   return {};
 }
 
+// NVIDIA's libraries read this variable too, once in a process.
+Math allowed_math(cudnnMathType_t given, ElementType type) {
+  static const bool forbids_tf32 = read_variable("NVIDIA_TF32_OVERRIDE") == "0";
+  return forbids_tf32 && type == ElementType::f32 ? Math::fma : static_cast<Math>(given);
+}
+
 // All but the result, for inputs whose ranks match.
 Status read_inputs(const Described& described, TensorDescriptor& filter, Problem& problem) {
   const ConvolutionDescriptor& convolution = *described.convolution;
@@ -71,7 +78,7 @@ Status read_inputs(const Described& described, TensorDescriptor& filter, Problem
   DNNSHIM_TRY(describe_packed(given.format, given.type, given.rank, given.dims.data(), filter));
 
   problem.direction = described.direction;
-  problem.math = static_cast<Math>(convolution.math);
+  problem.math = allowed_math(convolution.math, problem.type);
   problem.flips_filter = convolution.mode == CUDNN_CONVOLUTION;
   problem.batch = described.image->shape.dims[0];
   problem.channels = described.image->shape.dims[1];

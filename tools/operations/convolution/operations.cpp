@@ -114,13 +114,9 @@ std::string canonical_engine_or_fastest(const std::string& text) {
   return lower_case(text) == kFastestEngine ? kFastestEngine : engine_key().canonical(text);
 }
 
-// The methods that a direction can come to.
-Words plans_of(Direction direction) {
+Words method_names() {
   Words names;
-  for (const Method& method : methods()) {
-    if (direction == Direction::backward_filter || !method.name.ends_with("_split"))
-      names.emplace_back(method.name);
-  }
+  for (const Method& method : methods()) names.emplace_back(method.name);
   return names;
 }
 
@@ -163,7 +159,7 @@ Operation describe() {
     draw_convolution(random, elements, {parts.begin(), parts.end()}, fields);
   };
   return {
-      kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, plans_of(kDirection)};
+      kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, method_names()};
 }
 
 }  // namespace
