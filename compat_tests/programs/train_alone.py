@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 
 from models import Trainer
 
@@ -44,16 +45,23 @@ def gap(run, reference):
     return max(abs(a - b) for a, b in zip(run["losses"], reference["losses"])) / reference["losses"][0]
 
 
-def main(library):
-    library = os.path.realpath(library)
-    alone = {"LD_PRELOAD": library, "DNNSHIM_FORWARD": "off"}
+def in_place_of_cudnn(library, folder):
+    """PyTorch also opens its wheel's cuDNN by path, from the first folder on Python's path that has one."""
+    os.makedirs(f"{folder}/nvidia/cudnn/lib")
+    os.symlink(library, f"{folder}/nvidia/cudnn/lib/libcudnn.so.9")
+    path = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
+    return {"LD_PRELOAD": library, "PYTHONPATH": path, "DNNSHIM_FORWARD": "off"}
+
+
+def main(library, folder):
+    alone = in_place_of_cudnn(library, folder)
     processes = [
         [start(case, "plain"), start(case, "plain", TORCH_CUDNN_V8_API_DISABLED="0")]
         + [start(case, benchmark, **alone) for benchmark in ("plain", "benchmark")]
         for case in CASES
     ]
     passed = True
-    print("| model | run | first loss | last loss | largest gap | cuDNN files mapped |\n|---|---|--:|--:|--:|--:|")
+    print("| model | run | first loss | last loss | largest gap | NVIDIA cuDNN files mapped |\n|---|---|--:|--:|--:|--:|")
     for case, group in zip(CASES, processes):
         runs = [json.loads(process.communicate()[0]) for process in group]
         for name, run in zip(["cuDNN", "cuDNN, graph API", "dnnshim", "dnnshim, benchmark"], runs):
@@ -68,4 +76,7 @@ def main(library):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else train(*sys.argv[1:]))
+    if len(sys.argv) > 2:
+        sys.exit(train(*sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(main(os.path.realpath(sys.argv[1]), scratch))

@@ -12,6 +12,7 @@ std::span<const Deliberate> softmax_differences();
 std::span<const Deliberate> pooling_differences();
 std::span<const Deliberate> local_norm_differences();
 std::span<const Deliberate> spatial_transformer_differences();
+std::span<const Deliberate> convolution_differences();
 
 namespace {
 
@@ -35,6 +36,7 @@ std::span<const Deliberate> deliberate_differences() {
         pooling_differences(),
         local_norm_differences(),
         spatial_transformer_differences(),
+        convolution_differences(),
         kOfEveryFamily,
     };
     std::vector<Deliberate> rows;

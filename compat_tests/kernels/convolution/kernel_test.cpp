@@ -25,11 +25,12 @@ class Buffer {
       for (std::int64_t i = 0; i < elements; ++i)
         store_element<Stored>(host_.data(), i, static_cast<float>(small_number(i, seed)) * scale);
     });
+    first_values_ = host_;
     upload();
   }
 
   void* at(bool on_gpu) { return on_gpu ? static_cast<std::byte*>(memory_.get()) + skipped_ : host_.data(); }
-  void upload() { must(cudaMemcpy(at(true), host_.data(), host_.size(), cudaMemcpyHostToDevice)); }
+  void upload() { must(cudaMemcpy(at(true), first_values_.data(), host_.size(), cudaMemcpyHostToDevice)); }
 
   Bytes download() {
     Bytes bytes(host_.size());
@@ -54,6 +55,7 @@ class Buffer {
  private:
   ElementType type_;
   int skipped_;
+  Bytes first_values_;
   Bytes host_;
   GpuMemory memory_;
 };
@@ -68,7 +70,7 @@ class Trial {
  public:
   Trial(const Problem& problem, const Variation& variation, const cuda::Queue& queue)
       : problem_(problem), is_fused_(variation.is_fused), queue_(queue) {
-    for (int t = 0; t <= kTensors + 1; ++t) {
+    for (int t = 0; t <= (is_fused_ ? kBias : kResult); ++t) {
       const std::int64_t elements = t == kBias ? 2 * problem.filters : span_of(problem, std::min(t, kResult));
       buffers_.emplace_back(problem.type, elements, t, variation.offset, variation.scale);
     }
@@ -80,6 +82,7 @@ class Trial {
   // The workspace is as small and as badly aligned as it may be, and full of NaN.
   void prepare(const Choice& choice) {
     choice_ = choice;
+    output().upload();
     workspace_ = allocate(choice.workspace + 1);
     must(cudaMemset(workspace_.get(), 0xff, choice.workspace + 1));
   }
@@ -126,19 +129,16 @@ std::set<std::size_t> check_methods(std::size_t step) {
   for (std::size_t number = 0; number < cases.size(); number += step) {
     const Problem& problem = cases[number];
     const Variation variation{problem.direction == Direction::forward && number % 5 < 2, number % 7 == 3};
-    Trial reference(problem, variation, {device, nullptr});
-    reference.compute_on_cpu();
+    Trial trial(problem, variation, {device, nullptr});
+    trial.compute_on_cpu();
     for (const Choice& choice : choices_for(problem, device.facts)) {
       INFO(methods()[choice.method].name << ": " << to_text(problem) << "; fused " << variation.is_fused
                                          << ", offset " << variation.offset);
-      Trial trial(problem, variation, {device, nullptr});
       trial.prepare(choice);
       const Status status = trial.launch();
       if (status.source() == Status::Source::declined && variation.offset != 0) continue;
       CHECK(status.message() == "");
-      const Bytes got = trial.output().download();
-      must(cudaMemcpy(reference.output().at(true), got.data(), got.size(), cudaMemcpyHostToDevice));
-      CHECK(reference.output().count_wrong() == 0);
+      CHECK(trial.output().count_wrong() == 0);
       used.insert(choice.method);
     }
   }
@@ -159,10 +159,10 @@ TEST_CASE("A convolution replayed in a graph gives the same bits", "[convolution
   cudaStream_t stream = nullptr;
   must(cudaStreamCreate(&stream));
   for (const Problem& problem : convolution_cases()) {
+    // Thirds round, so the order of a sum shows.
+    Trial trial(problem, {.scale = 1 / 3.0F}, {device, stream});
     for (const Choice& choice : choices_for(problem, device.facts)) {
       INFO(methods()[choice.method].name << ": " << to_text(problem));
-      // Thirds round, so the order of a sum shows.
-      Trial trial(problem, {.scale = 1 / 3.0F}, {device, stream});
       trial.prepare(choice);
       REQUIRE(trial.launch().ok());
       const Bytes first = trial.output().download();

@@ -158,8 +158,7 @@ Operation describe() {
     const auto& parts = graph::words_of(kDirection).names;
     draw_convolution(random, elements, {parts.begin(), parts.end()}, fields);
   };
-  return {
-      kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, method_names()};
+  return {kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, method_names()};
 }
 
 }  // namespace

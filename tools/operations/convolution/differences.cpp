@@ -1,0 +1,74 @@
+#include <cudnn.h>
+
+#include <cmath>
+
+#include "comparison/deliberate.h"
+#include "observe/graph/convolution_words.h"
+#include "replay/convolution_problem.h"
+
+namespace dnnshim::harness {
+namespace {
+
+using Covers = Deliberate::Covers;
+
+template <auto kTest>
+bool convolution_where(const Problem& problem) {
+  const auto* convolution = dynamic_cast<const ConvolutionProblem*>(&problem);
+  return convolution != nullptr && convolution->is_legacy && kTest(*convolution);
+}
+
+// cuDNN tells layouts apart by the strides of dimensions of 1 too.
+bool has_unusual_layout(const ConvolutionProblem& p) {
+  const bool channels_last = p.fields["layout"] == "nhwc";
+  const auto is_unusual = [&](const Tensor& tensor) {
+    const std::string key = tensor.name + ".strides";
+    if (!p.fields.has(key) || p.fields[key].empty()) return false;
+    if (integers_in(p.fields[key]).empty()) return p.fields[key] != p.fields["layout"];
+    return tensor.strides != observe::graph::layout_strides(tensor.shape, channels_last);
+  };
+  return any_tensor(p, is_unusual);
+}
+
+bool has_unusual_fused_layout(const ConvolutionProblem& p) { return p.is_fused && has_unusual_layout(p); }
+
+bool is_f64_channels_last(const ConvolutionProblem& p) {
+  return p.call.type == ElementType::f64 && p.fields["layout"] == "nhwc";
+}
+
+bool has_special_values(const ConvolutionProblem& p) {
+  const std::string& data = p.fields["data"];
+  return data == "masked" || data == "spiked" || contains(data, "inf") || contains(data, "nan");
+}
+
+const Deliberate kRows[] = {
+    {"convolution-spreads-nan", "an infinity or NaN turns results into NaN that have no such term",
+     Covers::some_elements, convolution_where<has_special_values>,
+     [](const Problem&, const Expected&, double got) { return std::isnan(got); }},
+
+    {"convolution-layouts", "many convolutions are refused unless all tensors are packed in one layout",
+     Covers::refusal, convolution_where<has_unusual_layout>, nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"fused-layouts", "the fused call refuses some z whose layout is not y's", Covers::refusal,
+     convolution_where<has_unusual_fused_layout>, nullptr, CUDNN_STATUS_NOT_SUPPORTED_SHAPE},
+
+    {"convolution-f64-nhwc", "most convolutions in f64 with channels last are refused", Covers::refusal,
+     convolution_where<is_f64_channels_last>, nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"bias-gradient-bf16", "the bias gradient is refused in bf16", Covers::refusal,
+     [](const Problem& p) {
+       return p.fields.operation == "convolution_backward_bias" && p.fields["type"] == "bf16";
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"im2col-axes", "im2col is refused unless it has two spatial dimensions", Covers::refusal,
+     [](const Problem& p) {
+       return p.fields.operation == "image_to_columns" && p.tensors.front().shape.rank != 4;
+     },
+     nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+};
+
+}  // namespace
+
+std::span<const Deliberate> convolution_differences() { return kRows; }
+
+}  // namespace dnnshim::harness
