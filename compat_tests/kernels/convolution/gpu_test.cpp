@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Layer, "FindEx keeps within the workspace that it is given") {
   CHECK(results[0].status == kSuccess);
   CHECK(results[0].algo == 0);
   CHECK(results[0].time > 0);
-  CHECK(results[1].status != kSuccess);
+  CHECK(results[1].status == CUDNN_STATUS_INTERNAL_ERROR_UNEXPECTED_VALUE);
   CHECK(holds_sum_of(kBatch));
 }
 

@@ -47,7 +47,7 @@ Status time_on_callers_memory(const Handle& handle, const Problem& problem, cons
                               const Workspace& workspace, Outcomes& outcomes) {
   auto& [best, frugal] = outcomes;
   if (best.choice.workspace > (workspace.data == nullptr ? 0 : workspace.bytes))
-    best.status = CUDNN_STATUS_ALLOC_FAILED;
+    best.status = CUDNN_STATUS_INTERNAL_ERROR_UNEXPECTED_VALUE;  // as cuDNN marks it
   if (!can_wait_for(handle)) return {};
   DNNSHIM_TRY(time_run(handle, problem, operands, nullptr, frugal));
   if (best.choice.method == frugal.choice.method)

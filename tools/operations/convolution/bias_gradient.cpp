@@ -62,7 +62,7 @@ void draw(Random& random, std::int64_t elements, Fields& fields) {
   fields.values["dims"] = integers_text(dims);
   fields.values["data"] = draw_convolution_pattern(random);
   draw_placement(random, {"dy"}, fields);
-  fields.values["dy.offset"] = "0";  // cuDNN crashes on some others
+  fields.values["dy.offset"] = std::to_string(0);  // cuDNN crashes on some others
 }
 
 }  // namespace
