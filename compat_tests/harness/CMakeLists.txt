@@ -30,6 +30,8 @@ add_test(NAME harness_image_suites
           --suite pooling --suite local-norm --suite spatial-transformer)
 add_test(NAME harness_batch_norm_suite
   COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite batch-norm --min-coverage 95)
+add_test(NAME harness_convolution_suite
+  COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu --suite convolution-legacy --min-coverage 99)
 add_test(NAME harness_elementwise_suites COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu
   --suite tensors --suite activation --suite dropout --min-coverage 99)
 

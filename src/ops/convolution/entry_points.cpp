@@ -1,5 +1,6 @@
 #include "ops/convolution/entry_points.h"
 
+#include "core/decline.h"
 #include "core/required.h"
 #include "core/scalar.h"
 #include "ops/convolution/algorithms.h"
@@ -74,7 +75,7 @@ Status backward_bias(cudnnHandle_t handle, const void* alpha, cudnnTensorDescrip
   DNNSHIM_TRY(require_ours(handle));
   DNNSHIM_TRY(require_non_null({{"alpha", alpha}, {"beta", beta}}));
   BiasGradient gradient;
-  DNNSHIM_TRY(check_bias_gradient({"dy", dy_desc, dy}, {"db", db_desc, db}, gradient));
+  DNNSHIM_TRY(tolerated_by_cudnn(check_bias_gradient({"dy", dy_desc, dy}, {"db", db_desc, db}, gradient)));
   gradient.alpha = read_scalar(alpha, gradient.type);
   gradient.beta = read_scalar(beta, gradient.type);
   return run(*handle, gradient, dy, db);
@@ -101,7 +102,8 @@ Status image_to_columns(cudnnHandle_t handle, cudnnTensorDescriptor_t x_desc, co
   DNNSHIM_TRY(require_ours(handle));
   DNNSHIM_TRY(require_non_null({{"x", x}, {"columns", columns}}));
   Problem problem;
-  DNNSHIM_TRY(check_columns({.convolution = descriptor, .image = x_desc, .filter = w_desc}, problem));
+  DNNSHIM_TRY(tolerated_by_cudnn(
+      check_columns({.convolution = descriptor, .image = x_desc, .filter = w_desc}, problem)));
   return write_columns(*handle, problem, x, columns);
 }
 

@@ -15,9 +15,14 @@ bool has_rival(const Handle& handle) {
 
 }  // namespace
 
-Status require_ours(const Handle* handle) {
+Status require_no_rival(const Handle* handle) {
   DNNSHIM_TRY(dnnshim::require_ours(handle, Operation::convolution));
   return has_rival(*handle) ? leave_to_real() : Status{};
+}
+
+Status require_ours(const Handle* handle) {
+  DNNSHIM_TRY(dnnshim::require_ours(handle, Operation::convolution));
+  return handle->device != nullptr ? Status{} : require_no_rival(handle);
 }
 
 Status require_ours(const Handle* handle, const Described& described) {

@@ -6,7 +6,10 @@
 // Who convolves. Every call, query and search asks this first.
 namespace dnnshim::convolution {
 
-// Declines a call that has no convolution to judge by, if there is a real library.
+// For the max-count calls, which have no layer to judge by. The real library's counts are above ours.
+Status require_no_rival(const Handle* handle);
+
+// For the bias gradient and im2col, which have no algorithm, and on a GPU are faster than cuDNN's.
 Status require_ours(const Handle* handle);
 
 // With a real library, keeps only the layers on which our kernels were measured to win. The answer depends on

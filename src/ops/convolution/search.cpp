@@ -24,7 +24,7 @@ void rank(const Outcomes& outcomes, int count, Finding& finding) {
 }  // namespace
 
 Status count_algorithms(cudnnHandle_t handle, Direction direction, int* count) {
-  DNNSHIM_TRY(require_ours(handle));
+  DNNSHIM_TRY(require_no_rival(handle));
   DNNSHIM_TRY(require_non_null({{"count", count}}));
   *count = algorithm_count(direction);
   return {};
