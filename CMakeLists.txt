@@ -3,6 +3,7 @@ project(dnnshim VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Options.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Cutlass.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)

@@ -65,3 +65,12 @@ pip_install() {
   fi
   "$cache/venv/bin/pip" install --quiet --disable-pip-version-check "$@" && PATH=$cache/venv/bin:$PATH
 }
+
+# The kernels for dense convolutions are built on these headers. cmake/Cutlass.cmake looks here, and elsewhere.
+fetch_cutlass() {
+  has nvcc || [[ -x /usr/local/cuda/bin/nvcc || -n ${CUDACXX:-}${CUDA_HOME:-}${CUDA_PATH:-} ]] || return 0
+  [[ -z ${CUTLASS_ROOT:-} && ! -d $cache/cutlass/cutlass_library ]] || return 0
+  step "Fetching CUTLASS"
+  pip_install --no-deps --retries 1 --upgrade --target "$cache/cutlass" nvidia-cutlass==4.2.0.0 ||
+    echo "Could not fetch CUTLASS: if CMake finds none, dense convolutions will be slow"
+}

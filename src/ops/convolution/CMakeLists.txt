@@ -7,6 +7,7 @@ if(DNNSHIM_HAS_CUDA)
   target_link_libraries(dnnshim_convolution_kernels PUBLIC dnnshim_convolution_plan dnnshim_cuda)
 endif()
 
+add_subdirectory(dense)
 add_subdirectory(general)
 add_subdirectory(narrow)
 

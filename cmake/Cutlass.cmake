@@ -1,0 +1,49 @@
+# Sets DNNSHIM_HAS_CUTLASS, and when it is true defines the target dnnshim_cutlass. Without CUTLASS every
+# convolution still runs, but dense layers run without tensor cores.
+set(DNNSHIM_HAS_CUTLASS OFF)
+if(NOT DNNSHIM_HAS_CUDA)
+  return()
+endif()
+
+function(dnnshim_find_cutlass)
+  # PyPI's nvidia-cutlass holds a source tree. tools/install.sh puts one in the cache.
+  set(wheel_tree cutlass_library/source)
+  set(cache "$ENV{XDG_CACHE_HOME}")
+  if(NOT cache)
+    set(cache "$ENV{HOME}/.cache")
+  endif()
+  find_program(python NAMES ${Python_EXECUTABLE} python3 NO_CACHE)
+  if(python)
+    execute_process(COMMAND ${python} -c "import sys; print(*sys.path, sep=';', end='')"
+      OUTPUT_VARIABLE python_folders ERROR_QUIET)
+  endif()
+  find_path(DNNSHIM_CUTLASS_INCLUDE_DIR cutlass/version.h
+    HINTS ${CUTLASS_ROOT} ENV CUTLASS_ROOT ${cache}/dnnshim/cutlass
+    PATHS ENV CONDA_PREFIX ${python_folders}
+    PATH_SUFFIXES include ${wheel_tree}/include
+    NO_CMAKE_FIND_ROOT_PATH
+    DOC "The folder that holds CUTLASS's cutlass/ and cute/")
+endfunction()
+
+dnnshim_find_cutlass()
+if(DNNSHIM_CUTLASS_INCLUDE_DIR)
+  file(STRINGS ${DNNSHIM_CUTLASS_INCLUDE_DIR}/cutlass/version.h cutlass_version REGEX "define CUTLASS_(MAJOR|MINOR) ")
+  string(REGEX MATCHALL "[0-9]+" cutlass_version "${cutlass_version}")
+  list(JOIN cutlass_version . cutlass_version)
+endif()
+if(NOT DNNSHIM_CUTLASS_INCLUDE_DIR OR cutlass_version VERSION_LESS 4.2)
+  unset(DNNSHIM_CUTLASS_INCLUDE_DIR CACHE)
+  message(WARNING "CUTLASS 4.2 or later was not found, so dense convolutions will be many times slower. "
+    "Run `pip install --no-deps nvidia-cutlass`, or set CUTLASS_ROOT, and configure again.")
+  return()
+endif()
+
+set(DNNSHIM_HAS_CUTLASS ON)
+message(STATUS "Building convolution with CUTLASS ${cutlass_version}")
+add_library(dnnshim_cutlass INTERFACE)
+target_include_directories(dnnshim_cutlass SYSTEM INTERFACE ${DNNSHIM_CUTLASS_INCLUDE_DIR})
+# A source tree keeps one header that the mainloops need among its tools.
+cmake_path(GET DNNSHIM_CUTLASS_INCLUDE_DIR PARENT_PATH cutlass_tree)
+if(EXISTS ${cutlass_tree}/tools/util/include)
+  target_include_directories(dnnshim_cutlass SYSTEM INTERFACE ${cutlass_tree}/tools/util/include)
+endif()

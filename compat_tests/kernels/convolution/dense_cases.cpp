@@ -1,0 +1,84 @@
+#include "kernels/convolution/dense_cases.h"
+
+#include <random>
+
+#include "kernels/convolution/cases.h"
+
+namespace dnnshim::test {
+namespace {
+
+using namespace convolution;
+
+class Dice {
+ public:
+  int roll(int least, int most) { return least + static_cast<int>(engine_() % (most - least + 1)); }
+  bool one_in(int count) { return roll(1, count) == 1; }
+
+ private:
+  std::mt19937 engine_{7};
+};
+
+Axis draw_axis(Dice& dice, int largest) {
+  Axis axis;
+  do {
+    axis = {dice.roll(1, largest), dice.roll(1, 4), dice.one_in(2) ? 1 : dice.roll(2, 4),
+            dice.one_in(3) ? dice.roll(2, 3) : 1, dice.roll(0, 3)};
+    // Beyond what Hopper's copy engine reaches.
+    if (dice.one_in(30)) axis.pad_before = axis.dilation = dice.roll(15, 18);
+    axis.pad_after = dice.one_in(5) ? dice.roll(0, 3) : axis.pad_before;
+  } while (axis.result_size() == 0);
+  return axis;
+}
+
+Problem draw_problem(Dice& dice, int width) {
+  Problem problem{.direction = static_cast<Direction>(dice.roll(0, 2)),
+                  .type = static_cast<ElementType>(dice.roll(0, 2)),
+                  .flips_filter = dice.one_in(3),
+                  .batch = dice.roll(1, 3),
+                  .groups = dice.one_in(4) ? dice.roll(2, 3) : 1,
+                  .axis_count = dice.one_in(2) ? 2 : dice.roll(1, 3),
+                  .alpha = dice.one_in(4) ? -0.5 : 1,
+                  .beta = dice.one_in(4) ? 2.0 : 0.0};
+  const auto draw_channels = [&] {
+    const int channels = dice.roll(1, dice.one_in(2) ? width : std::min(width, 24));
+    return problem.groups * (dice.one_in(3) ? channels : round_up(channels, 8));
+  };
+  problem.channels = draw_channels();
+  problem.filters = draw_channels();
+  for (int a = 0; a < problem.axis_count; ++a)
+    problem.axes[a] = draw_axis(dice, problem.axis_count == 3 ? 5 : 11);
+  const bool has_planes = dice.one_in(6);
+  if (has_planes) {
+    problem.axis_count = 2;
+    problem.axes = {Axis{12}, Axis{dice.roll(4, 7) * 2L}};
+    problem.batch = dice.roll(1, dice.one_in(3) ? 19 : 3);
+  }
+  lay_out(problem, !has_planes && !dice.one_in(3), dice.one_in(4) ? dice.roll(1, 2) * 4 : 0);
+  if (dice.one_in(6)) {
+    Problem other = problem;
+    lay_out(other, dice.one_in(2));
+    const int tensor = dice.roll(0, kTensors - 1);
+    problem.strides[tensor] = other.strides[tensor];
+  }
+  return problem;
+}
+
+}  // namespace
+
+std::vector<DenseCase> dense_cases(int count, int width, const DeviceFacts& card) {
+  Dice dice;
+  std::vector<DenseCase> cases;
+  while (std::ssize(cases) < count && card.tensor_cores != TensorCores::none) {
+    const Problem problem = draw_problem(dice, width);
+    DeviceFacts facts = card;
+    if (dice.one_in(3)) facts.tensor_cores = TensorCores::ampere;
+    // Fewer take the larger tiles, and split a sum less.
+    if (dice.one_in(2)) facts.multiprocessors = dice.roll(1, 4);
+    dense::Budget budget;
+    if (dice.one_in(2)) budget.piece_bytes = std::int64_t{width} << dice.roll(3, 8);
+    if (const auto plan = dense::make_plan(problem, facts, budget)) cases.push_back({problem, facts, *plan});
+  }
+  return cases;
+}
+
+}  // namespace dnnshim::test

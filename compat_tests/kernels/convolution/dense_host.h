@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ops/convolution/dense/schedule.h"
+
+namespace dnnshim::test {
+
+// Carries out a dense plan's steps by their definitions, and counts what a GPU would refuse.
+class HostMachine final : public convolution::dense::Machine {
+ public:
+  HostMachine(const convolution::Problem& problem, int splits, void* output)
+      : problem_(problem), splits_(splits), output_(output) {}
+
+  Status gather(const convolution::dense::Gather& job) override;
+  Status multiply(const convolution::dense::Product& product) override;
+  Status add_partials(const float* sums, std::int64_t part_stride, const Strides& strides) override;
+
+  int misalignments() const { return misalignments_; }
+
+ private:
+  const convolution::Problem& problem_;
+  int splits_;
+  void* output_;
+  int misalignments_ = 0;
+};
+
+float read_element(ElementType type, const void* data, std::int64_t offset);
+void write_element(ElementType type, void* data, std::int64_t offset, float value);
+
+}  // namespace dnnshim::test

@@ -1,0 +1,92 @@
+#include <map>
+
+#include "kernels/convolution/cases.h"
+#include "kernels/convolution/dense_cases.h"
+#include "kernels/convolution/dense_host.h"
+#include "ops/convolution/cpu.h"
+#include "support/catch.h"
+
+namespace dnnshim::test {
+namespace {
+
+using namespace convolution;
+using Bytes = std::vector<std::byte>;
+
+Bytes filled(ElementType type, std::int64_t elements, int seed) {
+  Bytes bytes(elements * size_of(type));
+  for (std::int64_t i = 0; i < elements; ++i)
+    write_element(type, bytes.data(), i, static_cast<float>(small_number(i, seed)));
+  return bytes;
+}
+
+// The output's values, after `compute` is given the operands.
+template <class Compute>
+std::vector<float> outcome(const Problem& problem, bool is_fused, Compute compute) {
+  std::array<Bytes, kTensors> tensors;
+  Operands operands;
+  for (int t = 0; t < kTensors; ++t) {
+    tensors[t] = filled(problem.type, span_of(problem, t), t);
+    operands.tensors[t] = tensors[t].data();
+  }
+  const Bytes bias = filled(problem.type, 2 * problem.filters, kTensors);
+  operands.output = tensors[problem.output()].data();
+  operands.prior = {operands.output, problem.strides[problem.output()]};
+  if (is_fused) operands.bias = {bias.data(), {0, 2}};
+  operands.relu = is_fused;
+  compute(operands);
+  std::vector<float> values(span_of(problem, problem.output()));
+  for (std::int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = read_element(problem.type, operands.output, i);
+  return values;
+}
+
+TEST_CASE("A dense plan's gathers and products add up to the convolution", "[convolution][dense]") {
+  constexpr std::size_t kGuardBytes = 64;
+  constexpr std::byte kNan{0xff};
+  std::map<std::string_view, int> seen;
+  int number = 0;
+  for (const DenseCase& one : dense_cases(500, 10, kHopperFacts)) {
+    const Problem& problem = one.problem;
+    const dense::Plan& plan = one.plan;
+    INFO("case " << number << ": " << to_text(problem));
+    const bool is_fused = number++ % 3 == 0 && problem.direction == Direction::forward;
+    Bytes workspace(plan.workspace + kGuardBytes, kNan);
+    const auto got = outcome(problem, is_fused, [&](const Operands& operands) {
+      HostMachine machine(problem, plan.splits, operands.output);
+      CHECK(dense::schedule(problem, plan, operands, workspace.data(), machine).ok());
+      CHECK(machine.misalignments() == 0);
+    });
+    const bool is_right =
+        got == outcome(problem, is_fused, [&](const Operands& operands) { run_on_cpu(problem, operands); });
+    CHECK(is_right);
+    CHECK(std::count(workspace.end() - kGuardBytes, workspace.end(), kNan) == kGuardBytes);
+
+    ++seen[dense::name_of(plan)];
+    seen["cut into images"] += plan.piece_images < problem.batch;
+    seen["cut into lines"] +=
+        plan.piece_lines < dense::length_of(plan.spans[plan.cut_axis], dense::cut_tensor(problem));
+    seen["split"] += plan.splits > 1;
+  }
+  CHECK(seen.size() == 6);
+  for (const auto& [kind, count] : seen) {
+    INFO(kind);
+    CHECK(count >= 10);
+  }
+}
+
+TEST_CASE("A huge image is cut into slices that fit the workspace", "[convolution][dense]") {
+  Problem problem{.type = ElementType::bf16,
+                  .channels = 16,
+                  .filters = 16,
+                  .axis_count = 3,
+                  .axes = {Axis{124}, Axis{1282, 3}, Axis{722, 3}}};
+  problem.direction = GENERATE(Direction::forward, Direction::backward_data, Direction::backward_filter);
+  lay_out(problem, GENERATE(false, true));
+  const dense::Plan plan = dense::make_plan(problem, kHopperFacts).value_or(dense::Plan{.piece_lines = 0});
+  CHECK(plan.piece_lines > 0);
+  CHECK(plan.piece_lines * 16LL * 1282 * 722 < (1LL << 31) / 2);
+  CHECK(plan.workspace <= kMostWorkspace);
+}
+
+}  // namespace
+}  // namespace dnnshim::test

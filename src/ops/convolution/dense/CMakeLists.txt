@@ -1,0 +1,26 @@
+target_sources(dnnshim_convolution_plan PRIVATE geometry.cpp plan.cpp schedule.cpp tiling.cpp)
+if(NOT DNNSHIM_HAS_CUDA)
+  return()
+endif()
+target_sources(dnnshim_convolution_kernels PRIVATE launch.cpp kernels/gather.cu kernels/work.cpp)
+if(NOT DNNSHIM_HAS_CUTLASS)
+  target_compile_definitions(dnnshim_convolution_plan PUBLIC DNNSHIM_LACKS_CUTLASS)
+  return()
+endif()
+
+# A file holds one mainloop and one sum. Its kernels share most of their templates, which take most of the time.
+function(dnnshim_add_mainloop name)
+  add_library(dnnshim_dense_${name} OBJECT kernels/${name}_taps.cu kernels/${name}_positions.cu)
+  target_link_libraries(dnnshim_dense_${name} PRIVATE dnnshim_headers dnnshim_cutlass)
+  target_sources(dnnshim_convolution_kernels PRIVATE $<TARGET_OBJECTS:dnnshim_dense_${name}>)
+endfunction()
+
+dnnshim_add_mainloop(ampere)
+if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)(90|all|native)")
+  dnnshim_add_mainloop(hopper)
+  target_sources(dnnshim_convolution_kernels PRIVATE kernels/tensor_maps.cpp)
+  target_compile_definitions(dnnshim_convolution_kernels PRIVATE DNNSHIM_HAS_HOPPER)
+  # These instructions run on sm_90 alone, and older CMakes cannot name that target.
+  set_target_properties(dnnshim_dense_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(dnnshim_dense_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+endif()

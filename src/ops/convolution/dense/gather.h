@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/divisor.h"
+#include "ops/convolution/dense/tap_order.h"
+
+namespace dnnshim::convolution::dense {
+
+// Copies a tensor with any strides into lines of whole vectors, as a Product reads them. Zeros fill each
+// line.
+struct Gather {
+  static constexpr int kDigits = 5;
+  static constexpr int kNoTap = -1;
+
+  // Of a line's number.
+  struct Digit {
+    Count count;
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+    int tap_axis = kNoTap;  // if there is one, `order` places the digit
+  };
+
+  struct Line {
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+  };
+
+  const std::byte* from = nullptr;
+  std::byte* to = nullptr;
+  int element_bytes = 4;
+  int lines = 1;
+  int length = 1;
+  int padded_length = 1;
+  std::int64_t stride = 1;  // along a line, in the source
+  std::array<Digit, kDigits> digits{};
+  bool reorders_taps = false;
+  TapOrder order{};
+
+  constexpr Line locate(int number) const {
+    Line line;
+    std::array<int, 3> tap{};
+    for (const Digit& digit : digits) {
+      const auto [rest, value] = digit.count.split(number);
+      number = rest;
+      line.from += value * digit.from;
+      line.to += value * digit.to;
+      for (int a = 0; a < 3; ++a) tap[a] += digit.tap_axis == a ? value : 0;
+    }
+    if (reorders_taps) line.to += std::int64_t{order.place_of(tap)} * padded_length;
+    return line;
+  }
+};
+
+}  // namespace dnnshim::convolution::dense

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/status.h"
+#include "ops/convolution/dense/gather.h"
+#include "ops/convolution/dense/plan.h"
+#include "ops/convolution/operands.h"
+
+// From a plan and its pointers to the steps that carry it out.
+namespace dnnshim::convolution::dense {
+
+// The GPU, or a test that does the same on the host.
+class Machine {
+ public:
+  virtual Status gather(const Gather& job) = 0;
+  virtual Status multiply(const Product& product) = 0;
+  // The last step of a filter gradient in parts. The strides are those of a part, as a filter.
+  virtual Status add_partials(const float* sums, std::int64_t part_stride, const Strides& strides) = 0;
+
+ protected:
+  ~Machine() = default;
+};
+
+// Declines, before any step, an input that starts inside a vector or an addend laid out unlike the output.
+Status schedule(const Problem& problem, const Plan& plan, const Operands& operands, void* workspace,
+                Machine& machine);
+
+}  // namespace dnnshim::convolution::dense
