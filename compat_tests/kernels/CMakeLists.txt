@@ -25,7 +25,7 @@ if(DNNSHIM_HAS_CUDA)
 endif()
 
 target_sources(dnnshim_kernel_cases PRIVATE convolution/cases.cpp)
-target_sources(plan_test PRIVATE convolution/plan_test.cpp)
+target_sources(plan_test PRIVATE convolution/plan_test.cpp convolution/depthwise_plan_test.cpp)
 target_sources(plan_test PRIVATE convolution/narrow_test.cpp)
 target_link_libraries(plan_test PRIVATE dnnshim_convolution)
 if(DNNSHIM_HAS_CUDA)

@@ -8,6 +8,7 @@ if(DNNSHIM_HAS_CUDA)
 endif()
 
 add_subdirectory(dense)
+add_subdirectory(depthwise)
 add_subdirectory(general)
 add_subdirectory(narrow)
 

@@ -1,0 +1,217 @@
+#include <random>
+
+#include "kernels/cards.h"
+#include "kernels/convolution/cases.h"
+#include "ops/convolution/depthwise/plan_parts.h"
+#include "ops/convolution/reference.h"
+#include "support/catch.h"
+
+namespace dnnshim::test {
+namespace {
+
+using namespace convolution;
+using namespace depthwise;
+
+Problem layer(Direction direction, ElementType type, bool channels_last, std::int64_t batch,
+              std::int64_t channels, const Axis& down, const Axis& across) {
+  Problem problem{.direction = direction,
+                  .type = type,
+                  .batch = batch,
+                  .channels = channels,
+                  .filters = channels,
+                  .groups = channels,
+                  .axes = {down, across}};
+  lay_out(problem, channels_last);
+  return problem;
+}
+
+Plan plan_for(const Problem& problem, const DeviceFacts& facts = kHopperFacts) {
+  const std::optional<Plan> plan = make_plan(problem, facts);
+  REQUIRE(plan.has_value());
+  return plan.value_or(Plan{});
+}
+
+// Stands for a set of products, in any order.
+struct Terms {
+  std::int64_t count = 0;
+  std::uint64_t digest = 0;
+
+  void add(std::int64_t image, std::int64_t filter, std::int64_t result) {
+    const std::uint64_t mixed = ((image * 4099 + filter) * 1000003 + result) * 0x9e3779b97f4a7c15U;
+    digest += (mixed ^ mixed >> 29) * mixed;
+    ++count;
+  }
+};
+
+Terms terms_of_formula(const Problem& problem) {
+  const auto offset = [&](int tensor, const reference::Element& element) {
+    const Strides& strides = problem.strides[tensor];
+    return element.outer * strides[0] + element.channel * strides[1] + element.at[0] * strides[2] +
+           element.at[1] * strides[3];
+  };
+  Problem gradient = problem;
+  gradient.direction = Direction::backward_filter;
+  Terms terms;
+  for (reference::Element tap; tap.outer < problem.filters; ++tap.outer) {
+    do {
+      reference::for_each_term(gradient, tap, [&](const auto& image, const auto& filter, const auto& result) {
+        terms.add(offset(kImage, image), offset(kFilter, filter), offset(kResult, result));
+      });
+    } while (reference::detail::advance(problem.shape(kFilter), tap));
+  }
+  return terms;
+}
+
+bool holds(Range range, int value) { return value >= range.begin && value < range.end; }
+
+// The products that one thread keeps, from the rows that its block has at hand.
+void walk_plane(const Problem& problem, const Plan& plan, const Place& place, Range block_steps, int image,
+                int channel, Terms& terms) {
+  const Stencil& k = plan.stencil;
+  const Walk& walk = plan.walk;
+  const bool gradient = is_gradient(problem);
+  const Range source_rows = walk.source_rows(k, block_steps, gradient);
+  const Range target_rows = walk.target_rows(k, block_steps, gradient);
+  const Range owned = walk.target_rows(k, place.steps, gradient);
+  const auto offset = [&](const Planes& planes, int row, int column) {
+    return image * planes.image_stride + channel * planes.channel_stride +
+           std::int64_t{row} * planes.row_stride + std::int64_t{column} * planes.column_stride;
+  };
+  for (int step = place.steps.begin - (gradient ? 0 : k.lead()); step < place.steps.end; ++step) {
+    for (int pair = 0; pair < k.open_rows() * k.reads(); ++pair) {
+      const int tap_row = k.tap_row(pair / k.reads(), pair % k.reads());
+      const int from_row = walk.source.first_row + step * k.reads() + pair % k.reads();
+      const int to_row = walk.target.first_row + step * k.writes() + pair / k.reads();
+      if (tap_row < 0 || !holds(source_rows, from_row) || !holds(target_rows, to_row) ||
+          !holds(owned, to_row))
+        continue;
+      for (int i = 0; i < k.columns() * k.window; ++i) {
+        const int met = k.source_column(i / k.window, i % k.window);
+        const int from_column = walk.source_column(k, place.strip) + met;
+        const int to_column = walk.target_column(k, place.strip) + i / k.window;
+        if (!holds({0, k.source_columns()}, met) || !holds({0, walk.source.columns}, from_column) ||
+            !holds({0, walk.target.columns}, to_column))
+          continue;
+        std::int64_t x = offset(walk.source, from_row, from_column);
+        std::int64_t y = offset(walk.target, to_row, to_column);
+        if (source_of(problem) == kResult) std::swap(x, y);
+        terms.add(x,
+                  plan.taps.first + channel * plan.taps.filter_stride + tap_row * plan.taps.strides[1] +
+                      i % k.window * plan.taps.strides[2],
+                  y);
+      }
+    }
+  }
+}
+
+// With a vector to spare for a run that starts inside one.
+bool has_room(const Problem& problem, const Plan& plan, Range steps) {
+  const auto needed = [&](const Planes& planes, Range rows) {
+    return ((plan.walk.slab_channels - 1) * planes.rows + rows.size()) * planes.columns +
+           16 / size_of(problem.type);
+  };
+  const Walk& walk = plan.walk;
+  return needed(walk.source, walk.source_rows(plan.stencil, steps, is_gradient(problem))) <=
+             plan.planes.source_room &&
+         needed(walk.target, walk.target_rows(plan.stencil, steps, is_gradient(problem))) <=
+             plan.planes.target_room;
+}
+
+Terms terms_of_walk(const Problem& problem, const Plan& plan) {
+  const Walk& walk = plan.walk;
+  const bool staged = plan.kernel == Kernel::planes;
+  Terms terms;
+  for (int block = 0; block < plan.blocks; ++block) {
+    const auto [part, slab] = walk.slabs.split(block);
+    if (staged && !has_room(problem, plan, plan.planes.chunk_steps(walk, part))) FAIL("a chunk does not fit");
+    for (int i = 0; i < plan.threads * plan.width; ++i) {
+      const Place place = staged ? plan.planes.place(walk, part, i)
+                                 : plan.channels.place(walk, part, i / plan.width, plan.width);
+      const int channel = slab * walk.slab_channels + place.channel + i % plan.width;
+      if (place.channel >= walk.slab_channels || channel >= walk.channels || place.steps.size() == 0)
+        continue;
+      const Range block_steps = staged ? plan.planes.chunk_steps(walk, part) : place.steps;
+      for (int image = place.image; image < walk.images; image += walk.image_groups)
+        walk_plane(problem, plan, place, block_steps, image, channel, terms);
+    }
+  }
+  return terms;
+}
+
+TEST_CASE("A depthwise walk takes each product of the formula once", "[convolution]") {
+  std::mt19937 random(7);
+  const auto draw = [&](int least, int most) {
+    return least + static_cast<int>(random() % (most - least + 1));
+  };
+  for (int round = 0; round < 400; ++round) {
+    const int window = 3 + 2 * draw(0, 2);
+    const int stride = draw(1, 2);
+    const bool large = round % 20 == 0;
+    std::array<Axis, 2> axes;
+    for (Axis& axis : axes) {
+      axis = {
+          large ? draw(90, 130) : draw(1, 20), window, stride, 1, draw(0, window + 1), draw(0, window + 1)};
+      while (axis.result_size() == 0) ++axis.size;
+    }
+    const auto type = draw(0, 1) == 0 ? ElementType::f16 : ElementType::f32;
+    const bool channels_last = draw(0, 1) == 0;
+    const int channels = 2 * (large ? 1 : round % 20 == 1 ? draw(33, 40) : draw(1, 4));
+    Problem problem = layer(static_cast<Direction>(round % 3), type, channels_last, large ? 1 : draw(1, 3),
+                            channels, axes[0], axes[1]);
+    problem.flips_filter = draw(0, 1) == 0;
+    DeviceFacts facts = kHopperFacts;
+    if (draw(0, 2) != 0) facts.multiprocessors = 1;
+    INFO(to_text(problem));
+    const Plan plan = plan_for(problem, facts);
+    REQUIRE((plan.kernel == Kernel::channels || plan.kernel == Kernel::planes));
+    const Terms wanted = terms_of_formula(problem);
+    const Terms taken = terms_of_walk(problem, plan);
+    REQUIRE(taken.count == wanted.count);
+    REQUIRE(taken.digest == wanted.digest);
+  }
+}
+
+TEST_CASE("Depthwise plans fit every card, and their workspace does not grow with the batch",
+          "[convolution]") {
+  for (const DeviceFacts& facts : kCards) {
+    for (const Axis& axis :
+         {Axis{112, 3, 2, 1, 1, 1}, Axis{7, 7, 1, 1, 3, 3}, Axis{1500, 5}, Axis{28, 31, 1, 1, 15, 15},
+          Axis{572, 51}, Axis{300, 200}, Axis{33, 3, 1, 12, 12, 12}}) {
+      for (int form = 0; form < 3 * 2 * 2 * 2; ++form) {
+        const Problem problem =
+            layer(static_cast<Direction>(form % 3), form / 3 % 2 == 0 ? ElementType::f16 : ElementType::f32,
+                  form / 6 % 2 == 0, form < 12 ? 1 : 4'000'000 / (axis.size * axis.size), 24, axis, axis);
+        INFO(to_text(problem));
+        const Plan plan = plan_for(problem, facts);
+        CHECK(plan.blocks > 0);
+        CHECK(plan.threads <= 256);
+        CHECK(plan.shared_bytes <= facts.shared_bytes_per_block);
+        CHECK(workspace_bytes(problem, plan) <= (is_gradient(problem) ? std::size_t{32} << 20 : 0));
+      }
+    }
+  }
+}
+
+TEST_CASE("Depthwise layers get the kernel meant for them", "[convolution]") {
+  const Axis usual{56, 3, 1, 1, 1, 1};
+  const Axis dilated{56, 3, 1, 2, 2, 2};
+  const Axis wide{572, 51};
+  for (const Direction direction :
+       {Direction::forward, Direction::backward_data, Direction::backward_filter}) {
+    CHECK(plan_for(layer(direction, ElementType::f16, true, 64, 144, usual, usual)).kernel ==
+          Kernel::channels);
+    CHECK(plan_for(layer(direction, ElementType::f32, false, 64, 144, usual, usual)).kernel ==
+          Kernel::planes);
+    CHECK(plan_for(layer(direction, ElementType::f32, false, 75, 1, wide, wide)).kernel == Kernel::wide);
+    CHECK(plan_for(layer(direction, ElementType::f32, false, 64, 144, dilated, dilated)).kernel ==
+          Kernel::direct);
+    CHECK(plan_for(layer(direction, ElementType::f16, true, 64, 143, usual, usual)).kernel == Kernel::direct);
+    CHECK_FALSE(demand(layer(direction, ElementType::f64, false, 64, 144, usual, usual), kHopperFacts));
+    Problem grouped = layer(direction, ElementType::f32, false, 64, 144, usual, usual);
+    grouped.groups = 72;
+    CHECK_FALSE(demand(grouped, kHopperFacts));
+  }
+}
+
+}  // namespace
+}  // namespace dnnshim::test

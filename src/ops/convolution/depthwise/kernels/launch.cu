@@ -1,0 +1,77 @@
+#include "ops/convolution/depthwise/kernels/call.cuh"
+#include "ops/convolution/depthwise/launch.h"
+#include "ops/convolution/depthwise/plan_parts.h"
+#include "ops/convolution/partial_gradients.h"
+
+namespace dnnshim::convolution::depthwise {
+namespace {
+
+// A walk takes the prior for another target, and moves `width` elements at once.
+bool suits(const Plan& plan, const Problem& problem, const Operands& operands) {
+  if (plan.kernel != Kernel::channels && plan.kernel != Kernel::planes) return true;
+  const auto is_aligned = [&](const void* data) {
+    return reinterpret_cast<std::uintptr_t>(data) % (std::size_t{1} * plan.width * size_of(problem.type)) ==
+           0;
+  };
+  if (!is_aligned(operands.tensors[kImage]) || !is_aligned(operands.tensors[kResult])) return false;
+  if (is_gradient(problem) || problem.beta == 0) return true;
+  const Shape shape = problem.shape(problem.output());
+  for (int d = 0; d < shape.rank; ++d) {
+    if (shape.dims[d] > 1 && operands.prior.strides[d] != problem.strides[problem.output()][d]) return false;
+  }
+  return is_aligned(operands.prior.data);
+}
+
+Call call_of(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace) {
+  Call call{.source = operands.tensors[source_of(problem)],
+            .filter = operands.tensors[kFilter],
+            .target = is_gradient(problem) ? const_cast<void*>(operands.tensors[kResult]) : operands.output,
+            .partial_sums = static_cast<float*>(workspace),
+            .taps = plan.taps,
+            .epilogue = {problem, operands}};
+  call.plain = problem.alpha == 1 && call.epilogue.only_scales();
+  for (int d = 0; d < 2 + problem.axis_count; ++d)
+    call.prior_strides[d < 2 ? d : d + kMaxAxes - problem.axis_count] = operands.prior.strides[d];
+  return call;
+}
+
+Status launch_kernel(const Plan& plan, ElementType type, bool gradient, const Call& call,
+                     const cuda::Queue& queue) {
+  const cuda::LaunchShape shape{plan.blocks, plan.threads, plan.shared_bytes};
+  switch (plan.kernel) {
+    case Kernel::channels:
+      return launch_with(find_channels_kernel(type, plan.stencil, gradient), shape, queue, call, plan.walk,
+                         plan.channels);
+    case Kernel::planes:
+      return launch_with(find_planes_kernel(type, plan.stencil, gradient), shape, queue, call, plan.walk,
+                         plan.planes);
+    case Kernel::wide: return launch_with(find_wide_kernel(type, gradient), shape, queue, call, plan.wide);
+    case Kernel::direct: break;
+  }
+  return launch_with(find_direct_kernel(type, gradient), shape, queue, call, plan.direct);
+}
+
+}  // namespace
+
+Status launch_plan(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace,
+                   const cuda::Queue& queue) {
+  DNNSHIM_TRY(launch_kernel(plan, problem.type, is_gradient(problem),
+                            call_of(plan, problem, operands, workspace), queue));
+  if (!is_gradient(problem)) return {};
+  PartialGradients partials{.sums = workspace, .parts = plan.parts, .part_stride = 1};
+  const Shape shape = problem.shape(kFilter);
+  for (int d = shape.rank - 1; d >= 0; --d) {
+    partials.strides[d] = partials.part_stride;
+    partials.part_stride *= shape.dims[d];
+  }
+  return add_partial_gradients(problem, operands, partials, queue);
+}
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+  std::optional<Plan> plan = make_plan(problem, queue.device.facts);
+  if (plan && !suits(*plan, problem, operands)) plan = make_plan(problem, queue.device.facts, false);
+  if (!plan) return not_supported("no depthwise kernel takes these tensors");
+  return launch_plan(*plan, problem, operands, workspace, queue);
+}
+
+}  // namespace dnnshim::convolution::depthwise

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cuda/launch_over.h"
+#include "ops/convolution/depthwise/plan.h"
+#include "ops/convolution/operands.h"
+
+namespace dnnshim::convolution::depthwise {
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue);
+
+// For a plan that the operands are known to suit.
+Status launch_plan(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace,
+                   const cuda::Queue& queue);
+
+}  // namespace dnnshim::convolution::depthwise

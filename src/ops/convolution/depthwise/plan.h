@@ -1,0 +1,131 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/teams.h"
+#include "ops/convolution/depthwise/stencil.h"
+#include "ops/convolution/method.h"
+
+// Convolutions with one channel to a group.
+namespace dnnshim::convolution::depthwise {
+
+enum class Kernel : std::uint8_t {
+  channels,  // a walk, with channels innermost
+  planes,    // a walk over packed planes
+  wide,      // large windows without stride or dilation
+  direct,    // the rest
+};
+
+// Where the taps are, in the order in which a kernel meets them. Strides are negative where that is
+// backwards.
+struct Taps {
+  std::int64_t first = 0;
+  std::int64_t filter_stride = 0;
+  std::array<std::int64_t, kMaxAxes> strides{};
+};
+
+// A block correlates a tile of the source with a window, both in shared memory. For the filter gradient the
+// window is a tile of dy, and the sums are the taps.
+struct Wide {
+  static constexpr int kColumns = 16;  // of sums in a thread, and of the window in one round
+  static constexpr int kMostThreads = 256;
+
+  Planes source;
+  Planes target;
+  Count filters;
+  Count multiplier;
+  Count tiles_across;
+  Count tiles_down;
+  int tiles = 0;  // of one filter, over all images
+  int parts = 0;  // blocks that share them
+  Count sum_rows;
+  Count sum_columns;
+  Count strips;
+  int members = 0;  // threads that share the window's rows
+  int window_rows = 0;
+  int window_columns = 0;
+  Count window_pitch;
+  Count source_pitch;
+
+  constexpr int window_room() const { return window_rows * window_pitch.value(); }
+  constexpr int source_room() const { return (sum_rows.value() + window_rows - 1) * source_pitch.value(); }
+  constexpr int sums_pitch() const { return strips.value() * kColumns + 1; }
+  constexpr int sums_room() const { return members * sum_rows.value() * sums_pitch(); }
+};
+
+// A position p of the target meets, at tap t, the source at (p * stride + t * step + origin) / spread.
+struct DirectAxis {
+  Count target;
+  Count window;
+  int source = 1;
+  int stride = 1;
+  int step = 1;
+  int origin = 0;
+  Count spread;
+  std::int64_t source_stride = 0;
+  std::int64_t target_stride = 0;
+};
+
+struct Direct {
+  static constexpr int kThreads = 256;
+  static constexpr int kImages = 4;  // of a filtering thread: they share its taps and its bounds
+  static constexpr int kTaps = 9;    // of a thread of the filter gradient
+
+  std::array<DirectAxis, kMaxAxes> axes;         // an unused one comes first
+  std::array<std::int64_t, 2> source_strides{};  // of images and channels
+  std::array<std::int64_t, 2> target_strides{};
+  int images = 0;
+  Count channels;  // of the target
+  Count fan_out;   // channels of the target that read one of the source
+  int fan_in = 1;  // channels of the source in one sum
+  bool channels_inside = false;
+  int sites = 0;  // threads that filter, or terms of one tap's gradient
+
+  // The filter gradient's.
+  Teams teams;
+  Count slabs;
+  Count tap_runs;
+  int taps = 0;
+  int parts = 0;
+};
+
+struct Plan {
+  Kernel kernel = Kernel::direct;
+  int blocks = 0;
+  int threads = 0;
+  int shared_bytes = 0;
+  int parts = 0;  // the filter gradient leaves parts x filters x taps sums in the workspace
+  Taps taps;
+
+  Stencil stencil;
+  int width = 1;  // elements in an access to global memory, which must be aligned for it
+  Walk walk;
+  ChannelsDeal channels;
+  PlanesDeal planes;
+  Wide wide;
+  Direct direct;
+};
+
+// Zero leaves a choice to the plan.
+struct Tuning {
+  int band_steps = 0;
+  int threads = 0;
+  int lanes = 0;
+  int prefetch_steps = 0;    // negative for none
+  int gradient_threads = 0;  // for each multiprocessor
+};
+
+// Nothing if the problem is not ours. Walks need aligned pointers and a plain epilogue.
+std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, bool may_walk = true,
+                              const Tuning& tuning = {});
+
+std::size_t workspace_bytes(const Problem& problem, const Plan& plan);
+
+Demand demand(const Problem& problem, const DeviceFacts& facts);
+
+std::string_view name_of(Kernel kernel);
+
+}  // namespace dnnshim::convolution::depthwise
