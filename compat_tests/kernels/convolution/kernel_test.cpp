@@ -47,6 +47,52 @@ TEST_CASE("Convolution methods on fewer problems", "[.][sanitize][convolution-sa
   check_methods(5);
 }
 
+// Between a packed tensor and one whose images lie `pitch` elements apart.
+void copy_images(const Problem& packed, int tensor, void* near, void* far, std::int64_t pitch, bool spreads) {
+  const std::int64_t bytes = packed.strides[tensor][0] * size_of(packed.type);
+  for (std::int64_t image = 0; image < packed.batch; ++image) {
+    void* here = static_cast<std::byte*>(near) + image * bytes;
+    void* there = static_cast<std::byte*>(far) + image * pitch * size_of(packed.type);
+    must(cudaMemcpy(spreads ? there : here, spreads ? here : there, bytes, cudaMemcpyDeviceToDevice));
+  }
+}
+
+TEST_CASE("Convolution methods reach images that lie 2^32 elements apart", "[convolution]") {
+  constexpr std::int64_t kPitch = (std::int64_t{1} << 32) + 64;
+  constexpr std::int64_t kRoom = 1 << 22;  // bytes for an image, so that both tensors share one allocation
+  const cuda::Device device = open_gpu();
+  void* address = nullptr;
+  if (cudaMalloc(&address, 2 * kPitch + 2 * kRoom) != cudaSuccess) {
+    WARN("the GPU has too little memory");
+    return;
+  }
+  const GpuMemory memory(address);
+  for (Problem packed : convolution_cases()) {
+    if (packed.type != ElementType::f16) continue;
+    packed.batch = 2;
+    lay_out(packed, packed.strides[kImage][1] == 1);
+    Problem spread = packed;
+    spread.strides[kImage][0] = spread.strides[kResult][0] = kPitch;
+    Trial trial(packed, {}, {device, nullptr});
+    trial.compute_on_cpu();
+    const Operands near = trial.operands(true);
+    const std::array<void*, kTensors> far{address, const_cast<void*>(near.tensors[kFilter]),
+                                          static_cast<std::byte*>(address) + kRoom};
+    const int output = packed.output();
+    const Operands operands{{far[0], far[1], far[2]}, far[output], {far[output], spread.strides[output]}};
+    for (const Choice& choice : choices_for(spread, device.facts)) {
+      INFO(methods()[choice.method].name << ": " << to_text(spread));
+      trial.output().upload();
+      for (const int t : {kImage, kResult})
+        copy_images(packed, t, const_cast<void*>(near.tensors[t]), far[t], kPitch, true);
+      const GpuMemory workspace = allocate(choice.workspace + 1);
+      CHECK(launch_method(choice, spread, operands, workspace.get(), {device, nullptr}).message() == "");
+      if (output != kFilter) copy_images(packed, output, near.output, far[output], kPitch, false);
+      CHECK(trial.output().count_wrong() == 0);
+    }
+  }
+}
+
 TEST_CASE("A convolution replayed in a graph gives the same bits", "[convolution]") {
   const cuda::Device device = open_gpu();
   cudaStream_t stream = nullptr;

@@ -41,9 +41,9 @@ Widths draw_widths(Random& random, std::int64_t elements) {
   return {groups, channels, wide()};
 }
 
-Axis draw_usual_axis(Random& random) {
+Axis draw_usual_axis(Random& random, bool is_depthwise) {
   Axis axis;
-  axis.window = random.pick({1, 1, 3, 3, 3, 3, 5, 7});
+  axis.window = is_depthwise ? random.pick({3, 3, 5, 7}) : random.pick({1, 1, 1, 3, 3, 3, 5, 7});
   axis.stride = random.pick({1, 1, 2});
   axis.pad_before = random.percent(80) ? axis.window / 2 : 0;
   return axis;
@@ -71,17 +71,22 @@ convolution::Problem draw_layer(Random& random, std::int64_t elements) {
   layer.batch = draw_size(random, random.percent(85) ? std::min<std::int64_t>(left / 16 + 1, 32) : left);
   left = std::max<std::int64_t>(left / layer.batch, 1);
 
-  const bool is_usual = random.percent(60);
-  const Axis usual = draw_usual_axis(random);
+  const bool is_usual = random.percent(70);
+  const Axis usual = draw_usual_axis(random, widths.channels == 1);
   for (int a = 0; a < layer.axis_count; ++a) {
     std::int64_t size = 1;
     while (std::pow(size + 1, layer.axis_count - a) <= static_cast<double>(left)) ++size;
     if (a + 1 < layer.axis_count && random.percent(25)) size = draw_size(random, left);
     left /= size;
+    if (size >= 4 && random.percent(40)) size -= size % 4;
     Axis& axis = layer.axes[a] = is_usual ? usual : draw_odd_axis(random, size);
     axis.pad_after = axis.pad_before;
     axis.size = std::max(size, (axis.window - 1) * axis.dilation + 1 - 2 * axis.pad_before);
   }
+  // Rounding the sizes down has lost elements.
+  const std::int64_t larger =
+      std::max(layer.shape(convolution::kImage).elements(), layer.shape(convolution::kResult).elements());
+  layer.batch = std::max(layer.batch, ceil_div(elements, larger / layer.batch));
   return layer;
 }
 

@@ -4,6 +4,8 @@
 #include "observe/graph/convolution_words.h"
 #include "operations/common/keys.h"
 #include "operations/convolution/family.h"
+#include "ops/convolution/dense/plan.h"
+#include "ops/convolution/depthwise/plan.h"
 #include "ops/convolution/methods.h"
 #include "problems/values.h"
 #include "replay/backend_plan.h"
@@ -21,7 +23,9 @@ using namespace convolution;
 constexpr std::int64_t kStatedAlignment = 32;
 
 constexpr const char* kFusedOperation = "convolution_bias_activation";
-constexpr const char* kFastestEngine = "fastest";
+
+// Values of `engine` for which a timing races several: of both interfaces, or the legacy algorithms alone.
+const Words kRaces = {"fastest", "find"};
 
 // As many as PyTorch tries in its benchmark mode.
 constexpr std::size_t kEnginesToRace = 10;
@@ -110,13 +114,17 @@ void check_legacy(const convolution::Problem& call, const Fields& given) {
   if (!integers_in(given[key]).empty()) throw Error("with api=legacy, ", key, " is nchw or nhwc");
 }
 
-std::string canonical_engine_or_fastest(const std::string& text) {
-  return lower_case(text) == kFastestEngine ? kFastestEngine : engine_key().canonical(text);
+std::string canonical_engine_or_race(const std::string& text) {
+  return is_among(lower_case(text), kRaces) ? lower_case(text) : engine_key().canonical(text);
 }
 
-Words method_names() {
-  Words names;
-  for (const Method& method : methods()) names.emplace_back(method.name);
+// Methods with several plans are named by those.
+Words plan_names() {
+  Words names = {"depthwise_channels", "depthwise_planes", "depthwise_wide",
+                 "depthwise_direct",   "dense_planes",     "dense_gathered"};
+  for (const Method& method : methods()) {
+    if (method.name != "depthwise") names.emplace_back(method.name);
+  }
   return names;
 }
 
@@ -129,7 +137,7 @@ Operation describe() {
   Keys keys = tensor_keys(names);
   keys.front().choices = types;
   Key engine = engine_key();
-  engine.canonical = canonical_engine_or_fastest;
+  engine.canonical = canonical_engine_or_race;
   const auto after_layout =
       std::find_if(keys.begin(), keys.end(), [](auto& key) { return key.name == "layout"; }) + 1;
   keys.insert(after_layout,
@@ -158,7 +166,7 @@ Operation describe() {
     const auto& parts = graph::words_of(kDirection).names;
     draw_convolution(random, elements, {parts.begin(), parts.end()}, fields);
   };
-  return {kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, method_names()};
+  return {kIsFused ? kFusedOperation : words.operation, keys, make, draw, kIsFused ? 3 : 6, plan_names()};
 }
 
 }  // namespace
@@ -193,7 +201,7 @@ ConvolutionProblem::ConvolutionProblem(Direction direction, const Fields& given)
   }
   if (is_fused) add_addends(given);
   given_to_library = with_two_axes(call);
-  const std::string engine = given["engine"] == kFastestEngine ? kHeuristicEngine : given["engine"];
+  const std::string engine = is_among(given["engine"], kRaces) ? kHeuristicEngine : given["engine"];
   job = {description_of(*this), call.math, parse_engine(engine), {1, 2, 3}, {}};
 }
 
@@ -218,7 +226,7 @@ void ConvolutionProblem::add_addends(const Fields& given) {
 }
 
 Problems ConvolutionProblem::contenders(Library& library) const {
-  if (fields["engine"] != kFastestEngine) return {};
+  if (!is_among(fields["engine"], kRaces)) return {};
   Problems problems;
   const auto add = [&](const char* api, const std::string& engine) {
     Fields own = fields;
@@ -226,7 +234,7 @@ Problems ConvolutionProblem::contenders(Library& library) const {
     own.values["engine"] = engine;
     problems.push_back(make_problem(own));
   };
-  if (!is_fused) {
+  if (!is_fused && fields["engine"] == kRaces.front()) {
     for (const std::string& engine :
          BackendPlan(library, job.description, call.math).first_choices(kEnginesToRace))
       add("graph", engine);
@@ -248,8 +256,13 @@ Words ConvolutionProblem::engines(Library& library) const {
 
 std::string_view ConvolutionProblem::plan() const {
   if (!is_legacy) return "forwarded";
-  return methods()[choose(given_to_library, kHopperFacts, job.engine.index == 0 ? 0 : kAnyWorkspace).method]
-      .name;
+  const Choice choice = choose(given_to_library, kHopperFacts, job.engine.index == 0 ? 0 : kAnyWorkspace);
+  const std::string_view method = methods()[choice.method].name;
+  if (method == "dense") return name_of(dense::make_plan(given_to_library, kHopperFacts).value());
+  if (method != "depthwise") return method;
+  const bool may_walk = std::ranges::none_of(tensors, &Tensor::misalignment);
+  const std::optional<depthwise::Plan> plan = depthwise::make_plan(given_to_library, kHopperFacts, may_walk);
+  return plan ? name_of(plan->kernel) : methods().back().name;
 }
 
 std::string ConvolutionProblem::call_source() const {
