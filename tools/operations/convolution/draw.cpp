@@ -107,6 +107,8 @@ bool is_affordable(const convolution::Problem& layer, std::int64_t elements) {
 }  // namespace
 
 convolution::Problem draw_convolution_layer(Random& random, std::int64_t elements, Fields& fields) {
+  // Few problems come near the largest size, and in half of those the output is the smaller tensor.
+  if (elements > kLargestRandomProblem / 2) elements = kLargestRandomProblem;
   convolution::Problem layer = draw_layer(random, elements);
   while (!is_affordable(layer, elements)) layer = draw_layer(random, elements);
   const auto set_axes = [&](const char* key, std::int64_t Axis::*field) {
