@@ -36,7 +36,7 @@ Widths draw_widths(Random& random, std::int64_t elements) {
             random.percent(80) ? width : random.between(1, 17)};
   }
   const auto wide = [&] { return draw_width(random, largest) + (largest >= 32 && kind < 80 ? 16 : 0); };
-  const std::int64_t groups = random.percent(75) ? 1 : random.between(2, 5);
+  const std::int64_t groups = random.percent(80) ? 1 : random.between(2, 5);
   const std::int64_t channels = wide();
   return {groups, channels, wide()};
 }
@@ -44,7 +44,7 @@ Widths draw_widths(Random& random, std::int64_t elements) {
 Axis draw_usual_axis(Random& random, bool is_depthwise) {
   Axis axis;
   axis.window = is_depthwise ? random.pick({3, 3, 5, 7}) : random.pick({1, 1, 1, 3, 3, 3, 5, 7});
-  axis.stride = random.pick({1, 1, 2});
+  axis.stride = random.percent(axis.window == 1 ? 15 : 33) ? 2 : 1;
   axis.pad_before = random.percent(80) ? axis.window / 2 : 0;
   return axis;
 }
@@ -78,7 +78,7 @@ convolution::Problem draw_layer(Random& random, std::int64_t elements) {
     while (std::pow(size + 1, layer.axis_count - a) <= static_cast<double>(left)) ++size;
     if (a + 1 < layer.axis_count && random.percent(25)) size = draw_size(random, left);
     left /= size;
-    if (size >= 4 && random.percent(40)) size -= size % 4;
+    if (size >= 4 && random.percent(55)) size -= size % 4;
     Axis& axis = layer.axes[a] = is_usual ? usual : draw_odd_axis(random, size);
     axis.pad_after = axis.pad_before;
     axis.size = std::max(size, (axis.window - 1) * axis.dilation + 1 - 2 * axis.pad_before);
