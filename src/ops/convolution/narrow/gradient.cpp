@@ -1,8 +1,7 @@
 #include "ops/convolution/narrow/gradient.h"
 
-#include <limits>
-
 #include "core/power_of_two.h"
+#include "ops/convolution/narrow/search.h"
 
 namespace dnnshim::convolution::narrow {
 namespace {
@@ -18,7 +17,7 @@ Window make_window(const Axis& axis) {
 struct Footprint {
   int pieces_down, pieces_along, pieces, shares, slices_down, slices_along, slices;
   int x_columns, x_channels, x_pixel_bytes, dy_channels, dy_pixel_bytes, padded_pixels;
-  int x_at, zeros_at, shared_bytes;
+  int x_at, zeros_at, buffer_bytes, shared_bytes;
   int tiles_down, tiles_across;
   std::int64_t tiles;
   int resident, parts;
@@ -53,28 +52,45 @@ class Planner {
   }
 
   std::optional<GradientTiling> best_tiling() const {
-    std::optional<GradientTiling> best;
-    float least = std::numeric_limits<float>::max();
-    GradientTiling tiling{
-        .piece_columns = power_of_two(bundle_groups_ * filters_, kPieceColumns.front(), kPieceColumns.back()),
-        .warps = kMostWarps};
+    Cheapest<GradientTiling> cheapest;
+    GradientTiling tiling;
+    const auto try_heights = [&] {
+      const auto rows = [&](int pixels) {
+        return even_piece(dy_.rows, std::max(1, pixels / tiling.columns));
+      };
+      for_each_choice(tiling.rows, {rows(448), rows(224), rows(112), rows(32)}, [&] {
+        for (tiling.buffers = 1; tiling.buffers <= (copies_vectors(tiling) ? 2 : 1); ++tiling.buffers) {
+          cheapest.offer(tiling, estimate_cycles(tiling));
+        }
+      });
+    };
+    const auto try_widths = [&] {
+      const auto columns = [&](int most) { return even_piece(dy_.columns, most); };
+      for_each_choice(tiling.columns, {columns(56), columns(28), columns(16)}, try_heights);
+    };
+    tiling.piece_columns =
+        power_of_two(bundle_groups_ * filters_, kPieceColumns.front(), kPieceColumns.back());
+    tiling.warps = kMostWarps;
     const int pieces = bundle_pieces_down() * bundle_pieces_along(tiling);
-    tiling.bundles = bundles_abut_ ? even_piece(bundles(), std::max(1, kMostWarps / pieces)) : 1;
-    for (const int columns : {56, 28, 16}) {
-      tiling.columns = even_piece(dy_.columns, columns);
-      for (const int pixels : {448, 224, 112, 64, 32}) {
-        tiling.rows = even_piece(dy_.rows, std::max(1, pixels / tiling.columns));
-        const float cycles = estimate_cycles(tiling);
-        if (cycles < least) best = tiling;
-        least = std::min(least, cycles);
-      }
+    const auto share = [&](int warps) {
+      const int least =
+          (has_channels_inside(x_) ? 64 / bytes_ : kLeastSliceChannels) / (bundle_groups_ * channels_);
+      const int most = bundles_abut_ ? kMostWarps / pieces : 1;
+      return even_piece(bundles(), std::max(1, std::min(std::max(least, warps / pieces), most)));
+    };
+    for_each_choice(tiling.bundles, {share(8), share(4), share(1)}, try_widths);
+
+    // A small filter has few pieces, and the warps that share one must merge their sums.
+    if (bundles() == 1 && pieces <= 2) {
+      tiling.warps = kMostWarps / 2;
+      try_widths();
     }
-    return best;
+    return cheapest.tiling();
   }
 
   std::optional<GradientPlan> plan(const GradientTiling& tiling) const {
     const Footprint size = measure(tiling);
-    if (size.resident == 0 || size.tiles + size.parts >= Divisor::kDividendLimit) return std::nullopt;
+    if (2 * size.tiles >= Divisor::kDividendLimit) return std::nullopt;
     GradientPlan plan{
         .down = down_,
         .across = across_,
@@ -102,6 +118,7 @@ class Planner {
         .x_at = size.x_at,
         .zeros_at = size.zeros_at,
         .offsets_at = size.zeros_at + kVectorBytes,
+        .buffer_bytes = size.buffer_bytes,
         .shared_bytes = size.shared_bytes};
     plan.tiling.warps = size.pieces * size.shares;
     return plan;
@@ -113,6 +130,12 @@ class Planner {
   int bundle_pieces_down() const { return ceil_div32(down_.taps * line_rows_, kPieceRows); }
   int bundle_pieces_along(const GradientTiling& tiling) const {
     return ceil_div32(bundle_groups_ * filters_, tiling.piece_columns);
+  }
+
+  // Only copies go on while a warp multiplies.
+  bool copies_vectors(const GradientTiling& tiling) const {
+    return has_channels_inside(x_) && has_channels_inside(dy_) &&
+           tiling.bundles * bundle_groups_ * channels_ * bytes_ % kVectorBytes == 0;
   }
 
   // 16-bit loads take a vector from each of eight pixels, and those of f32 two from each of four.
@@ -145,7 +168,8 @@ class Planner {
     size.x_at = size.padded_pixels * size.dy_pixel_bytes + size.pieces_along * tiling.piece_columns * bytes_;
     size.zeros_at = size.x_at + down_.sources(tiling.rows) * size.x_columns * size.x_pixel_bytes;
     const int exchange_bytes = size.shares == 1 ? 0 : size.pieces * kPieceRows * tiling.piece_columns * 4;
-    size.shared_bytes = std::max(size.zeros_at + kVectorBytes + size.padded_pixels * 4, exchange_bytes);
+    size.buffer_bytes = size.zeros_at + kVectorBytes + size.padded_pixels * 4;
+    size.shared_bytes = std::max(tiling.buffers * size.buffer_bytes, exchange_bytes);
 
     size.tiles_down = ceil_div32(dy_.rows, tiling.rows);
     size.tiles_across = ceil_div32(dy_.columns, tiling.columns);
@@ -158,17 +182,24 @@ class Planner {
   }
 
   // Work that a multiprocessor's blocks take turns at, and waits that they overlap.
-  float estimate_cycles(const GradientTiling& tiling) const {
+  double estimate_cycles(const GradientTiling& tiling) const {
     const Footprint size = measure(tiling);
-    if (size.resident == 0) return std::numeric_limits<float>::max();
+    if (size.resident == 0) return kDoesNotFit;
+    const Staging x =
+        estimate_staging(x_, bytes_, down_.sources(tiling.rows), size.x_columns, size.x_channels);
+    const Staging dy = estimate_staging(dy_, bytes_, tiling.rows, tiling.columns, size.dy_channels);
     const int steps = size.padded_pixels / step_pixels();
-    const int work = size.zeros_at / 32 + steps * size.pieces * (21 + tiling.piece_columns / 4);
-    const int wait = 2000 + ceil_div32(steps, size.shares) * (80 + 4 * tiling.piece_columns);
+    const int warps = size.pieces * size.shares;
+    const double work =
+        x.cycles + dy.cycles + steps * size.pieces * (4.4 + tiling.piece_columns) + 64 * warps;
+    const double wait = (tiling.buffers == 1 ? 560 + size.zeros_at / 128 : 0) +
+                        (x.gathered + dy.gathered) / 2 / warps +
+                        ceil_div32(steps, size.shares) * (170 + 4.6 * tiling.piece_columns);
     const int blocks = ceil_div32(size.parts * size.slices, facts_.multiprocessors);
-    const int part = size.pieces * kPieceRows * tiling.piece_columns / 4;
-    return static_cast<float>(ceil_div(size.tiles, size.parts)) *
-               (static_cast<float>(blocks) * static_cast<float>(work) + static_cast<float>(wait)) +
-           static_cast<float>(blocks) * static_cast<float>(part);
+    const double sums =
+        static_cast<double>(size.parts) * dy_.channels * channels_ * down_.taps * across_.taps;
+    return static_cast<double>(ceil_div(size.tiles, size.parts)) * (blocks * work + wait) +
+           1.4 * sums / facts_.multiprocessors + 66 * size.shares * tiling.piece_columns;
   }
 
   const Problem& problem_;
@@ -194,11 +225,6 @@ std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFa
   const Planner planner(problem, facts);
   const std::optional<GradientTiling> tiling = planner.best_tiling();
   return tiling ? planner.plan(*tiling) : std::nullopt;
-}
-
-std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFacts& facts,
-                                          const GradientTiling& tiling) {
-  return Planner(problem, facts).plan(tiling);
 }
 
 }  // namespace dnnshim::convolution::narrow

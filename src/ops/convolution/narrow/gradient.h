@@ -24,6 +24,7 @@ struct GradientTiling {
   int bundles = 1;
   int piece_columns = 8;
   int warps = 1;
+  int buffers = 1;  // with two, the next tile arrives while this one is summed
 };
 
 // How far x moves along one axis.
@@ -63,10 +64,11 @@ struct GradientPlan {
   Patch dy;
   int padded_pixels = 0;  // whole steps
 
-  // Shared memory holds dy, x, zeros, and where each pixel of dy finds x.
+  // A buffer holds dy, x, zeros, and where each pixel of dy finds x.
   int x_at = 0;
   int zeros_at = 0;
   int offsets_at = 0;
+  int buffer_bytes = 0;
   int shared_bytes = 0;
 
   constexpr int blocks() const { return parts * slices.value(); }
@@ -77,9 +79,7 @@ struct GradientPlan {
   constexpr std::size_t workspace_bytes() const { return sizeof(float) * parts * part_elements(); }
 };
 
-// Both give nothing if the card's shared memory is too small.
+// Nothing if the card's shared memory is too small.
 std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFacts& facts);
-std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFacts& facts,
-                                          const GradientTiling& tiling);
 
 }  // namespace dnnshim::convolution::narrow

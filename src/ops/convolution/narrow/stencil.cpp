@@ -1,9 +1,9 @@
 #include "ops/convolution/narrow/stencil.h"
 
 #include <limits>
-#include <utility>
 
 #include "core/power_of_two.h"
+#include "ops/convolution/narrow/search.h"
 
 namespace dnnshim::convolution::narrow {
 namespace {
@@ -47,45 +47,46 @@ class Planner {
         stencil_(make_stencil(problem)),
         source_(make_view(problem, kImage + kResult - problem.output())),
         target_(make_view(problem, problem.output())),
-        channels_inside_(target_.channels > 1 && target_.channel_stride < target_.column_stride),
+        channels_inside_(has_channels_inside(target_)),
         site_rows_(ceil_div32(target_.rows, stencil_.down.phase_count.value())),
         site_columns_(ceil_div32(target_.columns, stencil_.across.phase_count.value())),
         group_bytes_(stencil_.source_channels * size_of(problem.type)) {}
 
   std::optional<StencilTiling> best_tiling() const {
-    std::optional<StencilTiling> best;
-    float least = std::numeric_limits<float>::max();
-    StencilTiling tiling{.panel_rows = power_of_two(stencil_.rows, kPanelRows.front(), kPanelRows.back())};
-    tiling.warps = stencil_warps(tiling.panel_rows);
+    Cheapest<StencilTiling> cheapest;
+    StencilTiling tiling;
     const int overlap = stencil_.folds ? stencil_.across.halo : 0;
-    for (const int slice_bytes : {64, 128}) {
-      if (!try_next(tiling.groups, groups_within(slice_bytes), slice_bytes == 64)) continue;
-      for (const int columns : {56, 28, 14}) {
-        if (!try_next(tiling.columns, columns_within(columns - overlap), columns == 56)) continue;
-        for (const int strips : {8, 7, 4, 2, 1}) {
-          const int rows = std::max(1, strips * kStripSites / (tiling.columns + overlap));
-          if (!try_next(tiling.rows, even_piece(site_rows_, rows), strips == 8)) continue;
-          const float cycles = estimate_cycles(tiling);
-          if (cycles < least) best = tiling;
-          least = std::min(least, cycles);
-        }
-      }
-    }
-    return best;
+    const auto try_heights = [&] {
+      const auto rows = [&](int strips) {
+        return even_piece(site_rows_, std::max(1, strips * kStripSites / (tiling.columns + overlap)));
+      };
+      for_each_choice(tiling.rows, {rows(8), rows(7), rows(4), rows(3), rows(2), rows(1)},
+                      [&] { cheapest.offer(tiling, estimate_cycles(tiling)); });
+    };
+    const auto try_widths = [&] {
+      const auto columns = [&](int most) { return columns_within(most - overlap); };
+      for_each_choice(tiling.columns, {columns(56), columns(28), columns(16)}, try_heights);
+    };
+    const int panel_rows = power_of_two(stencil_.rows, kPanelRows.front(), kPanelRows.back());
+    const int least_bytes = kLeastSliceChannels * size_of(problem_.type);
+    for_each_choice(tiling.panel_rows, {panel_rows, std::min(panel_rows, 32)}, [&] {
+      tiling.warps = stencil_warps(tiling.panel_rows);
+      for_each_choice(tiling.groups, {groups_within(least_bytes), groups_within(64), groups_within(128)},
+                      try_widths);
+    });
+    return cheapest.tiling();
   }
 
   std::optional<StencilPlan> plan(const StencilTiling& tiling) const {
     const Footprint size = measure(tiling);
     const std::int64_t tiles = problem_.batch * size.tiles_down * size.tiles_across;
-    if (size.shared_bytes > facts_.shared_bytes_per_block ||
-        2 * tiles * size.slices >= Divisor::kDividendLimit) {
+    if (tiles * size.slices >= Divisor::kDividendLimit) {
       return std::nullopt;
     }
     const int channels = tiling.groups * stencil_.source_channels;
     StencilPlan plan{.stencil = stencil_,
                      .tiling = tiling,
                      .tiles = {Count(size.tiles_across), Count(size.tiles_down), static_cast<int>(tiles)},
-                     .runs = static_cast<int>(ceil_div(tiles, tiling.run)),
                      .slices = Count(size.slices),
                      .group_slices = Count(size.group_slices),
                      .panels = size.panels,
@@ -109,21 +110,11 @@ class Planner {
     drain.channel_pitch = size.channel_pitch;
     drain.site_pitch = size.site_pitch;
     drain.phase_pitch = size.phase_pitch;
-    const bool has_vectors =
-        channels_inside_
-            ? has_channel_vectors(target_, kStoreLength) && tiling.groups * stencil_.rows % kStoreLength == 0
-            : has_column_vectors(target_, kStoreLength) && tiling.columns % kStoreLength == 0 &&
-                  stencil_.across.phase_count.value() == 1;
-    arrange_drain(plan, has_vectors && !stencil_.folds);
+    arrange_drain(plan, stores_vectors(tiling));
     return plan;
   }
 
  private:
-  // Sets a candidate. False if it is the one just tried.
-  static bool try_next(int& current, int next, bool is_first) {
-    return std::exchange(current, next) != next || is_first;
-  }
-
   // Groups share a patch only if none of them ends within a slot.
   int groups_within(int bytes) const {
     if (group_bytes_ % kSlotBytes != 0) return 1;
@@ -135,6 +126,15 @@ class Planner {
     const int columns = even_piece(site_columns_, std::max(1, most));
     const bool wants_vectors = !channels_inside_ && !stencil_.folds && site_columns_ % kStoreLength == 0;
     return wants_vectors ? round_up32(columns, kStoreLength) : columns;
+  }
+
+  bool stores_vectors(const StencilTiling& tiling) const {
+    if (stencil_.folds) return false;
+    if (channels_inside_) {
+      return has_channel_vectors(target_, kStoreLength) && tiling.groups * stencil_.rows % kStoreLength == 0;
+    }
+    return has_column_vectors(target_, kStoreLength) && tiling.columns % kStoreLength == 0 &&
+           stencil_.across.phase_count.value() == 1;
   }
 
   Footprint measure(const StencilTiling& tiling) const {
@@ -168,28 +168,39 @@ class Planner {
     size.zeros_at =
         size.patch_at + round_up32(size.patch_rows * size.patch_columns * size.pixel_bytes, kVectorBytes);
     const int end = size.zeros_at + kVectorBytes;
-    size.sums_at = size.jobs > size.warps || tiling.prefetches ? end : tiling.run > 1 ? size.patch_at : 0;
+    size.sums_at = size.jobs > size.warps ? end : 0;
     size.shared_bytes = std::max(end, size.sums_at + stencil_.phases * size.phase_pitch * 4);
     return size;
   }
 
   // Work that a multiprocessor's blocks take turns at, and waits that they overlap.
-  float estimate_cycles(const StencilTiling& tiling) const {
+  double estimate_cycles(const StencilTiling& tiling) const {
     const Footprint size = measure(tiling);
     const int resident =
         resident_blocks(facts_, size.shared_bytes, size.warps, stencil_registers(tiling.panel_rows));
-    if (resident == 0) return std::numeric_limits<float>::max();
-    const auto steps = static_cast<float>(stencil_.steps()) / static_cast<float>(stencil_.phases);
-    const auto rows = static_cast<float>(tiling.panel_rows);
-    const float work = static_cast<float>(size.zeros_at - size.patch_at) / 32 +
-                       static_cast<float>(tiling.groups * size.panels * stencil_.steps()) * rows / 2 +
-                       static_cast<float>(size.jobs) * (steps * (14 + rows / 4) + 20 + 4 * rows);
-    const float wait =
-        2500 + static_cast<float>(ceil_div32(size.jobs, size.warps)) * (steps * (60 + 2 * rows) + 200);
-    const float blocks = static_cast<float>(problem_.batch) * static_cast<float>(size.tiles_down) *
-                         static_cast<float>(size.tiles_across) * static_cast<float>(size.slices);
-    const float turns = std::max(1.0F, blocks / static_cast<float>(facts_.multiprocessors));
-    return turns * work + std::max(1.0F, turns / static_cast<float>(resident)) * wait;
+    if (resident == 0) return kDoesNotFit;
+    const int element_bytes = size_of(problem_.type);
+    const Staging staging = estimate_staging(source_, element_bytes, size.patch_rows, size.patch_columns,
+                                             tiling.groups * stencil_.source_channels);
+    const int channels = tiling.groups * std::min(stencil_.target_channels, size.panels * tiling.panel_rows);
+    const int columns = tiling.columns * stencil_.across.phase_count.value();
+    const double lines = channels * tiling.rows * stencil_.down.phase_count.value();
+    const double stores = lines * columns / (stores_vectors(tiling) ? kStoreLength : 1);
+    const bool splits_sectors =
+        !channels_inside_ && size.tiles_across > 1 && columns * element_bytes % 32 != 0;
+    const bool splits_quads = !stencil_.folds && tiling.columns % 4 != 0;
+    const double steps = static_cast<double>(stencil_.steps()) / stencil_.phases;
+
+    const double work = staging.cycles + size.patch_at / 120.0 + 0.53 * stores +
+                        (splits_sectors ? 1.3 * lines : 0) +
+                        size.jobs * steps * ((splits_quads ? 10.3 : 10) + 0.41 * tiling.panel_rows);
+    const double wait =
+        2400 + (staging.gathered + stores) / size.warps +
+        ceil_div32(size.jobs, size.warps) * (1000 + 3.1 * steps * std::max(tiling.panel_rows, 16));
+    const double blocks =
+        static_cast<double>(problem_.batch) * size.tiles_down * size.tiles_across * size.slices;
+    const double turns = std::max(1.0, blocks / facts_.multiprocessors);
+    return turns * work + std::max(1.0, turns / resident) * wait;
   }
 
   const Problem& problem_;
@@ -209,11 +220,6 @@ std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFact
   const Planner planner(problem, facts);
   const std::optional<StencilTiling> tiling = planner.best_tiling();
   return tiling ? planner.plan(*tiling) : std::nullopt;
-}
-
-std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFacts& facts,
-                                        const StencilTiling& tiling) {
-  return Planner(problem, facts).plan(tiling);
 }
 
 void arrange_drain(StencilPlan& plan, bool stores_vectors) {

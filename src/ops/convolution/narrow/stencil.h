@@ -73,14 +73,13 @@ struct StencilTiling {
   int groups = 1;
   int panel_rows = 8;
   int warps = 1;
-  int run = 1;              // tiles to a block
-  bool prefetches = false;  // the next patch while it writes, which takes more shared memory
 };
 
 // A warp's product of one panel and one strip. Places are bytes of shared memory.
 struct alignas(kVectorBytes) Job {
   int origins_at;
   int group_at;  // in the patch's first pixel
+  int zeros_at;  // in the half of a vector that a group of one slot leaves free
   int offsets_at;
   int panel_at;
   int steps;
@@ -100,7 +99,6 @@ struct StencilPlan {
   Stencil stencil;
   StencilTiling tiling;
   Tiles tiles;
-  int runs = 1;  // of tiles, one to a block
   Count slices;  // of the channels
   Count group_slices;
   int panels = 1;  // in one slice of one group
@@ -112,14 +110,14 @@ struct StencilPlan {
   Drain drain;
 
   // Shared memory holds the tables (jobs, origins, offsets), the panels, the patch, a vector of zeros, and
-  // the sums. If each warp has one job, the sums may overwrite what the block will not need again.
+  // the sums. If each warp has one job, the sums overwrite all the rest.
   int patch_at = 0;
   int zeros_at = 0;
   int sums_at = 0;
   int shared_bytes = 0;
 
-  constexpr int blocks() const { return runs * slices.value(); }
-  constexpr bool overwrites() const { return sums_at < zeros_at; }
+  constexpr int blocks() const { return tiles.count * slices.value(); }
+  constexpr bool overwrites() const { return sums_at == 0; }
   constexpr int slice_rows() const { return std::min(stencil.rows, panels * tiling.panel_rows); }
   constexpr int origins_at() const { return narrow::tables_bytes(jobs, 0, 0); }
   constexpr int offsets_at() const { return narrow::tables_bytes(jobs, strips, 0); }
@@ -132,10 +130,8 @@ struct StencilPlan {
   }
 };
 
-// Both give nothing if the card's shared memory is too small.
+// Nothing if the card's shared memory is too small.
 std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFacts& facts);
-std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFacts& facts,
-                                        const StencilTiling& tiling);
 
 // Deals the writing to threads, with vectors or without.
 void arrange_drain(StencilPlan& plan, bool stores_vectors);

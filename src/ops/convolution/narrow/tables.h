@@ -5,8 +5,15 @@
 // The stencil's index arithmetic that is the same for every block. A small kernel works it out once.
 namespace dnnshim::convolution::narrow {
 
+// The room for one row of taps. Steps that stay within a row meet fewer banks twice, so rows are rounded up
+// to whole steps where that adds none.
+constexpr int line_slots(int lines, int slots) {
+  const int rounded = round_up32(slots, kStepSlots);
+  return lines * rounded == round_up32(lines * slots, kStepSlots) ? rounded : slots;
+}
+
 struct Slot {
-  bool exists = false;  // those that fill a phase's last step do not
+  bool exists = false;  // those that fill a step do not
   int tap_down = 0;
   int tap_across = 0;
   int within_tap = 0;
@@ -21,13 +28,14 @@ constexpr Slot find_slot(const StencilPlan& plan, int index) {
   const Reach::Phase& down = stencil.down.phases[phase / stencil.phases_across()];
   const Reach::Phase& across = stencil.across.phases[phase % stencil.phases_across()];
   const int taps_across = stencil.taps_across(phase % stencil.phases_across());
-  const int tap = index / stencil.tap_slots;
-  const int i = tap / taps_across;
-  const int j = tap % taps_across;
-  if (i >= down.taps) return {};
+  const int slots = taps_across * stencil.tap_slots;
+  const int line = line_slots(down.taps, slots);
+  const int i = index / line;
+  const int j = index % line / stencil.tap_slots;
+  if (i >= down.taps || j >= taps_across) return {};
   const int row = down.first_source + i * stencil.down.source_step;
   const int column = stencil.folds ? 0 : across.first_source + j * stencil.across.source_step;
-  const int within_tap = index % stencil.tap_slots;
+  const int within_tap = index % line % stencil.tap_slots;
   return {true, down.first_tap + i * stencil.down.tap_step, across.first_tap + j * stencil.across.tap_step,
           within_tap,
           (row * plan.patch.columns.value() + column) * plan.patch.pixel_bytes + within_tap * kSlotBytes};
@@ -90,6 +98,7 @@ constexpr Job find_job(const StencilPlan& plan, int index) {
   const int first_row = panel * plan.tiling.panel_rows;
   return {.origins_at = plan.origins_at() + strip * kStripOriginBytes,
           .group_at = plan.patch_at + group * stencil.tap_slots * kSlotBytes,
+          .zeros_at = plan.zeros_at + (group * stencil.tap_slots + 1) % 2 * kSlotBytes,
           .offsets_at = plan.offsets_at() + first_step * kStepOffsetBytes,
           .panel_at = plan.tables_bytes() + ((group * plan.panels + panel) * stencil.steps() + first_step) *
                                                 plan.tiling.panel_rows * kStepRowBytes,

@@ -54,22 +54,31 @@ template <class T>
 __device__ __forceinline__ void drain_elements(const StencilPlan& plan, const Target& target,
                                                const Corner& corner, const float* sums, Walk walk) {
   const Drain& drain = plan.drain;
-  const int step = term_step(plan);
+  const Epilogue& epilogue = target.epilogue;
   T* output = static_cast<T*>(target.data) + walk.start(drain.view, corner.image);
-  std::int64_t prior = walk.start(target.prior, corner.image);
+  const int output_step = walk_step(drain, drain.view);
+  const int step = term_step(plan);
   sums += walk.sum;
+  const auto scale_each = [&](auto most_terms) {
+#pragma unroll 2
+    for (int done = 0; done < walk.length; done += drain.walk, output += output_step, sums += walk.sum_step) {
+      float sum = 0;
+#pragma unroll
+      for (int term = 0; term < most_terms; ++term)
+        sum += most_terms == 1 || term < walk.terms ? sums[term * step] : 0;
+      *output = static_cast<T>(epilogue.alpha.as<float>() * sum);
+    }
+  };
+  if (epilogue.only_scales() && !plan.stencil.folds) return scale_each(std::integral_constant<int, 1>{});
+  if (epilogue.only_scales() && walk.terms <= 4) return scale_each(std::integral_constant<int, 4>{});
+
+  std::int64_t prior = walk.start(target.prior, corner.image);
 #pragma unroll 1
-  for (int done = 0; done < walk.length; done += drain.walk, sums += walk.sum_step) {
+  for (int done = 0; done < walk.length; done += drain.walk, output += output_step, sums += walk.sum_step) {
     float sum = 0;
 #pragma unroll 1
-    for (int first = 0; first < walk.terms; first += 4) {
-#pragma unroll
-      for (int term = first; term < first + 4; ++term) sum += term < walk.terms ? sums[term * step] : 0;
-    }
-    *output = target.epilogue.only_scales()
-                  ? static_cast<T>(target.epilogue.alpha.as<float>() * sum)
-                  : target.epilogue.finish<T>(sum, prior, walk.channel + (drain.channels_inside ? 0 : done));
-    output += walk_step(drain, drain.view);
+    for (int term = 0; term < walk.terms; ++term) sum += sums[term * step];
+    *output = epilogue.finish<T>(sum, prior, walk.channel + (drain.channels_inside ? 0 : done));
     prior += walk_step(drain, target.prior);
   }
 }

@@ -13,6 +13,16 @@ struct GradientCall {
   float* parts;
 };
 
+// Staging never touches the zeros, or the pixels of dy that fill the last step.
+__device__ __forceinline__ void clear_gaps(const GradientPlan& plan, char* buffer) {
+  if (threadIdx.x == 0) word_at<uint4>(buffer + plan.zeros_at) = {};
+#pragma unroll 1
+  for (int at = plan.dy.pixels.value() * plan.dy.pixel_bytes + threadIdx.x * kVectorBytes; at < plan.x_at;
+       at += blockDim.x * kVectorBytes) {
+    word_at<uint4>(buffer + at) = {};
+  }
+}
+
 // A pixel past the edge of dy is zero, and must meet zeros: x there could be a NaN.
 __device__ __forceinline__ void locate_x(const GradientPlan& plan, const Corner& corner, int* offsets) {
   const int rows = min(plan.tiling.rows, plan.dy.view.rows - corner.row);
@@ -57,31 +67,38 @@ __global__ void __launch_bounds__(32 * kMostWarps, 2048 / gradient_registers(kCo
       {first.bundle + piece_along.quotient, first.row + piece_down.remainder * kPieceRows,
        first.column + piece_along.remainder * kColumns});
 
-  // Staging never touches the pixels that fill the last step.
-  if (threadIdx.x == 0) word_at<uint4>(shared + plan.zeros_at) = {};
-#pragma unroll 1
-  for (int at = plan.dy.pixels.value() * plan.dy.pixel_bytes + threadIdx.x * kVectorBytes; at < plan.x_at;
-       at += blockDim.x * kVectorBytes) {
-    word_at<uint4>(shared + at) = {};
-  }
+  for (int buffer = 0; buffer < plan.tiling.buffers; ++buffer)
+    clear_gaps(plan, shared + buffer * plan.buffer_bytes);
 
   const int group = first.bundle * plan.bundle_groups;
+  const int other_buffer = (plan.tiling.buffers - 1) * plan.buffer_bytes;
+  int filling = 0;
+  bool is_staged = false;
 #pragma unroll 1
-  for (int index = part; index < plan.tiles.count; index += plan.parts) {
-    const Tile tile = plan.tiles.at(index);
-    const Corner dy{tile.image, group * plan.group_filters.value() + first.column,
-                    tile.down * plan.tiling.rows, tile.across * plan.tiling.columns};
-    const Corner x{tile.image, group * plan.group_channels.value(), dy.row * plan.down.stride - plan.down.pad,
-                   dy.column * plan.across.stride - plan.across.pad};
-    constexpr int kLoads = kColumns == 32 ? 16 : 32;
+  for (int next = part; next < plan.tiles.count || is_staged;) {
+    const bool stages = next < plan.tiles.count && (!is_staged || other_buffer != 0);
+    char* buffer = shared + filling;
+    if (stages) {
+      const Tile tile = plan.tiles.at(next);
+      const Corner dy{tile.image, group * plan.group_filters.value() + first.column,
+                      tile.down * plan.tiling.rows, tile.across * plan.tiling.columns};
+      const Corner x{tile.image, group * plan.group_channels.value(),
+                     dy.row * plan.down.stride - plan.down.pad,
+                     dy.column * plan.across.stride - plan.across.pad};
+      constexpr int kLoads = kColumns == 32 ? 16 : 32;
+      start_staging<kLoads>(plan.dy, dy, static_cast<const Bits*>(call.dy), buffer);
+      start_staging<kLoads>(plan.x, x, static_cast<const Bits*>(call.x), buffer + plan.x_at);
+      locate_x(plan, dy, &word_at<int>(buffer + plan.offsets_at));
+    }
+    if (is_staged) piece.accumulate(shared + (other_buffer - filling), share);
+    if (stages) {
+      finish_staging<Bits>(plan.dy, buffer);
+      finish_staging<Bits>(plan.x, buffer + plan.x_at);
+      filling = other_buffer - filling;
+      next += plan.parts;
+    }
+    is_staged = stages;
     __syncthreads();
-    start_staging<kLoads>(plan.dy, dy, static_cast<const Bits*>(call.dy), shared);
-    start_staging<kLoads>(plan.x, x, static_cast<const Bits*>(call.x), shared + plan.x_at);
-    locate_x(plan, dy, &word_at<int>(shared + plan.offsets_at));
-    finish_staging<Bits>(plan.dy, shared);
-    finish_staging<Bits>(plan.x, shared + plan.x_at);
-    __syncthreads();
-    piece.accumulate(shared, share);
   }
 
   merge_shares(piece, share, plan.shares,

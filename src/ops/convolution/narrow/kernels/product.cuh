@@ -10,7 +10,8 @@ template <class T, int kRows>
 class Product {
  public:
   // `base` is the address of the block's shared memory.
-  __device__ __forceinline__ void multiply(const Job& job, unsigned base, unsigned zeros) {
+  __device__ __forceinline__ void multiply(const Job& job, unsigned base) {
+    const unsigned zeros = base + job.zeros_at;
     const int lane = threadIdx.x % 32;
     const unsigned origins_at = base + job.origins_at + lane / 4 * 2 * kVectorBytes;
     const uint4 low = load_shared<uint4>(origins_at);

@@ -29,12 +29,13 @@ __device__ __forceinline__ void do_jobs(const StencilPlan& plan, char* shared) {
     Job job = word_at<Job>(shared + min(index, plan.jobs - 1) * sizeof(Job));
     if (index >= plan.jobs) job.steps = job.rows = 0;
     Product<T, kRows> product;
-    product.multiply(job, base, base + plan.zeros_at);
+    product.multiply(job, base);
     if (plan.overwrites()) __syncthreads();
     product.store(job, plan.drain, &word_at<float>(shared + plan.sums_at));
   }
 }
 
+// Blocks that kept their panels and went through many tiles were no faster.
 template <class T, int kRows>
 __global__ void __launch_bounds__(32 * stencil_warps(kRows),
                                   2048 / stencil_registers(kRows) / stencil_warps(kRows))
@@ -42,38 +43,21 @@ __global__ void __launch_bounds__(32 * stencil_warps(kRows),
   using Bits = BitsOf<T>;
   const StencilPlan& plan = call.plan;
   char* shared = cuda::dynamic_shared<char>();
-  const auto [run, slice_index] = plan.slices.split(blockIdx.x);
+  const auto [tile_index, slice_index] = plan.slices.split(blockIdx.x);
   const Slice slice = find_slice(plan, slice_index);
   copy_bytes(shared, call.workspace, plan.tables_bytes());
   copy_bytes(shared + plan.tables_bytes(),
              call.workspace + plan.tables_bytes() + slice_index * plan.slice_bytes(), plan.slice_bytes());
-
-  // Where the sums leave the patch alone, the next tile arrives while the last is written.
-  int next = run;
-  int summed = -1;
-#pragma unroll 1
-  while (next < plan.tiles.count || summed >= 0) {
-    const bool stages = next < plan.tiles.count && (summed < 0 || !plan.overwrites());
-    if (stages) {
-      if (threadIdx.x == 0) word_at<uint4>(shared + plan.zeros_at) = {};
-      start_staging<32>(plan.patch, source_corner(plan, slice, plan.tiles.at(next)),
-                        static_cast<const Bits*>(call.source), shared + plan.patch_at);
-    }
-    if (summed >= 0) {
-      drain_sums<T>(plan, call.target, target_corner(plan, slice, plan.tiles.at(summed)), slice.channels,
-                    &word_at<float>(shared + plan.sums_at));
-      if (next >= plan.tiles.count) return;
-      summed = -1;
-    }
-    if (stages) {
-      finish_staging<Bits>(plan.patch, shared + plan.patch_at);
-      __syncthreads();
-      do_jobs<T, kRows>(plan, shared);
-      summed = next;
-      next += plan.runs;
-    }
-    __syncthreads();
-  }
+  const Tile tile = plan.tiles.at(tile_index);
+  start_staging<32>(plan.patch, source_corner(plan, slice, tile), static_cast<const Bits*>(call.source),
+                    shared + plan.patch_at);
+  if (threadIdx.x == 0) word_at<uint4>(shared + plan.zeros_at) = {};
+  finish_staging<Bits>(plan.patch, shared + plan.patch_at);
+  __syncthreads();
+  do_jobs<T, kRows>(plan, shared);
+  __syncthreads();
+  drain_sums<T>(plan, call.target, target_corner(plan, slice, tile), slice.channels,
+                &word_at<float>(shared + plan.sums_at));
 }
 
 }  // namespace dnnshim::convolution::narrow
