@@ -26,7 +26,9 @@ INTRODUCTION = """\
 
 Who serves each function that dnnshim exports. Without a real cuDNN, or with `DNNSHIM_FORWARD=off`, whatever would be
 [forwarded](preloading.md#forwarding) returns NOT_SUPPORTED. Our functions also forward some calls that cuDNN refuses, such
-as those with an unknown enumerator, in case a later release takes them.
+as those with an unknown enumerator, in case a later release takes them. cuDNN 9.19 was seen to accept each
+exception of `cudnn_ops.h`, but for the pooling window of 2^30 inputs, which was not tried. It also lets a few outright mistakes
+pass, such as a query about tensors that no call takes. `compat_tests/arguments/differences.txt` lists those.
 
 `tools/coverage.py` writes this page from `src/api/table.def` and `src/api/exceptions.txt`, and a test keeps it current.
 """

@@ -25,10 +25,11 @@ TEST_CASE("The derived descriptors of batch norm agree with cuDNN") {
       out << '\n';
     };
     const int dims[] = {2, 4, 5, 1, 3, 2};
-    for (const auto type :
-         {CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16, CUDNN_DATA_DOUBLE, CUDNN_DATA_INT8, CUDNN_DATA_INT32}) {
-      for (int i = 0; i < 16; ++i) {
-        DNNSHIM_CALL(cudnnSetTensorNdDescriptorEx, x, CUDNN_TENSOR_NHWC, type, 3 + i / 4, dims);
+    for (const auto type : {CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16, CUDNN_DATA_DOUBLE, CUDNN_DATA_INT8,
+                            CUDNN_DATA_INT32, CUDNN_DATA_INT8x4}) {
+      for (int i = 0; i < 32; ++i) {
+        DNNSHIM_CALL(cudnnSetTensorNdDescriptorEx, x, i < 16 ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW_VECT_C,
+                     type, 3 + i % 16 / 4, dims);
         print(DNNSHIM_CALL(cudnnDeriveBNTensorDescriptor, first, x, static_cast<cudnnBatchNormMode_t>(i % 4)),
               first);
         print(DNNSHIM_CALL(cudnnDeriveNormTensorDescriptor, first, second, x,
@@ -166,11 +167,10 @@ TEST_CASE("Transform descriptors, their destinations and dropout's reserve sizes
       List<int> strides{};
       std::size_t bytes = 0;
       rank = dice.between(2, 5);  // cuDNN derives no destination above that
-      if (is_vector_type(type) && format != CUDNN_TENSOR_NCHW) type = CUDNN_DATA_HALF;
-      if (is_vector_type(type)) dims[1] *= 32;
+      const bool has_vectors = format == CUDNN_TENSOR_NCHW && dice.between(0, 2) == 0;
+      if (has_vectors) dims[1] *= 32;
       DNNSHIM_CALL(cudnnSetTensorNdDescriptorEx, tensors[0],
-                   is_vector_type(type) ? CUDNN_TENSOR_NCHW_VECT_C : CUDNN_TENSOR_NCHW, type, rank,
-                   dims.data());
+                   has_vectors ? CUDNN_TENSOR_NCHW_VECT_C : CUDNN_TENSOR_NCHW, type, rank, dims.data());
       out << "type " << type << " rank " << rank << ' ' << dims
           << DNNSHIM_CALL(cudnnDropoutGetReserveSpaceSize, tensors[0], &bytes) << ' ' << bytes;
       const cudnnStatus_t status =

@@ -91,10 +91,11 @@ Status restore_dropout(cudnnDropoutDescriptor_t descriptor, cudnnHandle_t handle
 
 Status get_dropout(cudnnDropoutDescriptor_t descriptor, cudnnHandle_t handle, float* rate, void** states,
                    unsigned long long* seed) {
-  DNNSHIM_TRY(require_non_null({{"descriptor", descriptor}, {"handle", handle}}));
-  if (rate != nullptr) *rate = descriptor->rate;
-  if (states != nullptr) *states = descriptor->states;
-  if (seed != nullptr) *seed = descriptor->seed;
+  DNNSHIM_TRY(require_non_null(
+      {{"descriptor", descriptor}, {"handle", handle}, {"rate", rate}, {"states", states}, {"seed", seed}}));
+  *rate = descriptor->rate;
+  *states = descriptor->states;
+  *seed = descriptor->seed;
   return {};
 }
 

@@ -10,7 +10,7 @@
 namespace dnnshim::batch_norm {
 namespace {
 
-// Every cuDNN that we have seen refuses these with BAD_PARAM, but the real library has the last word.
+// cuDNN refuses nearly all of these with BAD_PARAM, but the real library has the last word.
 template <class... Parts>
 Status unusual(const Parts&... cause) {
   return {CUDNN_STATUS_BAD_PARAM, concat(cause...), Status::Source::declined};
@@ -50,7 +50,8 @@ Status check_parameters(const TensorArgument& argument, const Problem& problem) 
 
   Shape wanted = problem.shape;
   for (int d = 0; d < wanted.rank; ++d) wanted.dims[d] = problem.is_reduced(d) ? 1 : wanted.dims[d];
-  DNNSHIM_TRY(require_plain_layout(argument));
+  Strides strides{};
+  DNNSHIM_TRY(read_strides(argument, strides));
   const bool is_flattened = problem.mode == Mode::per_activation && given.shape.rank == wanted.rank &&
                             given.shape.dims[1] == wanted.elements() &&
                             given.shape.elements() == wanted.elements();
@@ -59,7 +60,7 @@ Status check_parameters(const TensorArgument& argument, const Problem& problem) 
 
   std::int64_t stride = 1;
   for (int d = wanted.rank - 1; d > 0; stride *= given.shape.dims[d--]) {
-    if (given.shape.dims[d] > 1 && given.strides[d] != stride)
+    if (given.shape.dims[d] > 1 && strides[d] != stride)
       return unusual(argument.name, " must be packed in NCHW order");
   }
   return {};

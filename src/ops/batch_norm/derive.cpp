@@ -1,6 +1,5 @@
 #include <array>
 
-#include "core/data_type.h"
 #include "core/required.h"
 #include "ops/batch_norm/check.h"
 #include "ops/batch_norm/entry_points.h"
@@ -10,8 +9,7 @@ namespace {
 
 Status derive(const TensorDescriptor* x, Mode mode, cudnnTensorStruct& derived) {
   DNNSHIM_TRY(require_descriptor({"x", x, nullptr}));
-  if (x->channels_per_vector > 1 || is_vector_type(x->type))
-    return not_supported("x holds vectors of channels");
+  // As in cuDNN, a vector of channels counts as one.
   std::array<int, kMaxRank> dims{};
   for (int d = 0; d < x->shape.rank; ++d)
     dims[d] = Problem{.mode = mode, .shape = {}}.is_reduced(d) ? 1 : static_cast<int>(x->shape.dims[d]);

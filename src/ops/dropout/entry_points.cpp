@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/decline.h"
 #include "core/descriptors/dropout.h"
 #include "core/divisor.h"
 #include "core/required.h"
@@ -56,7 +57,8 @@ bool reshape(TensorDescriptor& tensor, const Shape& shape) {
 // As in cuDNN, the shapes may differ: elements pair off in NCHW order.
 Status make_job(const TensorArgument& input, const TensorArgument& output, Job& job) {
   for (const TensorArgument& tensor : {input, output}) {
-    DNNSHIM_TRY(require_tensor(tensor));
+    DNNSHIM_TRY(require_non_null({{"a tensor descriptor", tensor.descriptor}, {tensor.name, tensor.data}}));
+    DNNSHIM_TRY(tolerated_by_cudnn(require_descriptor(tensor)));
     DNNSHIM_TRY(require_apart(tensor));
   }
   DNNSHIM_TRY(require_same_type(input, output));

@@ -51,6 +51,7 @@ Status read_windows(const PoolingDescriptor& pooling, const Shape& input, const 
     Axis& axis = problem.axes[kSpatialAxes - pooling.rank + a];
     axis = {static_cast<int>(input.dims[a + 2]), static_cast<int>(output.dims[a + 2]), pooling.window[a],
             pooling.padding[a], pooling.stride[a]};
+    if (axis.output == 1 && !axis.is_countable()) axis.stride = 1;  // which a lone window never takes
     if (!axis.is_countable()) return not_supported("the windows of axis ", a, " reach past 2^31");
     taps *= axis.most_inputs();
     if (taps > Lattice::kMostSites) return not_supported("a window holds more than 2^30 inputs");

@@ -31,6 +31,8 @@ Status run_grid(const Handle& handle, const SpatialTransformerDescriptor& transf
     return tolerated_by_cudnn(
         bad_param("the grid would be ", problem.batch, "x", problem.height, "x", problem.width));
   }
+  if (problem.pixels() > INT64_MAX / (2 * size_of(problem.type)) / problem.batch)
+    return not_supported("the grid spans 2^63 bytes or more");
   return run_on_backend(handle, problem, operands);
 }
 
@@ -112,7 +114,7 @@ Status sampler_backward(cudnnHandle_t handle, cudnnSpatialTransformerDescriptor_
   for (const TensorArgument& tensor : {input, gradient, output}) DNNSHIM_TRY(require_tensor(tensor));
   DNNSHIM_TRY(require_same_shape(gradient, input));
   DNNSHIM_TRY(require_same_type(gradient, input));
-  DNNSHIM_TRY(tolerated_by_cudnn(require_same_type(output, input)));
+  DNNSHIM_TRY(require_same_type(output, input));
   for (const int d : {0, 2, 3}) {
     if (transformer->dims[d] == dy_desc->shape.dims[d] && transformer->dims[d] > 0) continue;
     return bad_param("dimension ", d, " is ", transformer->dims[d], " in the spatial transformer and ",

@@ -73,6 +73,7 @@ Status apply_operator(cudnnHandle_t handle, cudnnOpTensorDescriptor_t descriptor
   const TensorArgument output{"c", c_desc, c};
   DNNSHIM_TRY(require_non_null(
       {{"the OpTensor descriptor", descriptor}, {"alpha1", alpha1}, {"alpha2", alpha2}, {"beta", beta}}));
+  if (!descriptor->is_set) return bad_param("the OpTensor descriptor was never set");
   for (const TensorArgument& tensor : {first, second, output})
     DNNSHIM_TRY(require_tensor_of_rank(tensor, kMinRank));
   DNNSHIM_TRY(require_same_shape(first, output));

@@ -140,10 +140,10 @@ Status set_transform(cudnnTensorTransformDescriptor_t transform, std::uint32_t r
 Status get_transform(cudnnTensorTransformDescriptor_t transform, std::uint32_t max_rank,
                      cudnnTensorFormat_t* format, std::int32_t* pad_before, std::int32_t* pad_after,
                      std::uint32_t* folds, cudnnFoldingDirection_t* direction) {
-  DNNSHIM_TRY(require_non_null({{"transform", transform}, {"format", format}, {"direction", direction}}));
+  DNNSHIM_TRY(require_non_null({{"transform", transform}, {"direction", direction}}));
   if (max_rank <= 2 || max_rank > kMaxRank)
     return bad_param("the rank asked for is ", max_rank, " but must be 3 to ", kMaxRank);
-  *format = transform->format;
+  if (format != nullptr) *format = transform->format;
   *direction = transform->direction;
   if (pad_before != nullptr) std::copy_n(transform->pad_before.begin(), max_rank, pad_before);
   if (pad_after != nullptr) std::copy_n(transform->pad_after.begin(), max_rank, pad_after);
@@ -171,10 +171,8 @@ Status init_transform_destination(cudnnTensorTransformDescriptor_t transform, cu
   const cudnnTensorFormat_t format = rank > 3 ? transform->format : CUDNN_TENSOR_NCHW;
   // Vectors in NHWC order are a layout that no setter gives, so a twin could not be told of it.
   const bool has_vectors = source->channels_per_vector > 1;
-  if (has_vectors != is_vector_type(source->type) || (has_vectors && format != CUDNN_TENSOR_NCHW)) {
-    return not_supported(
-        "vectors of channels need a vector type, the format NCHW_VECT_C and an NCHW destination");
-  }
+  if (has_vectors && format != CUDNN_TENSOR_NCHW)
+    return not_supported("vectors of channels need an NCHW destination");
   TensorDescriptor described;
   DNNSHIM_TRY(describe_packed(format, source->type, rank, dims.data(), described));
   described.channels_per_vector = source->channels_per_vector;
