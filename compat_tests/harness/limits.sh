@@ -8,7 +8,7 @@ export DNNSHIM_BACKEND=cpu
 
 # A sanitizer reserves more addresses than any cap allows.
 cap=(prlimit --as=1000000000 --cpu=20)
-if ldd "$build/bin/dnnshim" | grep -q 'san\.so'; then cap=(prlimit --cpu=120); fi
+if grep -qa __asan_init "$build/bin/dnnshim"; then cap=(prlimit --cpu=120); fi
 
 refuses() {
   exits 2 "${cap[@]}" dnnshim "${@:2}"
@@ -40,6 +40,8 @@ refuses_suite "more than 1000 names" < <(seq -f '$n%g = 1' 1001)
 
 echo "{\"format\":\"dnnshim-recording\",\"format_version\":$(repeated 200000 '[')$(repeated 200000 ']')}" >deep.jsonl
 refuses "damaged" diff --memory 16 --baseline deep.jsonl --candidate shim-cpu
+echo '{"format":"dnnshim-recording","format_version":1,"problems":1e45}' >huge.jsonl
+refuses "1e+45 is out of range" diff --memory 16 --baseline huge.jsonl --candidate shim-cpu
 
 # A long trace from Windows, with colours. Each repeat must cost neither a problem nor a copy of the rest.
 repeated 100000 '\033[1msoftmax_forward\033[0m dims=1x{1,2,3,4,5,6,7,8,9,10,11,12}x1\r\n' >long

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kVersion = "1";
 constexpr std::string_view kNotReplayable = "#-";
+constexpr std::int64_t kMostCalls = 1'000'000'000'000'000;  // of a file, so that no sum of them overflows
 
 Usage usage_in(const std::string& note) {
   Usage usage{1, 0};
@@ -43,6 +44,11 @@ void add_workload(const std::string& contents, const std::string& file_name, Wor
   if (!starts_a_workload(contents, file_name)) return;
   const std::string text = plain_text(contents, file_name);
   std::map<std::string, Problems> parsed;  // a trace repeats its lines
+  std::int64_t calls_left = kMostCalls;
+  const auto count = [&](const std::string& operation, const Usage& usage) {
+    if ((calls_left -= usage.calls) < 0) throw Error("the calls add up to more than ", kMostCalls);
+    workload.operations[operation] += usage;
+  };
   int number = 1;
   for (std::size_t first = 0; first < text.size(); ++number) {
     const std::size_t end = std::min(text.find('\n', first), text.size());
@@ -56,13 +62,13 @@ void add_workload(const std::string& contents, const std::string& file_name, Wor
       const Usage usage = usage_in(line.substr(note));
       line.resize(note);
       if (!is_replayable) {
-        workload.operations[split(line, " \t").front()] += usage;
+        count(split(line, " \t").front(), usage);
         continue;
       }
       if (!parsed.contains(line)) parsed[line] = parse_problems(line);
       for (const ProblemPointer& problem : parsed[line]) {
+        count(problem->fields.operation, usage);
         workload.problems[problem->text] += usage;
-        workload.operations[problem->fields.operation] += usage;
       }
     } catch (const Error& error) {
       throw Error(file_name, ":", number, ": ", error.what());

@@ -27,6 +27,14 @@ Bits from_hex(std::string_view text) {
   return bits;
 }
 
+// The JSON library makes an integer of any number that it is asked to, whether or not that fits.
+void require_small_fractions(const Json& json) {
+  if (json.is_number_float() && !(json >= 0 && json <= INT32_MAX))
+    throw Error(json.dump(), " is out of range");
+  if (!json.is_structured()) return;
+  for (const Json& inner : json) require_small_fractions(inner);
+}
+
 // Fields that hold their usual value are left out.
 Json observation_json(const Problem& problem, const Observation& seen) {
   Json line = {{"problem", problem.text}};
@@ -113,6 +121,7 @@ Recording parse_recording(std::string_view text, const std::string& name) {
   Recording recording;
   std::size_t number = 0;
   try {
+    require_small_fractions(header);
     if (const std::size_t promised = header.at("problems"); promised != lines.size() - 1) {
       throw Error("it should hold ", promised, " problems, and has ", lines.size() - 1);
     }
@@ -121,6 +130,7 @@ Recording parse_recording(std::string_view text, const std::string& name) {
     for (number = 1; number < lines.size(); ++number) {
       const Json line = parse_json(lines[number]);
       if (line.is_discarded()) throw Error("the line is not whole JSON");
+      require_small_fractions(line);
       const ProblemPointer problem = parse_problem(line.at("problem").get<std::string>());
       recording.observations[problem->text] = observation_from(*problem, line);
     }
