@@ -79,6 +79,17 @@ const Deliberate kTable[] = {
        return std::abs(got - e.value) <= e.tolerance + drift * e.scale;
      }},
 
+    {"offset-mean-drift",
+     "per activation, batch norm's mean drifts on data far from 0, and the results with it",
+     Covers::some_elements,
+     [](const Problem& p) {
+       return is_training(p) && p.fields["mode"] == "per_activation" && p.fields["data"] == "offset" &&
+              batch_of(p) > 64;
+     },
+     [](const Problem& p, const Expected& e, double got) {
+       return std::abs(got - e.value) <= e.tolerance * std::sqrt(static_cast<double>(batch_of(p))) / 6;
+     }},
+
     {"infinite-gradient-sum",
      "batch norm's persistent kernels turn an infinite sum of dy into NaN, and the others keep it",
      Covers::some_elements,

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "comparison/deliberate.h"
+#include "problems/values.h"
 
 namespace dnnshim::harness {
 namespace {
@@ -48,6 +49,14 @@ const Deliberate kTable[] = {
      },
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
 
+    {"one-channel-transform", "a large change of layout with one channel may fail to launch above rank 5",
+     Covers::refusal,
+     [](const Problem& p) {
+       return is_transform(p) && rank_of(p) > 5 && p.tensors[0].shape.dims[1] == 1 &&
+              p.elements() > 1 << 19 && p.tensors[0].strides != p.tensors[1].strides;
+     },
+     nullptr, CUDNN_STATUS_EXECUTION_FAILED_CUDART},
+
     {"transform-f64-nan", "a NaN becomes -128 in int8 if it comes from f64, and 0 from the other types",
      Covers::some_elements, [](const Problem& p) { return converts(p, ElementType::f64, ElementType::int8); },
      [](const Problem&, const Expected& e, double got) {
@@ -63,6 +72,20 @@ const Deliberate kTable[] = {
                !integers_in(p.fields["x.strides"]).empty() || !integers_in(p.fields["y.strides"]).empty());
      },
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
+
+    {"narrowing-ignores-beta", "padding and folding from f64 into another type take some betas for 0",
+     Covers::some_elements,
+     [](const Problem& p) {
+       return pads_or_folds(p) && p.fields.number("beta") != 0 && p.tensors[0].type == ElementType::f64 &&
+              p.tensors[1].type != ElementType::f64;
+     },
+     [](const Problem& p, const Expected& e, double got) {
+       const ElementType type = p.tensors[1].type;
+       const double unblended = round_to(type, p.fields.number("alpha") * e.input);
+       return got == unblended ||
+              std::abs(got - unblended) <= 2 * facts_of(type).epsilon * std::abs(unblended);
+     },
+     0, true},
 
     {"padding-fills-gaps", "padding and folding write into the gaps of a destination that is not packed",
      Covers::misplaced,

@@ -47,6 +47,10 @@ bool is_strided_rank_3(const LocalNormProblem& p) {
          any_tensor(p, [](const Tensor& t) { return t.strides[2] != 1; });
 }
 
+bool is_long_lrn_batch(const LocalNormProblem& p) {
+  return !p.is_divisive() && p.call.type != ElementType::f16 && p.call.size.batch > 65535;
+}
+
 const Deliberate kRows[] = {
     {"running-sums", "windows are running sums, so a large value or a NaN spoils those that follow it",
      Covers::some_elements, norm_where<always>,
@@ -69,6 +73,9 @@ const Deliberate kRows[] = {
 
     {"lrn-strided-rank-3", "LRN at rank 3 may fail to launch if the last stride is not 1", Covers::refusal,
      norm_where<is_strided_rank_3>, nullptr, CUDNN_STATUS_EXECUTION_FAILED_CUDART},
+
+    {"lrn-batch", "LRN is refused for a batch above 65,535, except in f16", Covers::refusal,
+     norm_where<is_long_lrn_batch>, nullptr, CUDNN_STATUS_NOT_SUPPORTED},
 
     {"local-norm-bf16", "LRN and divisive normalisation refuse bf16", Covers::refusal, norm_where<is_bf16>,
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
