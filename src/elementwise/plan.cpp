@@ -92,10 +92,10 @@ bool try_squares(const Job& job, int side, Plan& plan) {
   return true;
 }
 
-bool is_plain_copy(const Job& job) {
+bool is_scaled_copy(const Job& job) {
   const ElementType from = job.tensors[1].type;
   const ElementType to = job.tensors[kOutput].type;
-  return job.scale == 1 && job.beta == 0 && !job.in_double &&
+  return job.scale && (job.scale == 1 || to != ElementType::int8) && job.beta == 0 && !job.in_double &&
          (from == to || size_of(from) + size_of(to) == 6);
 }
 
@@ -112,7 +112,7 @@ bool try_tiles(const Job& job, const DeviceFacts& facts, Plan& plan) {
   constexpr int kUsual = 32;
   const int width = plan.layout.lengths[0].value();
   const int height = plan.layout.lengths[1].value();
-  const bool is_small = plan.elements < 4 * threads_to_fill(facts) && is_plain_copy(job);
+  const bool is_small = plan.elements < 4 * threads_to_fill(facts) && is_scaled_copy(job);
   if (width * height < kSmallestPlane || plan.elements <= (is_small ? kTinyJob : threads_to_fill(facts)))
     return false;
   plan.turns = is_small ? kSmallTileTurns : kTileTurns;
@@ -124,7 +124,7 @@ bool try_tiles(const Job& job, const DeviceFacts& facts, Plan& plan) {
   const int columns = is_tall ? shorter : longer;
   const int rows = is_tall ? longer : shorter;
 
-  plan.kernel = is_plain_copy(job) ? Kernel::copy_tiles : Kernel::tiles;
+  plan.kernel = is_scaled_copy(job) ? Kernel::copy_tiles : Kernel::tiles;
   plan.reading = make_sweep(rows, columns, true);
   plan.writing = make_sweep(columns, rows, false);
   lay_tiles(plan, columns, rows);

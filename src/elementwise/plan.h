@@ -15,7 +15,7 @@ enum class Kernel : std::uint8_t {
   flat,        // one type and one packed layout, for tiny tensors and the types that have no vectors
   vectors,     // one type of 16 or 32 bits, written 16 bytes at a time
   squares,     // a change of layout: a thread turns a square of whole vectors in its registers
-  copy_tiles,  // as the next, for a plain copy or a conversion between f32 and 16 bits
+  copy_tiles,  // as the next, for a scaled copy or conversion between f32 and 16 bits
   tiles,       // inputs in another order than the output pass through shared memory
   elements,    // any types and strides
 };

@@ -67,6 +67,24 @@ __global__ void __launch_bounds__(kThreads) squares_kernel(const __grid_constant
   }
 }
 
+// Elements that keep their type are held as bits, so that one kernel serves f16 and bf16.
+template <class To, class Held, int N>
+__device__ __forceinline__ void scale_held(const Work& work, Held (&held)[N]) {
+  const auto scale_as = [&]<class T>(T) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+      using Bits = std::conditional_t<sizeof(T) == 2, std::uint16_t, Held>;
+      const auto value = static_cast<float>(cuda::detail::same_bits<T>(static_cast<Bits>(held[k])));
+      held[k] = cuda::detail::same_bits<Bits>(static_cast<T>(work.narrow_scale * value));
+    }
+  };
+  if constexpr (std::is_same_v<To, std::uint16_t>) {
+    work.tensors[kOutput].type == ElementType::f16 ? scale_as(__half{}) : scale_as(__nv_bfloat16{});
+  } else if constexpr (sizeof(To) > 1) {
+    scale_as(float{});
+  }
+}
+
 // What tiles_kernel does, without its choices of type and formula.
 template <class From, class To, int kTurns>
 __global__ void __launch_bounds__(kThreads) copy_tiles_kernel(const __grid_constant__ Work work) {
@@ -95,11 +113,12 @@ __global__ void __launch_bounds__(kThreads) copy_tiles_kernel(const __grid_const
     if (reading.has(k)) reading.held(k) = static_cast<Held>(elements[k]);
   }
   __syncthreads();
-  Held held[kTurns];
+  Held held[kTurns]{};
 #pragma unroll
   for (int k = 0; k < kTurns; ++k) {
     if (writing.has(k)) held[k] = writing.held(k);
   }
+  if (work.narrow_scale != 1) scale_held<To>(work, held);
 #pragma unroll
   for (int k = 0; k < kTurns; ++k, output += output_step) {
     if (writing.has(k)) *output = static_cast<To>(held[k]);
