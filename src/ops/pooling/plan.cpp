@@ -97,6 +97,25 @@ void plan_small_windows(Plan& plan, const DeviceFacts& facts) {
   plan.sites.extent[1] = static_cast<int>(ceil_div(plan.sites.extent[1], plan.strip));
 }
 
+bool has_no_empty_window(const Axis& axis) {
+  return axis.pad >= 0 && axis.pad < axis.window && axis.first_input(axis.output - 1) < axis.input;
+}
+
+// For the windows that networks use: 3x3 at a stride of 1 or 2, and 2x2 at 2.
+bool plan_column_maxima(Plan& plan) {
+  const Problem& problem = plan.problem;
+  const auto& [depth, down, across] = problem.axes;
+  const int bytes = size_of(problem.type);
+  const bool is_usual = down.window == across.window &&
+                        (down.window == 3 ? down.stride <= 2 : down.window == 2 && down.stride == 2);
+  if (!problem.is_max() || (bytes != 2 && bytes != 4) || !is_usual || !depth.is_untouched() ||
+      down.input > Lattice::kMostSites || !has_no_empty_window(down) || !has_no_empty_window(across))
+    return false;
+  plan.kernel = Kernel::column_maxima;
+  plan.sites.extent[1] = static_cast<int>(ceil_div(down.output, kColumnRows));
+  return true;
+}
+
 void plan_forward(Plan& plan, const Operands& operands, const DeviceFacts& facts) {
   Problem& problem = plan.problem;
   const bool is_small = has_small_windows(problem);
@@ -115,7 +134,8 @@ void plan_forward(Plan& plan, const Operands& operands, const DeviceFacts& facts
     const int vectors = problem.axes[2].input / width;
     problem.axes[2] = {vectors, 1, vectors, 0, vectors};
     problem.x.along[2] = width;
-  } else if (plan_halving(plan, operands, false, facts) || plan_bands(plan, facts)) {
+  } else if (plan_halving(plan, operands, false, facts) || (is_small && plan_column_maxima(plan)) ||
+             plan_bands(plan, facts)) {
     return;
   }
   if (is_small && plan.kernel != Kernel::plane_vectors) return plan_small_windows(plan, facts);

@@ -19,6 +19,7 @@ enum class Kernel : std::uint8_t {
   plane_vectors,    // one window over each plane, read in vectors
   staged_planes,    // packed NCHW: planes, or a band of one, wait in shared memory
   halved_rows,      // NCHW at stride 2: a thread reads a vector of each row of its windows
+  column_maxima,    // of 3x3 or 2x2, at any strides: a thread reads the rows of several windows at once
   // Backward
   halved_row_cells,      // maxima of the same: a thread walks down a vector of columns, and sums in registers
   halved_channel_cells,  // the same for a vector of channels
@@ -33,12 +34,12 @@ enum class Kernel : std::uint8_t {
   spread_planes,         // the average of each plane of packed NCHW
 };
 
-inline constexpr int kForwardKernels = 7;
-inline constexpr std::array<std::string_view, 18> kKernelNames{
-    "small_elements",    "small_vectors",    "direct_elements",  "direct_vectors",       "plane_vectors",
-    "staged_planes",     "halved_rows",      "halved_row_cells", "halved_channel_cells", "disjoint_elements",
-    "disjoint_vectors",  "scattered_planes", "marked_elements",  "marked_vectors",       "marked_in_rounds",
-    "gathered_elements", "gathered_vectors", "spread_planes"};
+inline constexpr int kForwardKernels = 8;
+inline constexpr std::array<std::string_view, 19> kKernelNames{
+    "small_elements",    "small_vectors",     "direct_elements",  "direct_vectors",   "plane_vectors",
+    "staged_planes",     "halved_rows",       "column_maxima",    "halved_row_cells", "halved_channel_cells",
+    "disjoint_elements", "disjoint_vectors",  "scattered_planes", "marked_elements",  "marked_vectors",
+    "marked_in_rounds",  "gathered_elements", "gathered_vectors", "spread_planes"};
 
 inline constexpr int kThreads = 256;
 inline constexpr int kVectorBytes = 16;
@@ -46,6 +47,7 @@ inline constexpr int kNarrowInt8 = 4;     // the vector of INT8x4, and of int8 u
 inline constexpr int kTapsInFlight = 9;   // a 3x3 window at once
 inline constexpr int kSmallWindow = 3;    // windows up to this on each axis are unrolled
 inline constexpr int kSpreadVectors = 4;  // of one thread
+inline constexpr int kColumnRows = 4;     // the windows of one thread of Kernel::column_maxima
 
 struct Span {
   int first = 0;

@@ -2,6 +2,7 @@
 #include "cuda/dispatch.cuh"
 #include "cuda/launch_over.h"
 #include "ops/pooling/kernels/bands.cuh"
+#include "ops/pooling/kernels/columns.cuh"
 #include "ops/pooling/kernels/direct.cuh"
 #include "ops/pooling/kernels/disjoint.cuh"
 #include "ops/pooling/kernels/gather.cuh"
@@ -31,6 +32,10 @@ cuda::KernelEntry* find_kernel(const Plan& plan) {
     default: break;
   }
   if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
+    if (const Axis& down = plan.problem.axes[1]; plan.kernel == Kernel::column_maxima) {
+      if (down.window == 2) return entry<find_column_maxima<T, 2, 2>>();
+      return down.stride == 2 ? entry<find_column_maxima<T, 3, 2>>() : entry<find_column_maxima<T, 3, 1>>();
+    }
     if (plan.kernel == Kernel::halved_rows)
       return plan.problem.axes[0].is_untouched() ? entry<halve_rows<T, false>>()
                                                  : entry<halve_rows<T, true>>();
