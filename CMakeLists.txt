@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(dnnshim VERSION 0.1.0 LANGUAGES C CXX)
+project(dnnshim VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "An open libcudnn.so.9, and a harness that compares cuDNN libraries")
 
 include(cmake/Options.cmake)
 include(cmake/Cuda.cmake)
@@ -13,4 +14,6 @@ if(DNNSHIM_TESTS)
 endif()
 
 include(cmake/Install.cmake)
+include(cmake/Targets.cmake)
+include(cmake/Batches.cmake)
 include(cmake/Precompiled.cmake)

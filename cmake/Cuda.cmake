@@ -37,15 +37,14 @@ function(dnnshim_choose_architectures result)
 
   if(DNNSHIM_COMMON_ARCHITECTURES)
     set(chosen "")
-    foreach(architecture 75 80 86 89 90 100 120)
+    # Machine code also runs on the later cards of its major number: 86 on 89, 100 on 103, 120 on 121.
+    foreach(architecture 75 80 86 90 100 120)
       if(architecture IN_LIST supported)
         list(APPEND chosen ${architecture}-real)
-        set(newest ${architecture})
       endif()
     endforeach()
-    # PTX runs only on later cards. That of sm_90 serves the ones that fall between the numbers above.
-    list(APPEND chosen 90-virtual ${newest}-virtual)
-    list(REMOVE_DUPLICATES chosen)
+    # PTX runs only on later cards. That of sm_90 serves all that have no machine code here.
+    list(APPEND chosen 90-virtual)
   else()
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
       OUTPUT_VARIABLE capabilities ERROR_QUIET TIMEOUT 20)
@@ -83,6 +82,13 @@ else()
   endif()
   find_package(CUDAToolkit REQUIRED)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+  if(DNNSHIM_COMMON_ARCHITECTURES)
+    # Machine code shrinks to a sixth. The driver unpacks a file's kernels when the first of them is launched.
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>")
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>")
+    endif()
+  endif()
   message(STATUS "Building the CUDA backend for architectures ${CMAKE_CUDA_ARCHITECTURES}")
 endif()
 add_compile_definitions(DNNSHIM_HAS_CUDA=$<BOOL:${DNNSHIM_HAS_CUDA}>)

@@ -1,6 +1,7 @@
 option(DNNSHIM_TESTS "Build the tests" ON)
 option(DNNSHIM_CUDA "Build the CUDA backend if a CUDA compiler is found" ON)
 option(DNNSHIM_COMMON_ARCHITECTURES "Build for every common GPU, not just this machine's" OFF)
+option(DNNSHIM_BATCHES "Compile many files at a time: a faster first build, and slower later ones" OFF)
 option(DNNSHIM_WERROR "Treat warnings as errors" OFF)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
@@ -24,6 +25,10 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # No contraction: the reference and the data generator must give the same bits on every processor.
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>")
+# From version 13, GCC suspects every reference that a function returns after it was given a temporary.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+endif()
 if(DNNSHIM_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 endif()

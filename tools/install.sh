@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by quickstart and check. Nothing here touches the network unless something is missing.
+# Sourced by quickstart, check and release. Nothing here touches the network unless something is missing.
 
 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/dnnshim
 missing_packages=()
@@ -32,11 +32,18 @@ want_build_tools() {
   want_header nlohmann-json3-dev nlohmann/json.hpp
 }
 
+want_release_tools() {
+  want_command git
+  want_command file
+  if has dpkg; then want_command dpkg-shlibdeps dpkg-dev; fi
+}
+
 as_root() {
   if ((EUID == 0)); then
     "$@"
   else
-    has sudo && sudo "$@"
+    # A background job would stop for ever at the prompt for a password.
+    has sudo && sudo ${is_background:+--non-interactive} "$@"
   fi
 }
 
@@ -73,4 +80,25 @@ fetch_cutlass() {
   step "Fetching CUTLASS"
   pip_install --no-deps --retries 1 --upgrade --target "$cache/cutlass" nvidia-cutlass==4.2.0.0 ||
     echo "Could not fetch CUTLASS: if CMake finds none, dense convolutions will be slow"
+}
+
+# The oldest that NVIDIA's wheels of cuDNN run on.
+readonly oldest_glibc=2.28
+readonly release_toolchain=$cache/glibc-$oldest_glibc
+
+# GCC 13 is the newest that CUDA 12.4 takes.
+fetch_release_toolchain() {
+  [[ ! -e $release_toolchain/ready ]] || return 0
+  local installer target=linux-64
+  if [[ $(uname -m) == aarch64 ]]; then target=linux-aarch64; fi
+  if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "The compiler for glibc $oldest_glibc comes from conda-forge: install micromamba, mamba or conda" >&2
+    return 1
+  fi
+  rm -rf "$release_toolchain"
+  "$installer" create --yes --quiet --prefix "$release_toolchain" --override-channels --channel conda-forge \
+    "gxx_impl_$target=13" "sysroot_$target=$oldest_glibc" cli11 nlohmann_json || return
+  # This GCC would write its own folder into the search path of all that it links.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$release_toolchain"/lib/gcc/*/*/specs || return
+  touch "$release_toolchain/ready"
 }

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands/commands.h"
+#include "libraries/locate.h"
 #include "reports/progress.h"
 #include "run/command_line.h"
 #include "worker/serve.h"
@@ -173,6 +174,9 @@ constexpr Subcommand kSubcommands[] = {
 int run(int argc, char** argv) {
   CLI::App app("Compares and times cuDNN libraries.", "dnnshim");
   app.set_version_flag("--version", "dnnshim " DNNSHIM_VERSION);
+  app.add_flag_callback(
+      "--prefix", [] { throw CLI::CallForVersion(own_prefix(), 0); },
+      "Print the folder that holds dnnshim's lib and, once installed, include");
   app.footer(kSides);
   app.require_subcommand(0, 1);
   std::map<std::string, Action> actions;

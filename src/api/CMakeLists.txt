@@ -17,7 +17,7 @@ function(dnnshim_add_cudnn target folder with_later_functions)
   set(api ${PROJECT_SOURCE_DIR}/src/api)
   add_library(${target} SHARED $<$<BOOL:${with_later_functions}>:${api}/later.cpp>)
   target_link_libraries(${target} PRIVATE dnnshim_api)
-  target_include_directories(${target} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME cudnn SOVERSION 9 LIBRARY_OUTPUT_DIRECTORY ${folder} LINK_DEPENDS ${api}/exports.map)
   # The library lives in other programs, so it brings its own runtimes and binds only to its own symbols.

@@ -1,6 +1,8 @@
 #include "libraries/locate.h"
 
 #include <algorithm>
+#include <fstream>
+#include <iomanip>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -11,7 +13,8 @@ namespace {
 void add_libraries(const std::string& folder, const std::string& subfolders, Words& libraries) {
   for (const std::string& path : paths_matching(folder, subfolders + "libcudnn.so*")) {
     const std::string library = real_path(path);
-    if (is_file(library) && !is_among(library, libraries)) libraries.push_back(library);
+    if (is_file(library) && !is_linker_script(library) && !is_among(library, libraries))
+      libraries.push_back(library);
   }
 }
 
@@ -56,8 +59,16 @@ Words prefixes_in_use() {
 
 }  // namespace
 
+std::string own_prefix() { return folder_of(folder_of(real_path("/proc/self/exe"))); }
+
+bool is_linker_script(const std::string& path) {
+  std::string first_word;
+  std::ifstream(path) >> std::setw(8) >> first_word;
+  return first_word.starts_with("INPUT(");
+}
+
 std::string shim_library() {
-  const std::string prefix = folder_of(folder_of(real_path("/proc/self/exe")));
+  const std::string prefix = own_prefix();
   for (const std::string& path : paths_matching(prefix, "lib*/libcudnn.so.9")) return real_path(path);
   throw Error("dnnshim's own library is not at ", prefix, "/lib/libcudnn.so.9; build it, or give its path");
 }

@@ -7,6 +7,12 @@
 // Finding libraries on disk. Paths come back with their links resolved.
 namespace dnnshim::harness {
 
+// The folder above this program's bin: the build folder, or the private prefix of an installation.
+std::string own_prefix();
+
+// A wheel holds no links, so its libcudnn.so is a script, which the linker reads and the loader cannot.
+bool is_linker_script(const std::string& path);
+
 // The library that was built or installed with this program.
 std::string shim_library();
 

@@ -73,8 +73,14 @@ void arrange_preload(const std::string& shim, const std::string& scratch_folder)
   setenv("LD_PRELOAD", join(preloads, ":").c_str(), 1);
 
   // For dlopen("libcudnn.so"), which is not our SONAME.
+  std::string folder = folder_of(library);
+  if (is_linker_script(folder + "/libcudnn.so") && !scratch_folder.empty()) {
+    folder = scratch_folder + "/links";
+    std::filesystem::create_directory(folder);
+    std::filesystem::create_symlink(shim, folder + "/libcudnn.so");
+  }
   const std::string folders = environment_value("LD_LIBRARY_PATH");
-  setenv("LD_LIBRARY_PATH", concat(folder_of(library), folders.empty() ? "" : ":", folders).c_str(), 1);
+  setenv("LD_LIBRARY_PATH", concat(folder, folders.empty() ? "" : ":", folders).c_str(), 1);
 }
 
 }  // namespace dnnshim::harness
