@@ -10,6 +10,9 @@ if(DNNSHIM_HAS_CUDA)
   target_link_libraries(beside_waiting_kernel PRIVATE cudnn)
   dnnshim_add_script_test(shared_gpu shared_gpu.sh ${PROJECT_BINARY_DIR} ${DNNSHIM_REAL_CUDNN})
 
+  add_executable(footprint footprint.cpp)
+  target_link_libraries(footprint PRIVATE dnnshim_headers CUDA::cudart_static)
+
   add_executable(watch_on_gpu watch_on_gpu.cpp)
   target_link_libraries(watch_on_gpu PRIVATE cudnn dnnshim_headers CUDA::cudart_static)
   dnnshim_add_script_test(watch_on_gpu watch_on_gpu.sh ${PROJECT_BINARY_DIR})
