@@ -72,9 +72,13 @@ bool decode_pooling(const Invocation& invocation, Call& call) {
   require_same_planes(writer, call, pooled);
   Integers natural = call.tensors.front().dims;
   if (!writer.ok() || std::ssize(natural) != pooling->rank + 2) return false;
-  for (int a = 0; a < pooling->rank; ++a)
-    natural[a + 2] = pooling::windows_that_fit(natural[a + 2], pooling->window[a], pooling->padding[a],
-                                               pooling->stride[a]);
+  for (int a = 0; a < pooling->rank; ++a) {
+    const pooling::Axis axis{static_cast<int>(natural[a + 2]),
+                             static_cast<int>(writer.tensor(pooled).dims[a + 2]), pooling->window[a],
+                             pooling->padding[a], pooling->stride[a]};
+    writer.require(axis.is_countable());
+    natural[a + 2] = pooling::windows_that_fit(axis.input, axis.window, axis.pad, axis.stride);
+  }
   writer.place_and_blend(forward ? "y" : "dx", 2, forward ? 5 : 9);
   writer.field(concat(pooled, ".dims"), joined(writer.tensor(pooled).dims), joined(natural));
   return writer.finish();

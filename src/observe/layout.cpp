@@ -49,10 +49,12 @@ std::int64_t span_bytes(const TensorUse& tensor) {
   if (tensor.address == nullptr || tensor.dims.empty() || tensor.dims.size() != tensor.strides.size())
     return 0;
   std::int64_t span = 1;
+  std::int64_t elements = 1;
   for (std::size_t d = 0; d < tensor.dims.size(); ++d) {
     std::int64_t reach = 0;
     if (tensor.dims[d] < 1 || __builtin_mul_overflow(tensor.dims[d] - 1, tensor.strides[d], &reach) ||
-        reach < 0 || __builtin_add_overflow(span, reach, &span)) {
+        reach < 0 || __builtin_add_overflow(span, reach, &span) ||
+        __builtin_mul_overflow(elements, tensor.dims[d], &elements)) {
       return 0;
     }
   }

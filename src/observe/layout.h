@@ -20,7 +20,8 @@ Integers packed_strides(std::span<const std::int64_t> dims, bool channels_last =
 // nchw, nhwc, or the strides. The stride of a dimension of 1 means nothing, and is ignored.
 std::string layout_word(const TensorUse& tensor);
 
-// From the first element to the end of the last. 0 if that cannot be told, or a stride is negative.
+// From the first element to the end of the last. 0 if that cannot be told, a stride is negative, or the
+// elements are too many to count: such a call will be refused, and its memory must not be read.
 std::int64_t span_bytes(const TensorUse& tensor);
 
 // Of the elements alone.
