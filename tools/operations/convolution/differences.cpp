@@ -40,10 +40,19 @@ bool has_special_values(const ConvolutionProblem& p) {
   return data == "masked" || data == "spiked" || contains(data, "inf") || contains(data, "nan");
 }
 
+bool has_odd_groups_of_four(const ConvolutionProblem& p) {
+  const convolution::Problem& call = p.call;
+  return call.output() == convolution::kFilter && p.fields["layout"] == "nhwc" && call.groups > 1 &&
+         call.groups % 2 == 1 && call.channels == 4 * call.groups && call.filters == call.channels;
+}
+
 const Deliberate kRows[] = {
-    {"convolution-spreads-nan", "an infinity or NaN turns results into NaN that have no such term",
+    {"convolution-spreads-nan", "an infinity or NaN spreads to other results, or comes out as the wrong one",
      Covers::some_elements, convolution_where<has_special_values>,
-     [](const Problem&, const Expected&, double got) { return std::isnan(got); }},
+     [](const Problem&, const Expected&, double got) { return !std::isfinite(got); }},
+
+    {"gradient-overrun", "with an odd number of groups of 4 in NHWC, one more group is written past dw",
+     Covers::misplaced, convolution_where<has_odd_groups_of_four>},
 
     {"convolution-layouts", "many convolutions are refused unless all tensors are packed in one layout",
      Covers::refusal, convolution_where<has_unusual_layout>, nullptr, CUDNN_STATUS_NOT_SUPPORTED},
