@@ -53,6 +53,13 @@ Problem draw_problem(Dice& dice, int width) {
     problem.axes = {Axis{12}, Axis{dice.roll(4, 7) * 2L}};
     problem.batch = dice.roll(1, dice.one_in(3) ? 19 : 3);
   }
+  if (!has_planes && problem.axis_count < 3 && dice.one_in(8)) {
+    // Enough images to make lines of them. A long axis then needs the kernels with two.
+    problem.direction = Direction::backward_filter;
+    problem.type = ElementType::f32;
+    problem.batch = dice.roll(16, 40);
+    for (int a = 0; a < problem.axis_count; ++a) problem.axes[a] = draw_axis(dice, a == 0 ? 40 : 3);
+  }
   lay_out(problem, !has_planes && !dice.one_in(3), dice.one_in(4) ? dice.roll(1, 2) * 4 : 0);
   if (dice.one_in(6)) {
     Problem other = problem;

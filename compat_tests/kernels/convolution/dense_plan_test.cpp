@@ -63,11 +63,11 @@ TEST_CASE("A dense plan's gathers and products add up to the convolution", "[con
 
     ++seen[dense::name_of(plan)];
     seen["cut into images"] += plan.piece_images < problem.batch;
-    seen["cut into lines"] +=
-        plan.piece_lines < dense::length_of(plan.spans[plan.cut_axis], dense::cut_tensor(problem));
+    seen["cut into rows"] +=
+        plan.piece_rows < dense::length_of(plan.spans[plan.cut_axis], dense::cut_tensor(problem));
     seen["split"] += plan.splits > 1;
   }
-  CHECK(seen.size() == 6);
+  CHECK(seen.size() == 7);
   for (const auto& [kind, count] : seen) {
     INFO(kind);
     CHECK(count >= 10);
@@ -82,9 +82,9 @@ TEST_CASE("A huge image is cut into slices that fit the workspace", "[convolutio
                   .axes = {Axis{124}, Axis{1282, 3}, Axis{722, 3}}};
   problem.direction = GENERATE(Direction::forward, Direction::backward_data, Direction::backward_filter);
   lay_out(problem, GENERATE(false, true));
-  const dense::Plan plan = dense::make_plan(problem, kHopperFacts).value_or(dense::Plan{.piece_lines = 0});
-  CHECK(plan.piece_lines > 0);
-  CHECK(plan.piece_lines * 16LL * 1282 * 722 < (1LL << 31) / 2);
+  const dense::Plan plan = dense::make_plan(problem, kHopperFacts).value_or(dense::Plan{.piece_rows = 0});
+  CHECK(plan.piece_rows > 0);
+  CHECK(plan.piece_rows * 16LL * 1282 * 722 < (1LL << 31) / 2);
   CHECK(plan.workspace <= kMostWorkspace);
 }
 

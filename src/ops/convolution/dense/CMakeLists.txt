@@ -1,4 +1,5 @@
-target_sources(dnnshim_convolution_plan PRIVATE geometry.cpp plan.cpp schedule.cpp tiling.cpp)
+target_sources(dnnshim_convolution_plan PRIVATE
+  filter_gradient.cpp geometry.cpp layouts.cpp pieces.cpp plan.cpp schedule.cpp tiling.cpp)
 if(NOT DNNSHIM_HAS_CUDA)
   return()
 endif()

@@ -52,7 +52,7 @@ Slice slice_of(const Span& span, int tensor, int first, int count) {
   return slice;
 }
 
-int most_lines_met(const Span& span, int tensor, int count) {
+int most_rows_met(const Span& span, int tensor, int count) {
   return tensor == kResult ? std::min(span.size, (count - 1) * span.stride + span.reach() + 1)
                            : std::min(span.positions, (count - 1 + span.reach()) / span.stride + 2);
 }

@@ -25,17 +25,27 @@ constexpr int length_of(const Span& span, int tensor) {
   return tensor == kImage ? span.size : tensor == kFilter ? span.window : span.positions;
 }
 
+constexpr std::int64_t volume_of(const Spans& spans, int tensor) {
+  return std::int64_t{length_of(spans[0], tensor)} * length_of(spans[1], tensor) *
+         length_of(spans[2], tensor);
+}
+
+// A filter gradient is a convolution of the image, with the result's gradient as its filter.
+constexpr Span exchange_taps_and_positions(const Span& span) {
+  return {span.size, span.positions, span.dilation, span.stride, span.pad, span.window};
+}
+
 struct Slice {
   Span span;
   int first_of_image = 0;
   int first_of_result = 0;
 };
 
-// `count` lines of the image or the result, with the lines of the other that they meet.
+// `count` rows of the image or the result, with the rows of the other that they meet.
 Slice slice_of(const Span& span, int tensor, int first, int count);
 
-// No slice of `count` lines meets more lines of the other tensor.
-int most_lines_met(const Span& span, int tensor, int count);
+// No slice of `count` rows meets more rows of the other tensor.
+int most_rows_met(const Span& span, int tensor, int count);
 
 TapOrder tap_order_of(const Spans& spans);
 

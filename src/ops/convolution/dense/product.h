@@ -29,6 +29,8 @@ struct Span {
   int pad = 0;  // may be negative
   int positions = 1;
 
+  constexpr bool operator==(const Span&) const = default;
+
   constexpr int reach() const { return (window - 1) * dilation; }
   // How far the last position's first tap lies beyond the image's last element.
   constexpr int overhang() const { return (positions - 1) * stride - pad - (size - 1); }
@@ -48,6 +50,7 @@ struct Tile {
   Sum sum;
   int rows;
   int columns;
+  int axes = 3;  // the last of the spans
 
   constexpr bool operator==(const Tile&) const = default;
 };
@@ -102,9 +105,9 @@ struct Product {
   int channels = 1;  // whole vectors
   int filters = 1;
   Spans spans{};
-  Input<4> image;  // by image, depth, height and width
-  Input<2> other;  // by tap and by filter, or by position alone
-  Output output;
+  Input<4> image{};  // by image, depth, height and width
+  Input<2> other{};  // by tap and by filter, or by position alone
+  Output output{};
   int copies = 1;         // like products, side by side: groups or images
   int splits = 1;         // parts of the sum, each with an output of its own
   bool is_empty = false;  // the sum has no terms, and nothing is read

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/convolution/dense/filter_gradient.h"
+
 namespace dnnshim::convolution::dense {
 namespace {
 
@@ -47,19 +49,21 @@ class Scheduler {
   Status run() {
     if (plan_.gathers[kFilter]) DNNSHIM_TRY(machine_.gather(filter_gather()));
     const Span& cut_span = plan_.spans[plan_.cut_axis];
-    const int lines = length_of(cut_span, cut_tensor(problem_));
+    const int rows = length_of(cut_span, cut_tensor(problem_));
     Piece piece{.spans = plan_.spans};
     for (std::int64_t image = 0; image < problem_.batch; image += piece.images) {
       piece.images = next_piece_images(problem_, plan_, problem_.batch - image);
-      for (int line = 0; line < lines; line += plan_.piece_lines) {
-        const Slice slice = plan_.piece_lines == lines ? Slice{cut_span}
-                                                       : slice_of(cut_span, cut_tensor(problem_), line,
-                                                                  std::min(plan_.piece_lines, lines - line));
+      for (int row = 0; row < rows; row += plan_.piece_rows) {
+        const Slice slice = plan_.piece_rows == rows ? Slice{cut_span}
+                                                     : slice_of(cut_span, cut_tensor(problem_), row,
+                                                                std::min(plan_.piece_rows, rows - row));
         piece.spans[plan_.cut_axis] = slice.span;
         for (const int tensor : {kImage, kResult}) {
           const int first = tensor == kImage ? slice.first_of_image : slice.first_of_result;
           piece.offsets[tensor] = image * views_[tensor].outer + first * views_[tensor].at[plan_.cut_axis];
-          if (plan_.gathers[tensor]) DNNSHIM_TRY(machine_.gather(piece_gather(piece, tensor)));
+          if (!plan_.gathers[tensor]) continue;
+          DNNSHIM_TRY(machine_.gather(plan_.lines == Lines::images ? images_gather(piece, tensor)
+                                                                   : piece_gather(piece, tensor)));
         }
         DNNSHIM_TRY(multiply(piece));
         piece.is_first = false;
@@ -71,7 +75,7 @@ class Scheduler {
  private:
   Status multiply(const Piece& piece) {
     if (problem_.direction == Direction::backward_filter) return machine_.multiply(filter_gradient(piece));
-    if (plan_.on_planes) return machine_.multiply(product_on_planes(piece));
+    if (plan_.lines == Lines::planes) return machine_.multiply(product_on_planes(piece));
     return problem_.direction == Direction::forward
                ? machine_.multiply(product_over_taps(piece, kImage, kResult))
                : multiply_phases(piece);
@@ -82,7 +86,7 @@ class Scheduler {
   }
   std::byte* place(int tensor) const { return workspace_ + plan_.places[tensor]; }
   int groups() const { return static_cast<int>(problem_.groups); }
-  int taps() const { return plan_.spans[0].window * plan_.spans[1].window * plan_.spans[2].window; }
+  std::int64_t taps() const { return volume_of(plan_.spans, kFilter); }
 
   static std::array<int, 4> lengths_of(const Piece& piece, int tensor) {
     return {piece.images, length_of(piece.spans[0], tensor), length_of(piece.spans[1], tensor),
@@ -119,6 +123,31 @@ class Scheduler {
     for (int d = 0; d < 4; ++d)
       job.digits[d] = {Count(lengths[d]), d == 0 ? view.outer : view.at[d - 1], gathered.strides[d]};
     job.digits[4] = {Count(groups()), job.length * view.channel, job.padded_length};
+    put_nearest_first(job);
+    return job;
+  }
+
+  // The same, gathered with its channels and images exchanged.
+  Input<4> images_inside(const Piece& piece, int tensor) const {
+    const std::array<int, 4> lengths = lengths_of(piece, tensor);
+    Input<4> input{place(tensor)};
+    input.strides[3] = round_up(piece.images, vector_length(problem_));
+    for (int d = 2; d >= 0; --d) input.strides[d] = input.strides[d + 1] * lengths[d + 1];
+    return input;
+  }
+
+  Gather images_gather(const Piece& piece, int tensor) const {
+    const View& view = views_[tensor];
+    const Input<4> gathered = images_inside(piece, tensor);
+    Gather job{.from = address(operands_.tensors[tensor], piece.offsets[tensor]),
+               .to = place(tensor),
+               .element_bytes = element_bytes_,
+               .length = piece.images,
+               .padded_length = static_cast<int>(gathered.strides[3]),
+               .stride = view.outer};
+    for (int a = 0; a < 3; ++a)
+      job.digits[a] = {Count(length_of(piece.spans[a], tensor)), view.at[a], gathered.strides[1 + a]};
+    job.digits[3] = {Count(group_width(problem_, tensor)), view.channel, gathered.strides[0]};
     put_nearest_first(job);
     return job;
   }
@@ -235,7 +264,7 @@ class Scheduler {
     const Input<2> filter = filter_input();
     Product product{.sum = Sum::over_positions,
                     .type = problem_.type,
-                    .channels = piece.spans[0].size * piece.spans[1].size * piece.spans[2].size,
+                    .channels = static_cast<int>(volume_of(piece.spans, kImage)),
                     .filters = group_width(problem_, to),
                     .spans = {Span{}, Span{}, Span{.size = summed, .positions = summed}},
                     .image = {address(operands_.tensors[from], piece.offsets[from]),
@@ -252,44 +281,54 @@ class Scheduler {
 
   Product filter_gradient(const Piece& piece) const {
     Product product = outline_filter_gradient(problem_, plan_, piece.spans, piece.images);
-    if (plan_.on_planes) {
+    if (plan_.lines == Lines::planes) {
       const View& x = views_[kImage];
       const View& dy = views_[kResult];
       product.image = {address(operands_.tensors[kResult], piece.offsets[kResult]),
                        {dy.channel, kVectorBytes, dy.outer * product.spans[2].size, dy.outer}};
       product.other = {address(operands_.tensors[kImage], piece.offsets[kImage]), {x.outer, x.channel}};
+    } else if (plan_.lines == Lines::images) {
+      const auto dy = images_inside(piece, kResult);
+      product.image = images_inside(piece, kImage);
+      product.other = {dy.data, {dy.strides[3], dy.strides[0]}};
     } else {
       const Input<4> dy = input(piece, kResult);
       product.image = input(piece, kImage);
       product.other = {dy.data, {first_step(lengths_of(piece, kResult), dy.strides)}, dy.copy_stride};
     }
-    Output& output = product.output;
+    product.output = filter_output(piece);
+    return product;
+  }
+
+  Output filter_output(const Piece& piece) const {
+    Output output = output_at(0);
+    const Strides strides =
+        plan_.adds_partials ? partial_strides(problem_, plan_) : problem_.strides[kFilter];
     if (plan_.adds_partials) {
       output = {.data = place(kFilter),
                 .prior = place(kFilter),
                 .beta = piece.is_first ? 0.0F : 1.0F,
                 .holds_partials = true};
-      output.row_strides[3] = partial_row();
-      output.split_stride = problem_.filters * partial_row();
-    } else {
-      output = output_at(0);
-      output.row_strides[3] = views_[kFilter].outer;
+      output.split_stride = problem_.filters * strides[0];
     }
-    output.copy_stride = output.row_strides[3] * group_width(problem_, kResult);
-    return product;
+    if (plan_.lines == Lines::images) {
+      for (int a = 0; a < problem_.axis_count; ++a) {
+        output.row_counts[a] = Count(plan_.spans[2 - a].window);
+        output.row_strides[a] = strides[1 + problem_.axis_count - a];
+      }
+      output.row_strides[3] = strides[1];
+      output.column_stride = strides[0];
+    } else {
+      output.row_strides[3] = strides[0];
+      output.copy_stride = strides[0] * group_width(problem_, kResult);
+    }
+    return output;
   }
 
-  std::int64_t partial_row() const { return std::int64_t{taps()} * padded_width(problem_, kImage); }
-
   Status add_partials() {
-    Strides strides{partial_row(), 1};
-    std::int64_t tap_stride = padded_width(problem_, kImage);
-    for (int a = problem_.axis_count - 1; a >= 0; --a) {
-      strides[2 + a] = tap_stride;
-      tap_stride *= problem_.axes[a].window;
-    }
+    const Strides strides = partial_strides(problem_, plan_);
     return machine_.add_partials(reinterpret_cast<const float*>(place(kFilter)),
-                                 problem_.filters * partial_row(), strides);
+                                 problem_.filters * strides[0], strides);
   }
 
   const Problem& problem_;

@@ -19,8 +19,8 @@
 #include "ops/convolution/dense/kernels/elements.cuh"
 #include "ops/convolution/dense/kernels/store.cuh"
 
-// A product on CUTLASS's Hopper mainloop: one warp steers the copy engine, and eight multiply. The kernel
-// around it is ours, for split sums, outputs with any strides, and a fraction of the time to compile.
+// A product on CUTLASS's Hopper mainloop: one warp steers the copy engine, and the others multiply. The
+// kernel around it is ours, for split sums, outputs with any strides, and a fraction of the time to compile.
 namespace dnnshim::convolution::dense {
 
 template <Tile kTile, ElementType kType>
@@ -28,11 +28,12 @@ struct Hopper {
   static constexpr bool kOverTaps = kTile.sum == Sum::over_taps;
   static constexpr auto kOperator =
       kOverTaps ? cutlass::conv::Operator::kFprop : cutlass::conv::Operator::kWgrad;
-  static constexpr int kMultipliers = 256;
+  static constexpr int kMultipliers = 2 * kTile.rows;  // a warp group for 64 rows
   static constexpr int kThreads = kMultipliers + 32;
-  // Few enough that blocks share a multiprocessor, and one stores while another multiplies.
-  static constexpr int kStages = 3;
-  static constexpr int kResidentBlocks = kTile.columns == 128 ? 2 : 3;
+  // Few enough that blocks share a multiprocessor, and one stores while another multiplies. The smallest tile
+  // serves problems that leave most of the GPU idle, where only more loads in flight help.
+  static constexpr int kStages = kTile.rows == 64 ? 6 : 3;
+  static constexpr int kResidentBlocks = kTile.rows == kTile.columns ? 2 : 3;
 
   using Element = Factor<kType>;
   using Columns = cute::Int<kTile.columns>;
@@ -56,10 +57,10 @@ struct Hopper {
   };
   using Instructions = decltype(cute::make_tiled_mma(
       cute::GMMA::ss_op_selector<Multiplied, Multiplied, float, Shape, kMajor, kMajor>(),
-      cute::Layout<cute::Shape<cute::_2, cute::_1, cute::_1>>{}));
+      cute::Layout<cute::Shape<cute::Int<kTile.rows / 64>, cute::_1, cute::_1>>{}));
   using Collective = cutlass::conv::collective::CollectiveConv<
-      cutlass::conv::MainloopSm90TmaGmmaWarpSpecializedImplicitGemm<kOperator, kStages, 3, Cluster>, Shape,
-      Element, Element, Instructions, Side<0, kOverTaps>, Side<1, !kOverTaps>>;
+      cutlass::conv::MainloopSm90TmaGmmaWarpSpecializedImplicitGemm<kOperator, kStages, kTile.axes, Cluster>,
+      Shape, Element, Element, Instructions, Side<0, kOverTaps>, Side<1, !kOverTaps>>;
   using Sizes = typename Collective::ProblemShape;
   using Extents = decltype(Collective::get_problem_shape_MNKL(Sizes{}));
   using Results = Sums<kTile.rows, kTile.columns, kMultipliers>;
@@ -73,26 +74,36 @@ struct Hopper {
   };
 
   static Sizes sizes_of(const Product& product) {
-    const auto [d, h, w] = product.spans;
-    const auto& image = product.image.strides;
-    const std::int64_t step = product.other.strides[Product::kStep];
-    const typename Sizes::TensorExtent image_shape{product.images, d.size, h.size, w.size, product.channels};
-    const typename Sizes::TensorExtent filter_shape{product.filters, d.window, h.window, w.window,
-                                                    product.channels};
-    const typename Sizes::TensorExtent result_shape{product.images, d.positions, h.positions, w.positions,
-                                                    product.filters};
+    using Extent = typename Sizes::TensorExtent;
+    using Stride = typename Sizes::TensorStride;
+    constexpr int kLast = kTile.axes + 1;
+    Extent image{product.images};
+    Extent filter{product.filters};
+    Extent result{product.images};
+    Stride image_strides{product.image.strides[0]};
+    Stride filter_strides{product.other.strides[Product::kFilterStep]};
+    Stride result_strides{};
+    image[kLast] = filter[kLast] = product.channels;
+    result[kLast] = product.filters;
+    image_strides[kLast] = filter_strides[kLast] = result_strides[kLast] = 1;
+    std::int64_t step = result_strides[kLast - 1] = product.other.strides[Product::kStep];
+
     Sizes sizes;
-    sizes.set_shape_stride_ABC(
-        image_shape, {image[0], image[1], image[2], image[3], 1}, filter_shape,
-        {product.other.strides[Product::kFilterStep], step * w.window * h.window, step * w.window, step, 1},
-        result_shape, {0, 0, 0, step, 1});
-    for (int a = 0; a < 3; ++a) {
-      const Span& span = product.spans[a];
+    for (int a = kTile.axes - 1; a >= 0; --a) {
+      const int axis = 3 - kTile.axes + a;
+      const Span& span = product.spans[axis];
+      image[1 + a] = span.size;
+      filter[1 + a] = span.window;
+      result[1 + a] = span.positions;
+      image_strides[1 + a] = product.image.strides[1 + axis];
+      filter_strides[1 + a] = step;
+      step *= span.window;
       sizes.lower_padding[a] = span.pad;
       sizes.upper_padding[a] = span.overhang() + span.reach();
       sizes.traversal_stride[a] = span.stride;
       sizes.dilation[a] = span.dilation;
     }
+    sizes.set_shape_stride_ABC(image, image_strides, filter, filter_strides, result, result_strides);
     return sizes;
   }
 

@@ -10,5 +10,9 @@ template Status multiply<Tile{Mainloop::hopper, Sum::over_positions, 128, 64}, E
     const Product&, const cuda::Queue&);
 template Status multiply<Tile{Mainloop::hopper, Sum::over_positions, 128, 64}, ElementType::bf16>(
     const Product&, const cuda::Queue&);
+template Status multiply<Tile{Mainloop::hopper, Sum::over_positions, 64, 64}, ElementType::f16>(
+    const Product&, const cuda::Queue&);
+template Status multiply<Tile{Mainloop::hopper, Sum::over_positions, 64, 64}, ElementType::bf16>(
+    const Product&, const cuda::Queue&);
 
 }  // namespace dnnshim::convolution::dense

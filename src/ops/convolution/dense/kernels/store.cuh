@@ -52,43 +52,88 @@ class Sums {
   template <class T>
   __device__ void store_as() const {
     const Output& output = work_.output;
-    const bool is_plain = output.beta == 0 && output.bias == nullptr && !output.relu;
-    T* const data = reinterpret_cast<T*>(output.data);
-    if (is_plain && work_.walk == Walk::vectors) {
-      const int column = threadIdx.x % kQuads * kQuad;
-      if (column >= block_.columns) return;
-#pragma unroll 4
-      for (int row = threadIdx.x / kQuads; row < block_.rows; row += kThreads / kQuads) {
-        float values[kQuad];
-        scaled(row, column, values);
-        cuda::store_whole(data + offsets_[row] + column, cuda::narrow<T, kQuad>(values));
-      }
-    } else if (is_plain && work_.walk == Walk::down_columns) {
-      const int row = threadIdx.x % kRows;
-      if (row >= block_.rows) return;
-      T* const line = data + offsets_[row];
-#pragma unroll 2
-      for (int column = threadIdx.x / kRows * kQuad; column < block_.columns;
-           column += kThreads / kRows * kQuad) {
-        float values[kQuad];
-        scaled(row, column, values);
-#pragma unroll
-        for (int k = 0; k < kQuad; ++k) {
-          if (column + k < block_.columns)
-            line[(column + k) * output.column_stride] = static_cast<T>(values[k]);
-        }
-      }
+    if (work_.walk == Walk::vectors) {
+      output.beta == 0 ? store_vectors<T, false>() : store_vectors<T, true>();
+    } else if (work_.walk == Walk::down_columns && output.beta == 0 && output.bias == nullptr &&
+               !output.relu) {
+      store_down_columns<T>();
     } else {
       store_elements<T>();
     }
   }
 
-  __device__ void scaled(int row, int column, float (&values)[kQuad]) const {
-    const float4 sums = *reinterpret_cast<const float4*>(sums_ + row * pitch_ + column);
-    values[0] = work_.output.alpha * sums.x;
-    values[1] = work_.output.alpha * sums.y;
-    values[2] = work_.output.alpha * sums.z;
-    values[3] = work_.output.alpha * sums.w;
+  __device__ float4 quad_at(int row, int column) const {
+    return *reinterpret_cast<const float4*>(sums_ + row * pitch_ + column);
+  }
+
+  // NaN stays NaN.
+  __device__ float activated(float value) const { return work_.output.relu && value <= 0 ? 0.0F : value; }
+
+  template <class T>
+  __device__ const T* first_bias() const {
+    const Output& output = work_.output;
+    return reinterpret_cast<const T*>(output.bias) + block_.copy * output.bias_copy_stride +
+           block_.first_row * output.bias_row_stride + block_.first_column * output.bias_column_stride;
+  }
+
+  template <class T, bool kAddsPrior>
+  __device__ void store_vectors() const {
+    constexpr int kRowStep = kThreads / kQuads;
+    constexpr int kInFlight = 4;
+    const Output& output = work_.output;
+    const int column = threadIdx.x % kQuads * kQuad;
+    if (column >= block_.columns) return;
+    float biases[kQuad] = {};
+    if (output.bias != nullptr) {
+#pragma unroll
+      for (int k = 0; k < kQuad; ++k)
+        biases[k] = static_cast<float>(first_bias<T>()[(column + k) * output.bias_column_stride]);
+    }
+#pragma unroll 1
+    for (int first = threadIdx.x / kQuads; first < block_.rows; first += kInFlight * kRowStep) {
+      float priors[kInFlight][kQuad];
+      if constexpr (kAddsPrior) {
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i) {
+          const int row = first + i * kRowStep < block_.rows ? first + i * kRowStep : first;
+          cuda::widen(cuda::load<kQuad>(reinterpret_cast<const T*>(output.prior) + offsets_[row] + column),
+                      priors[i]);
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const int row = first + i * kRowStep;
+        const float4 sums = quad_at(row, column);
+        float values[kQuad] = {sums.x, sums.y, sums.z, sums.w};
+#pragma unroll
+        for (int k = 0; k < kQuad; ++k) {
+          values[k] = output.alpha * values[k] + biases[k];
+          if constexpr (kAddsPrior) values[k] += output.beta * priors[i][k];
+          values[k] = activated(values[k]);
+        }
+        T* const to = reinterpret_cast<T*>(output.data) + offsets_[row] + column;
+        if (row < block_.rows) cuda::store_whole(to, cuda::narrow<T, kQuad>(values));
+      }
+    }
+  }
+
+  template <class T>
+  __device__ void store_down_columns() const {
+    const Output& output = work_.output;
+    const int row = threadIdx.x % kRows;
+    if (row >= block_.rows) return;
+    T* const line = reinterpret_cast<T*>(output.data) + offsets_[row];
+#pragma unroll 2
+    for (int column = threadIdx.x / kRows * kQuad; column < block_.columns;
+         column += kThreads / kRows * kQuad) {
+      const float4 sums = quad_at(row, column);
+      const float values[kQuad] = {sums.x, sums.y, sums.z, sums.w};
+#pragma unroll
+      for (int k = 0; k < kQuad; ++k) {
+        if (column + k < block_.columns)
+          line[(column + k) * output.column_stride] = static_cast<T>(output.alpha * values[k]);
+      }
+    }
   }
 
   // Takes every case, an element at a time.
@@ -100,9 +145,7 @@ class Sums {
     const int row_step = is_down ? 0 : kThreads / kColumns;
     const int column_step = is_down ? kThreads / kRows : 0;
     const T* const prior = reinterpret_cast<const T*>(output.prior);
-    const T* const bias = reinterpret_cast<const T*>(output.bias) + block_.copy * output.bias_copy_stride +
-                          block_.first_row * output.bias_row_stride +
-                          block_.first_column * output.bias_column_stride;
+    const T* const bias = first_bias<T>();
     int row = is_down ? threadIdx.x % kRows : threadIdx.x / kColumns;
     int column = is_down ? threadIdx.x / kRows : threadIdx.x % kColumns;
     while (row < block_.rows && column < block_.columns) {
@@ -125,8 +168,7 @@ class Sums {
         if (offsets[k] < 0) continue;
         const float value = output.alpha * values[k] + output.beta * static_cast<float>(priors[k]) +
                             static_cast<float>(biases[k]);
-        reinterpret_cast<T*>(output.data)[offsets[k]] =
-            static_cast<T>(output.relu && value <= 0 ? 0.0F : value);
+        reinterpret_cast<T*>(output.data)[offsets[k]] = static_cast<T>(activated(value));
       }
     }
   }

@@ -16,9 +16,12 @@ Walk choose_walk(const Product& product) {
   }
   if (fastest_row_stride < output.column_stride) return Walk::down_columns;
   const int quad_bytes = kQuad * size_of(output.holds_partials ? ElementType::f32 : product.type);
-  const bool is_aligned =
-      all_strides % kQuad == 0 && reinterpret_cast<std::uintptr_t>(output.data) % quad_bytes == 0;
-  return output.column_stride == 1 && is_aligned ? Walk::vectors : Walk::along_rows;
+  const bool is_aligned = all_strides % kQuad == 0 && (reinterpret_cast<std::uintptr_t>(output.data) |
+                                                       reinterpret_cast<std::uintptr_t>(output.prior)) %
+                                                              quad_bytes ==
+                                                          0;
+  return output.column_stride == 1 && is_aligned && output.bias_row_stride == 0 ? Walk::vectors
+                                                                                : Walk::along_rows;
 }
 
 int band_width(const Product& product, const Tile& tile) {

@@ -1,0 +1,73 @@
+#include "ops/convolution/dense/layouts.h"
+
+#include <algorithm>
+
+namespace dnnshim::convolution::dense {
+namespace {
+
+bool is_step(const Problem& problem, std::int64_t stride) {
+  return stride % vector_length(problem) == 0 && stride <= kMostElements;
+}
+
+// The distance between neighbours, if all the spans' elements are evenly spaced, else 0.
+std::int64_t even_step(const Problem& problem, const Spans& spans, int tensor, bool with_batch) {
+  const View view = view_of(problem, tensor);
+  std::int64_t step = vector_length(problem);
+  std::int64_t count = 1;
+  for (int a = 2; a >= (with_batch ? -1 : 0); --a) {
+    const std::int64_t length = a < 0 ? problem.batch : length_of(spans[a], tensor);
+    const std::int64_t stride = a < 0 ? view.outer : view.at[a];
+    if (length == 1) continue;
+    if (count == 1) step = stride;
+    if (stride != step * count) return 0;
+    count *= length;
+  }
+  return step;
+}
+
+bool has_lines_of_channels(const Problem& problem, int tensor) {
+  return view_of(problem, tensor).channel == 1 &&
+         group_width(problem, tensor == kResult ? kResult : kImage) % vector_length(problem) == 0;
+}
+
+}  // namespace
+
+bool is_product_of_planes(const Problem& problem, const Spans& spans) {
+  const auto is_pointwise = [](const Span& span) {
+    return span.window == 1 && span.stride == 1 && span.pad == 0 && span.positions == span.size;
+  };
+  const auto has_planes = [&](int tensor) {
+    const View view = view_of(problem, tensor);
+    return even_step(problem, spans, tensor, false) == 1 && is_step(problem, view.channel) &&
+           is_step(problem, view.outer) && view.channel * group_width(problem, tensor) <= kMostElements;
+  };
+  return problem.groups == 1 && std::ranges::all_of(spans, is_pointwise) && has_planes(kImage) &&
+         has_planes(kResult) && volume_of(spans, kImage) % vector_length(problem) == 0;
+}
+
+bool is_readable(const Problem& problem, const Spans& spans, int tensor) {
+  const View view = view_of(problem, tensor);
+  for (int a = 0; a < 3; ++a) {
+    if (length_of(spans[a], tensor) > 1 && !is_step(problem, view.at[a])) return false;
+  }
+  const bool needs_even_step = tensor == kResult && problem.direction == Direction::backward_filter;
+  return has_lines_of_channels(problem, tensor) && (problem.batch == 1 || is_step(problem, view.outer)) &&
+         (!needs_even_step || even_step(problem, spans, tensor, true) != 0);
+}
+
+bool is_filter_readable(const Problem& problem, const Spans& spans) {
+  const std::int64_t outer = view_of(problem, kFilter).outer;
+  const std::int64_t step = even_step(problem, spans, kFilter, false);
+  return has_lines_of_channels(problem, kFilter) &&
+         (!problem.flips_filter || volume_of(spans, kFilter) == 1) && step != 0 && is_step(problem, step) &&
+         is_step(problem, outer) && outer * problem.filters <= kMostElements;
+}
+
+bool is_filter_writable(const Problem& problem, const Spans& spans) {
+  return has_lines_of_channels(problem, kFilter) &&
+         (volume_of(spans, kFilter) == 1 ||
+          (!problem.flips_filter &&
+           even_step(problem, spans, kFilter, false) == group_width(problem, kImage)));
+}
+
+}  // namespace dnnshim::convolution::dense
