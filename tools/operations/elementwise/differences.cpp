@@ -49,11 +49,13 @@ const Deliberate kTable[] = {
      },
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
 
-    {"one-channel-transform", "a large change of layout with one channel may fail to launch above rank 5",
+    {"one-channel-transform", "a large change of layout with one channel fails to launch above rank 4",
      Covers::refusal,
      [](const Problem& p) {
-       return is_transform(p) && rank_of(p) > 5 && p.tensors[0].shape.dims[1] == 1 &&
-              p.elements() > 1 << 19 && p.tensors[0].strides != p.tensors[1].strides;
+       const Shape& shape = p.tensors[0].shape;
+       return is_transform(p) && shape.rank > 4 && shape.dims[1] == 1 &&
+              p.elements() / shape.dims[shape.rank - 1] > std::int64_t{8} * 65535 &&
+              p.tensors[0].strides != p.tensors[1].strides;
      },
      nullptr, CUDNN_STATUS_EXECUTION_FAILED_CUDART},
 
