@@ -1,6 +1,7 @@
 #include <cmath>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "kernels/cards.h"
 #include "kernels/convolution/cases.h"
@@ -190,6 +191,22 @@ TEST_CASE("A narrow layer's plans fit each card, and its gradient's pieces cover
       REQUIRE((plan && plan->shared_bytes <= card.shared_bytes_per_block));
       REQUIRE(plan->tiling.warps <= stencil_warps(plan->tiling.panel_rows));
       REQUIRE((!plan->overwrites() || plan->jobs <= plan->tiling.warps));
+    }
+  }
+}
+
+TEST_CASE("A narrow layer's workspace serves every smaller batch") {
+  std::mt19937 random(13);
+  for (int trial = 0; trial < 36; ++trial) {
+    Problem problem = random_layer(random, static_cast<Direction>(trial % 3), 230);
+    INFO(to_text(problem));
+    std::size_t asked = 0;
+    for (problem.batch = 1; problem.batch <= 160; ++problem.batch) {
+      const std::size_t before = std::exchange(asked, demand(problem, kHopperFacts).value());
+      const std::size_t used = problem.direction == Direction::backward_filter
+                                   ? plan_gradient(problem, kHopperFacts)->workspace_bytes()
+                                   : plan_stencil(problem, kHopperFacts)->workspace_bytes();
+      if (asked < std::max(before, used)) FAIL("batch " << problem.batch);
     }
   }
 }

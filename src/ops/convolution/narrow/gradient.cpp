@@ -20,7 +20,7 @@ struct Footprint {
   int x_at, zeros_at, buffer_bytes, shared_bytes;
   int tiles_down, tiles_across;
   std::int64_t tiles;
-  int resident, parts;
+  int resident, most_parts, parts;
 };
 
 class Planner {
@@ -51,7 +51,7 @@ class Planner {
     line_rows_ = round_up32(across_.taps * tap_rows_, run);
   }
 
-  std::optional<GradientTiling> best_tiling() const {
+  Cheapest<GradientTiling> search() const {
     Cheapest<GradientTiling> cheapest;
     GradientTiling tiling;
     const auto try_heights = [&] {
@@ -60,7 +60,7 @@ class Planner {
       };
       for_each_choice(tiling.rows, {rows(448), rows(224), rows(112), rows(32)}, [&] {
         for (tiling.buffers = 1; tiling.buffers <= (copies_vectors(tiling) ? 2 : 1); ++tiling.buffers) {
-          cheapest.offer(tiling, estimate_cycles(tiling));
+          cheapest.offer(tiling, estimate(tiling));
         }
       });
     };
@@ -85,10 +85,10 @@ class Planner {
       tiling.warps = kMostWarps / 2;
       try_widths();
     }
-    return cheapest.tiling();
+    return cheapest;
   }
 
-  std::optional<GradientPlan> plan(const GradientTiling& tiling) const {
+  std::optional<GradientPlan> plan(const GradientTiling& tiling, std::size_t demand) const {
     const Footprint size = measure(tiling);
     if (2 * size.tiles >= Divisor::kDividendLimit) return std::nullopt;
     GradientPlan plan{
@@ -119,7 +119,8 @@ class Planner {
         .zeros_at = size.zeros_at,
         .offsets_at = size.zeros_at + kVectorBytes,
         .buffer_bytes = size.buffer_bytes,
-        .shared_bytes = size.shared_bytes};
+        .shared_bytes = size.shared_bytes,
+        .demand = demand};
     plan.tiling.warps = size.pieces * size.shares;
     return plan;
   }
@@ -176,15 +177,15 @@ class Planner {
     size.tiles = problem_.batch * size.tiles_down * size.tiles_across;
     size.resident = resident_blocks(facts_, size.shared_bytes, size.pieces * size.shares,
                                     gradient_registers(tiling.piece_columns));
-    const int most_parts = std::max(1, size.resident * facts_.multiprocessors / size.slices);
-    size.parts = static_cast<int>(ceil_div(size.tiles, ceil_div(size.tiles, most_parts)));
+    size.most_parts = std::max(1, size.resident * facts_.multiprocessors / size.slices);
+    size.parts = static_cast<int>(ceil_div(size.tiles, ceil_div(size.tiles, size.most_parts)));
     return size;
   }
 
   // Work that a multiprocessor's blocks take turns at, and waits that they overlap.
-  double estimate_cycles(const GradientTiling& tiling) const {
+  Cost estimate(const GradientTiling& tiling) const {
     const Footprint size = measure(tiling);
-    if (size.resident == 0) return kDoesNotFit;
+    if (size.resident == 0) return {};
     const Staging x =
         estimate_staging(x_, bytes_, down_.sources(tiling.rows), size.x_columns, size.x_channels);
     const Staging dy = estimate_staging(dy_, bytes_, tiling.rows, tiling.columns, size.dy_channels);
@@ -196,10 +197,11 @@ class Planner {
                         (x.gathered + dy.gathered) / 2 / warps +
                         ceil_div32(steps, size.shares) * (170 + 4.6 * tiling.piece_columns);
     const int blocks = ceil_div32(size.parts * size.slices, facts_.multiprocessors);
-    const double sums =
-        static_cast<double>(size.parts) * dy_.channels * channels_ * down_.taps * across_.taps;
-    return static_cast<double>(ceil_div(size.tiles, size.parts)) * (blocks * work + wait) +
-           1.4 * sums / facts_.multiprocessors + 66 * size.shares * tiling.piece_columns;
+    const int part_elements = dy_.channels * channels_ * down_.taps * across_.taps;
+    const double merging =
+        1.4 * size.parts * part_elements / facts_.multiprocessors + 66 * size.shares * tiling.piece_columns;
+    return {static_cast<double>(ceil_div(size.tiles, size.parts)) * (blocks * work + wait) + merging,
+            sizeof(float) * part_elements * std::min<std::int64_t>(size.tiles, size.most_parts)};
   }
 
   const Problem& problem_;
@@ -223,8 +225,8 @@ class Planner {
 
 std::optional<GradientPlan> plan_gradient(const Problem& problem, const DeviceFacts& facts) {
   const Planner planner(problem, facts);
-  const std::optional<GradientTiling> tiling = planner.best_tiling();
-  return tiling ? planner.plan(*tiling) : std::nullopt;
+  const Cheapest<GradientTiling> cheapest = planner.search();
+  return cheapest.tiling() ? planner.plan(*cheapest.tiling(), cheapest.most_workspace()) : std::nullopt;
 }
 
 }  // namespace dnnshim::convolution::narrow

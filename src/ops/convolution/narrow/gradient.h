@@ -71,6 +71,8 @@ struct GradientPlan {
   int buffer_bytes = 0;
   int shared_bytes = 0;
 
+  std::size_t demand = 0;  // enough workspace for any smaller batch too
+
   constexpr int blocks() const { return parts * slices.value(); }
 
   // A part lies in the order filter, tap, channel.

@@ -59,8 +59,8 @@ Demand demand(const Problem& problem, const DeviceFacts& facts) {
     if (shape.elements() == 0 || !fits_int(shape, problem.strides[tensor])) return std::nullopt;
   }
   const auto workspace_of = [](const auto& plan) -> Demand {
-    if (!plan || plan->workspace_bytes() > kMostWorkspace) return std::nullopt;
-    return plan->workspace_bytes();
+    if (!plan || plan->demand > kMostWorkspace) return std::nullopt;
+    return plan->demand;
   };
   return problem.direction == Direction::backward_filter ? workspace_of(plan_gradient(problem, facts))
                                                          : workspace_of(plan_stencil(problem, facts));

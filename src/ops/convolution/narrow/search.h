@@ -10,7 +10,11 @@
 // to a sweep of fifteen layers on an H100, where the choice was on average 5% slower than the best.
 namespace dnnshim::convolution::narrow {
 
-inline constexpr double kDoesNotFit = std::numeric_limits<double>::infinity();
+// That of a tiling that does not fit, unless it is filled in.
+struct Cost {
+  double cycles = std::numeric_limits<double>::infinity();
+  std::size_t workspace = 0;  // never less for a larger batch
+};
 
 // Of the channels that a block takes from each pixel. Fewer leave the loads of a thread half empty.
 inline constexpr int kLeastSliceChannels = 16;
@@ -18,17 +22,21 @@ inline constexpr int kLeastSliceChannels = 16;
 template <class Tiling>
 class Cheapest {
  public:
-  void offer(const Tiling& tiling, double cycles) {
-    if (cycles >= cycles_) return;
-    tiling_ = tiling;
-    cycles_ = cycles;
+  void offer(const Tiling& tiling, const Cost& cost) {
+    if (cost.cycles < least_.cycles) tiling_ = tiling;
+    least_.cycles = std::min(least_.cycles, cost.cycles);
+    most_workspace_ = std::max(most_workspace_, cost.workspace);
   }
 
   const std::optional<Tiling>& tiling() const { return tiling_; }
 
+  // The choice changes with the batch, and programs size one workspace for their largest batch.
+  std::size_t most_workspace() const { return most_workspace_; }
+
  private:
   std::optional<Tiling> tiling_;
-  double cycles_ = kDoesNotFit;
+  Cost least_;
+  std::size_t most_workspace_ = 0;
 };
 
 // Sets `choice` to each of the values and calls `visit`, skipping one that equals the last.

@@ -52,7 +52,7 @@ class Planner {
         site_columns_(ceil_div32(target_.columns, stencil_.across.phase_count.value())),
         group_bytes_(stencil_.source_channels * size_of(problem.type)) {}
 
-  std::optional<StencilTiling> best_tiling() const {
+  Cheapest<StencilTiling> search() const {
     Cheapest<StencilTiling> cheapest;
     StencilTiling tiling;
     const int overlap = stencil_.folds ? stencil_.across.halo : 0;
@@ -61,7 +61,7 @@ class Planner {
         return even_piece(site_rows_, std::max(1, strips * kStripSites / (tiling.columns + overlap)));
       };
       for_each_choice(tiling.rows, {rows(8), rows(7), rows(4), rows(3), rows(2), rows(1)},
-                      [&] { cheapest.offer(tiling, estimate_cycles(tiling)); });
+                      [&] { cheapest.offer(tiling, estimate(tiling)); });
     };
     const auto try_widths = [&] {
       const auto columns = [&](int most) { return columns_within(most - overlap); };
@@ -74,10 +74,10 @@ class Planner {
       for_each_choice(tiling.groups, {groups_within(least_bytes), groups_within(64), groups_within(128)},
                       try_widths);
     });
-    return cheapest.tiling();
+    return cheapest;
   }
 
-  std::optional<StencilPlan> plan(const StencilTiling& tiling) const {
+  std::optional<StencilPlan> plan(const StencilTiling& tiling, std::size_t demand) const {
     const Footprint size = measure(tiling);
     const std::int64_t tiles = problem_.batch * size.tiles_down * size.tiles_across;
     if (tiles * size.slices >= Divisor::kDividendLimit) {
@@ -100,7 +100,8 @@ class Planner {
                      .patch_at = size.patch_at,
                      .zeros_at = size.zeros_at,
                      .sums_at = size.sums_at,
-                     .shared_bytes = size.shared_bytes};
+                     .shared_bytes = size.shared_bytes,
+                     .demand = demand};
     plan.tiling.warps = size.warps;
     Drain& drain = plan.drain;
     drain.view = target_;
@@ -174,11 +175,11 @@ class Planner {
   }
 
   // Work that a multiprocessor's blocks take turns at, and waits that they overlap.
-  double estimate_cycles(const StencilTiling& tiling) const {
+  Cost estimate(const StencilTiling& tiling) const {
     const Footprint size = measure(tiling);
     const int resident =
         resident_blocks(facts_, size.shared_bytes, size.warps, stencil_registers(tiling.panel_rows));
-    if (resident == 0) return kDoesNotFit;
+    if (resident == 0) return {};
     const int element_bytes = size_of(problem_.type);
     const Staging staging = estimate_staging(source_, element_bytes, size.patch_rows, size.patch_columns,
                                              tiling.groups * stencil_.source_channels);
@@ -200,7 +201,9 @@ class Planner {
     const double blocks =
         static_cast<double>(problem_.batch) * size.tiles_down * size.tiles_across * size.slices;
     const double turns = std::max(1.0, blocks / facts_.multiprocessors);
-    return turns * work + std::max(1.0, turns / resident) * wait;
+    const int tables = tables_bytes(size.jobs, size.strips, stencil_.steps());
+    return {turns * work + std::max(1.0, turns / resident) * wait,
+            tables + static_cast<std::size_t>(size.slices) * (size.patch_at - tables)};
   }
 
   const Problem& problem_;
@@ -218,8 +221,8 @@ class Planner {
 
 std::optional<StencilPlan> plan_stencil(const Problem& problem, const DeviceFacts& facts) {
   const Planner planner(problem, facts);
-  const std::optional<StencilTiling> tiling = planner.best_tiling();
-  return tiling ? planner.plan(*tiling) : std::nullopt;
+  const Cheapest<StencilTiling> cheapest = planner.search();
+  return cheapest.tiling() ? planner.plan(*cheapest.tiling(), cheapest.most_workspace()) : std::nullopt;
 }
 
 void arrange_drain(StencilPlan& plan, bool stores_vectors) {

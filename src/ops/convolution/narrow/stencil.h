@@ -116,6 +116,8 @@ struct StencilPlan {
   int sums_at = 0;
   int shared_bytes = 0;
 
+  std::size_t demand = 0;  // enough workspace for any smaller batch too
+
   constexpr int blocks() const { return tiles.count * slices.value(); }
   constexpr bool overwrites() const { return sums_at == 0; }
   constexpr int slice_rows() const { return std::min(stencil.rows, panels * tiling.panel_rows); }
