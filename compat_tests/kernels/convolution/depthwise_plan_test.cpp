@@ -62,8 +62,6 @@ Terms terms_of_formula(const Problem& problem) {
   return terms;
 }
 
-bool holds(Range range, int value) { return value >= range.begin && value < range.end; }
-
 // The products that one thread keeps, from the rows that its block has at hand.
 void walk_plane(const Problem& problem, const Plan& plan, const Place& place, Range block_steps, int image,
                 int channel, Terms& terms) {
@@ -77,20 +75,20 @@ void walk_plane(const Problem& problem, const Plan& plan, const Place& place, Ra
     return image * planes.image_stride + channel * planes.channel_stride +
            std::int64_t{row} * planes.row_stride + std::int64_t{column} * planes.column_stride;
   };
-  for (int step = place.steps.begin - (gradient ? 0 : k.lead()); step < place.steps.end; ++step) {
+  for (int step = gradient ? place.steps.begin : walk.first_step(k, place.steps, false);
+       step < place.steps.end; ++step) {
     for (int pair = 0; pair < k.open_rows() * k.reads(); ++pair) {
       const int tap_row = k.tap_row(pair / k.reads(), pair % k.reads());
       const int from_row = walk.source.first_row + step * k.reads() + pair % k.reads();
       const int to_row = walk.target.first_row + step * k.writes() + pair / k.reads();
-      if (tap_row < 0 || !holds(source_rows, from_row) || !holds(target_rows, to_row) ||
-          !holds(owned, to_row))
+      if (tap_row < 0 || !source_rows.holds(from_row) || !target_rows.holds(to_row) || !owned.holds(to_row))
         continue;
       for (int i = 0; i < k.columns() * k.window; ++i) {
         const int met = k.source_column(i / k.window, i % k.window);
         const int from_column = walk.source_column(k, place.strip) + met;
         const int to_column = walk.target_column(k, place.strip) + i / k.window;
-        if (!holds({0, k.source_columns()}, met) || !holds({0, walk.source.columns}, from_column) ||
-            !holds({0, walk.target.columns}, to_column))
+        if (!Range{0, k.source_columns()}.holds(met) || !Range{0, walk.source.columns}.holds(from_column) ||
+            !Range{0, walk.target.columns}.holds(to_column))
           continue;
         std::int64_t x = offset(walk.source, from_row, from_column);
         std::int64_t y = offset(walk.target, to_row, to_column);
@@ -122,15 +120,14 @@ Terms terms_of_walk(const Problem& problem, const Plan& plan) {
   const bool staged = plan.kernel == Kernel::planes;
   Terms terms;
   for (int block = 0; block < plan.blocks; ++block) {
-    const auto [part, slab] = walk.slabs.split(block);
-    if (staged && !has_room(problem, plan, plan.planes.chunk_steps(walk, part))) FAIL("a chunk does not fit");
+    const Slab slab = walk.slab(block);
+    if (staged && !has_room(problem, plan, plan.planes.chunk_steps(walk, slab))) FAIL("a chunk does not fit");
     for (int i = 0; i < plan.threads * plan.width; ++i) {
-      const Place place = staged ? plan.planes.place(walk, part, i)
-                                 : plan.channels.place(walk, part, i / plan.width, plan.width);
-      const int channel = slab * walk.slab_channels + place.channel + i % plan.width;
-      if (place.channel >= walk.slab_channels || channel >= walk.channels || place.steps.size() == 0)
-        continue;
-      const Range block_steps = staged ? plan.planes.chunk_steps(walk, part) : place.steps;
+      const Place place = staged ? plan.planes.place(walk, slab, i)
+                                 : plan.channels.place(walk, slab, i / plan.width, plan.width);
+      const int channel = slab.first + place.channel + i % plan.width;
+      if (place.channel >= slab.channels || place.steps.size() == 0) continue;
+      const Range block_steps = staged ? plan.planes.chunk_steps(walk, slab) : place.steps;
       for (int image = place.image; image < walk.images; image += walk.image_groups)
         walk_plane(problem, plan, place, block_steps, image, channel, terms);
     }

@@ -114,7 +114,7 @@ struct Tuning {
   int band_steps = 0;
   int threads = 0;
   int lanes = 0;
-  int prefetch_steps = 0;    // negative for none
+  int stages = 0;
   int gradient_threads = 0;  // for each multiprocessor
 };
 

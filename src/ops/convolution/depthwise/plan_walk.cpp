@@ -17,10 +17,10 @@ std::optional<Stencil> stencil_of(const Problem& problem) {
       (down.window != 3 && down.window != 5 && down.window != 7)) {
     return std::nullopt;
   }
-  // The kernels find a slab's taps with an int.
-  for (int d = 0; d < 4; ++d) {
-    if (problem.strides[kFilter][d] >= kIndexLimit / (kMostThreads * down.window)) return std::nullopt;
-  }
+  const Strides& filter = problem.strides[kFilter];
+  const bool is_dense =
+      filter[3] == 1 && filter[2] == down.window && (problem.filters == 1 || filter[0] == taps_of(problem));
+  if (!is_dense && !is_gradient(problem)) return std::nullopt;
   const Pace strided = problem.direction == Direction::backward_data ? Pace::doubling : Pace::halving;
   return Stencil{static_cast<int>(down.window), down.stride == 1 ? Pace::even : strided};
 }
@@ -58,11 +58,27 @@ std::optional<Walk> walk_of(const Problem& problem, const Stencil& stencil) {
   return walk;
 }
 
-// Long bands repeat fewer steps, and short ones fill the card.
-int choose_band_steps(const Walk& walk, int width, int longest, const DeviceFacts& facts) {
-  const double strips = 1.0 * walk.images * walk.channels * walk.strips.value() / width;
-  const double filling = strips * walk.steps.size() / (facts.multiprocessors * 256);
-  return static_cast<int>(std::clamp<double>(filling, 1, longest));
+// Long bands repeat fewer steps, and short ones fill the card. A larger window repeats more, and its threads
+// have more to do while they wait.
+int choose_band_steps(const Plan& plan, int longest, const DeviceFacts& facts) {
+  const Walk& walk = plan.walk;
+  const int threads = plan.stencil.window == 3 ? 256 : plan.stencil.window == 5 ? 160 : 96;
+  const double strips = 1.0 * walk.images * walk.channels * walk.strips.value() / plan.width;
+  const double filling = strips * walk.steps.size() / (facts.multiprocessors * threads);
+  return static_cast<int>(std::clamp<double>(filling + 0.5, 1, longest));
+}
+
+// With a vector to spare, since a copy starts as far into one as the original does.
+std::int64_t room_for(std::int64_t elements, int element_bytes) {
+  return round_up(elements, 16 / element_bytes) + 16 / element_bytes;
+}
+
+bool has_channels_inside(const Walk& walk, int width) {
+  const auto is_so = [&](const Planes& planes) {
+    return planes.channel_stride == 1 && planes.image_stride % width == 0 && planes.row_stride % width == 0 &&
+           planes.column_stride % width == 0;
+  };
+  return walk.channels % width == 0 && is_so(walk.source) && is_so(walk.target);
 }
 
 // A thread of the filter gradient takes several images, so that the partial sums do not grow with the batch.
@@ -88,23 +104,37 @@ int choose_lanes(int all) {
   return all <= 64 ? all : static_cast<int>(round_up(even_piece(all, 32), 8));
 }
 
-bool deal_channels(Plan& plan, bool gradient, const DeviceFacts& facts, const Tuning& tuning) {
+bool deal_channels(Plan& plan, int element_bytes, bool gradient, const DeviceFacts& facts,
+                   const Tuning& tuning) {
   Walk& walk = plan.walk;
   const int all_lanes = walk.channels / plan.width;
   const int lanes = chosen(tuning.lanes, choose_lanes(all_lanes));
-  const int members = std::max(1, chosen(tuning.threads, 128) / lanes);
   walk.slab_channels = lanes * plan.width;
-  walk.band_steps = even_piece(walk.steps.size(),
-                               chosen(tuning.band_steps, choose_band_steps(walk, plan.width, 28, facts)));
+  const int stage_bytes = plan.stencil.slots(gradient) * plan.width * element_bytes;
+  const int stages = chosen(tuning.stages, std::clamp(200 / stage_bytes, 2, 4));
+  const int taps_bytes =
+      static_cast<int>(room_for(std::int64_t{walk.slab_channels} * plan.stencil.taps(), element_bytes)) *
+      element_bytes;
+  const int most_threads = (kMostSharedBytes - taps_bytes) / (stages * stage_bytes) / 32 * 32;
+  const int members = std::max(1, std::min(most_threads, chosen(tuning.threads, 128)) / lanes);
+  walk.band_steps =
+      even_piece(walk.steps.size(), chosen(tuning.band_steps, choose_band_steps(plan, 28, facts)));
   const auto bands = static_cast<int>(ceil_div(walk.steps.size(), walk.band_steps));
   const std::int64_t places = std::int64_t{bands} * walk.strips.value();
   walk.image_groups =
       gradient ? choose_image_groups(walk, places * all_lanes, chosen(tuning.gradient_threads, 1024), facts)
                : walk.images;
   plan.kernel = Kernel::channels;
-  plan.channels = {Count(lanes), members, Count(bands), std::max(0, chosen(tuning.prefetch_steps, 2))};
-  plan.threads = lanes * members;
-  plan.shared_bytes = (gradient ? members : 1) * walk.slab_channels * plan.stencil.taps() * kFloatBytes;
+  plan.threads = static_cast<int>(round_up(std::int64_t{lanes} * members, 32));
+  plan.channels = {Count(lanes),
+                   members,
+                   Count(bands),
+                   stages,
+                   plan.threads * stages * stage_bytes,
+                   has_channels_inside(walk, 16 / element_bytes)};
+  const int sums_bytes = plan.threads * plan.width * plan.stencil.taps() * kFloatBytes;
+  plan.shared_bytes =
+      gradient ? std::max(plan.channels.rings_bytes, sums_bytes) : plan.channels.rings_bytes + taps_bytes;
   return set_blocks(plan, ceil_div(places * walk.image_groups, members), gradient);
 }
 
@@ -113,18 +143,18 @@ bool try_planes(Plan& plan, int channels, int bands, int element_bytes, bool gra
   Walk& walk = plan.walk;
   const Stencil& stencil = plan.stencil;
   const std::int64_t steps = std::int64_t{bands} * walk.band_steps;
-  // With a vector to spare, since a copy starts as far into one as the tensor's rows do.
   const auto room = [&](const Planes& planes, std::int64_t rows) {
     const std::int64_t all =
         std::int64_t{channels - 1} * planes.rows + std::min<std::int64_t>(rows, planes.rows);
-    return round_up(all * planes.columns, 16 / element_bytes) + 16 / element_bytes;
+    return room_for(all * planes.columns, element_bytes);
   };
   const std::int64_t source = room(walk.source, (steps + (gradient ? 0 : stencil.lead())) * stencil.reads());
   const std::int64_t target = room(walk.target, (steps + (gradient ? stencil.lead() : 0)) * stencil.writes());
   const std::int64_t members = std::int64_t{bands} * walk.strips.value();
   const std::int64_t staged = (source + target) * element_bytes;
-  const std::int64_t taps = std::int64_t{channels} * stencil.taps() * kFloatBytes;
-  const std::int64_t bytes = gradient ? std::max(staged, members * taps) : staged + taps;
+  const std::int64_t taps = std::int64_t{channels} * stencil.taps();
+  const std::int64_t bytes = gradient ? std::max(staged, members * taps * kFloatBytes)
+                                      : staged + room_for(taps, element_bytes) * element_bytes;
   if (bytes > kMostSharedBytes || channels * members > kMostThreads) return false;
   walk.slab_channels = channels;
   plan.planes = {Count(bands), Count(static_cast<int>(ceil_div(walk.steps.size(), steps))),
@@ -150,10 +180,16 @@ bool shape_planes(Plan& plan, int threads, int element_bytes, bool gradient) {
 bool deal_planes(Plan& plan, int element_bytes, bool gradient, const DeviceFacts& facts,
                  const Tuning& tuning) {
   Walk& walk = plan.walk;
-  const int longest = plan.stencil.window > 3 && plan.stencil.pace == Pace::even ? 14 : 8;
-  const int steps = chosen(tuning.band_steps, choose_band_steps(walk, 1, longest, facts));
+  // Shared memory limits the threads at work, so bands are short. An odd length keeps them on different
+  // banks.
+  const Stencil& stencil = plan.stencil;
+  const bool is_even = stencil.pace == Pace::even;
+  const bool is_short = stencil.window == 3 && (element_bytes == 4 || walk.steps.size() <= 14);
+  const int longest = is_short ? 4 : stencil.window == 7 && is_even && element_bytes == 2 ? 14 : 7;
+  const int threads = chosen(tuning.threads, stencil.window == 3 && is_even ? 64 : 32);
+  const int steps = chosen(tuning.band_steps, choose_band_steps(plan, longest, facts));
   walk.band_steps = even_piece(walk.steps.size(), steps);
-  while (!shape_planes(plan, chosen(tuning.threads, 128), element_bytes, gradient)) {
+  while (!shape_planes(plan, threads, element_bytes, gradient)) {
     if (walk.band_steps == 1) return false;
     walk.band_steps /= 2;
   }
@@ -171,11 +207,6 @@ bool is_packed(const Planes& planes, int channels) {
          (channels == 1 || planes.channel_stride == std::int64_t{planes.rows} * planes.columns);
 }
 
-bool has_channels_inside(const Planes& planes, int width) {
-  return planes.channel_stride == 1 && planes.image_stride % width == 0 && planes.row_stride % width == 0 &&
-         planes.column_stride % width == 0;
-}
-
 }  // namespace
 
 std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts, const Tuning& tuning) {
@@ -188,10 +219,9 @@ std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts, 
   const int element_bytes = size_of(problem.type);
   const int width = channels_per_thread(stencil->window, element_bytes);
   bool dealt = false;
-  if (walk->channels % width == 0 && has_channels_inside(walk->source, width) &&
-      has_channels_inside(walk->target, width)) {
+  if (has_channels_inside(*walk, width)) {
     plan.width = width;
-    dealt = deal_channels(plan, is_gradient(problem), facts, tuning);
+    dealt = deal_channels(plan, element_bytes, is_gradient(problem), facts, tuning);
   } else if (is_packed(walk->source, walk->channels) && is_packed(walk->target, walk->channels)) {
     dealt = deal_planes(plan, element_bytes, is_gradient(problem), facts, tuning);
   }

@@ -19,6 +19,7 @@ struct Range {
   int end = 0;
 
   constexpr int size() const { return end - begin; }
+  constexpr bool holds(int value) const { return value >= begin && value < end; }
   constexpr Range within(int limit) const {
     const int first = std::min(std::max(begin, 0), limit);
     return {first, std::max(first, std::min(end, limit))};
@@ -59,6 +60,9 @@ struct Stencil {
   // Steps before the first row is finished.
   constexpr int lead() const { return (window - 1) / (reads() * writes()); }
 
+  // Columns that a step reads, over all its rows.
+  constexpr int slots(bool gradient) const { return reads() * source_columns() + (gradient ? columns() : 0); }
+
   constexpr int taps() const { return window * window; }
 };
 
@@ -80,6 +84,13 @@ struct Planes {
   int first_column = 0;  // of strip 0
 };
 
+// The channels of a block, and which part of their work it does.
+struct Slab {
+  int first = 0;
+  int channels = 0;
+  int part = 0;
+};
+
 // What is known of a walk at run time. For the filter gradient the source is x and the target is dy.
 struct Walk {
   Planes source;
@@ -93,6 +104,10 @@ struct Walk {
   Count slabs;           // of channels, one to a block
   int slab_channels = 0;
 
+  constexpr Slab slab(int block) const {
+    const auto [part, index] = slabs.split(block);
+    return {index * slab_channels, std::min(slab_channels, channels - index * slab_channels), part};
+  }
   constexpr Range band(int index, int bands = 1) const {
     const int begin = std::min(steps.end, steps.begin + index * band_steps);
     return {begin, std::min(steps.end, begin + bands * band_steps)};
@@ -102,6 +117,13 @@ struct Walk {
   }
   constexpr int target_column(const Stencil& stencil, int strip) const {
     return target.first_column + strip * stencil.columns();
+  }
+
+  // A walk starts before its band, to fill its open rows. Rows above the image add nothing to them.
+  constexpr int first_step(const Stencil& stencil, Range band, bool gradient) const {
+    const int first_inside = gradient ? -stencil.lead() : -source.first_row >> (stencil.reads() - 1);
+    return band.size() == 0 ? band.end
+                            : std::min(band.begin, std::max(band.begin - stencil.lead(), first_inside));
   }
 
   // The rows that some steps touch. A filter's band owns its rows of the target, and a gradient's band its
@@ -127,18 +149,21 @@ struct Place {
   int image = 0;
 };
 
-// Channels are innermost. Neighbouring threads take neighbouring channels, and read global memory.
+// Channels are innermost, and neighbouring threads take neighbouring channels.
 struct ChannelsDeal {
   Count lanes;
   int members = 0;
   Count bands;
-  int prefetch_steps = 0;
+  int stages = 0;  // of a warp's ring: 2, 3, 4 or 6
+  int rings_bytes = 0;
+  bool in_vectors = false;
 
-  constexpr Place place(const Walk& walk, int part, int thread, int width) const {
+  constexpr Place place(const Walk& walk, const Slab& slab, int thread, int width) const {
     const auto [member, lane] = lanes.split(thread);
-    const auto [rest, strip] = walk.strips.split(part * members + member);
+    const auto [rest, strip] = walk.strips.split(slab.part * members + member);
     const auto [image, band] = bands.split(rest);
-    return {lane * width, member, strip, image < walk.image_groups ? walk.band(band) : Range{}, image};
+    if (member >= members || image >= walk.image_groups || lane * width >= slab.channels) return {};
+    return {lane * width, member, strip, walk.band(band), image};
   }
 };
 
@@ -150,11 +175,11 @@ struct PlanesDeal {
   int source_room = 0;  // in elements, like the next
   int target_room = 0;
 
-  constexpr Range chunk_steps(const Walk& walk, int part) const {
-    return walk.band(chunks.split(part).remainder * bands.value(), bands.value());
+  constexpr Range chunk_steps(const Walk& walk, const Slab& slab) const {
+    return walk.band(chunks.split(slab.part).remainder * bands.value(), bands.value());
   }
-  constexpr Place place(const Walk& walk, int part, int thread) const {
-    const auto [image, chunk] = chunks.split(part);
+  constexpr Place place(const Walk& walk, const Slab& slab, int thread) const {
+    const auto [image, chunk] = chunks.split(slab.part);
     const auto [rest, strip] = walk.strips.split(thread);
     const auto [channel, band] = bands.split(rest);
     return {channel, thread - channel * members, strip, walk.band(chunk * bands.value() + band), image};

@@ -14,44 +14,31 @@ class Gradient {
   static constexpr int kWidth = W::kWidth;
   static constexpr int kTaps = W::stencil().taps();
 
-  // Adds one image. Calls ahead(strip, row) as it asks for each row.
-  template <class Ahead>
-  __device__ __forceinline__ void add(const Walk& walk, const Place& place, const T* x_plane,
-                                      const T* dy_plane, Ahead ahead) {
+  // Adds one image.
+  template <class Feed>
+  __device__ __forceinline__ void add(const Walk& walk, Range steps, Feed& feed) {
     constexpr Stencil k = W::stencil();
-    const Columns x = W::source(x_plane, walk, place.strip);
-    const Columns dy = W::target(dy_plane, walk, place.strip);
-    const Range steps = place.steps;
     float open[k.open_rows()][k.columns()][kWidth] = {};
-    typename Columns::Word x_words[k.reads()][k.source_columns()] = {};
-    typename Columns::Word dy_words[k.columns()] = {};
-    // The steps before the band only fill the open rows.
 #pragma unroll 1
-    for (int step = std::max(steps.begin - k.lead(), -k.lead()) - W::kAhead; step < steps.end; ++step) {
+    for (int step = walk.first_step(k, steps, true); feed.advance(step < steps.end); ++step) {
 #pragma unroll
       for (int i = 0; i < k.lead() * k.columns() * kWidth; ++i) {
         const int o = i / (k.columns() * kWidth);
         const int c = i / kWidth % k.columns();
         open[o][c][i % kWidth] = open[o + 1][c][i % kWidth];
       }
+      std::uint32_t dy_words[k.columns()];
+      feed.read_target(step + k.lead(), dy_words);
+      Columns::widen(dy_words, open[k.lead()]);
+      // The steps before the band only fill the open rows.
+      if (!steps.holds(step)) continue;
       float values[k.reads()][k.source_columns()][kWidth];
-      const auto widen = [&] {
-        Columns::widen(dy_words, open[k.lead()]);
-#pragma unroll
-        for (int read = 0; read < k.reads(); ++read) Columns::widen(x_words[read], values[read]);
-      };
-      if constexpr (W::kAhead != 0) widen();
-      const int asked = step + W::kAhead;
-      dy.load(asked + k.lead(), asked < steps.end, dy_words);
-      ahead(dy, asked + k.lead(), false);
 #pragma unroll
       for (int read = 0; read < k.reads(); ++read) {
-        const int row = walk.source.first_row + asked * k.reads() + read;
-        x.load(row, asked >= steps.begin && asked < steps.end, x_words[read]);
-        ahead(x, row, true);
+        std::uint32_t words[k.source_columns()];
+        feed.read_source(walk.source.first_row + step * k.reads() + read, read, words);
+        Columns::widen(words, values[read]);
       }
-      if constexpr (W::kAhead == 0) widen();
-      if (step < steps.begin) continue;
 #pragma unroll
       for (int c = 0; c < k.columns(); ++c) {
 #pragma unroll

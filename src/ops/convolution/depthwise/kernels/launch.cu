@@ -6,20 +6,23 @@
 namespace dnnshim::convolution::depthwise {
 namespace {
 
+bool is_aligned(const void* data, int bytes) { return reinterpret_cast<std::uintptr_t>(data) % bytes == 0; }
+
+bool are_aligned(const Operands& operands, int bytes) {
+  return is_aligned(operands.tensors[kImage], bytes) && is_aligned(operands.tensors[kResult], bytes);
+}
+
 // A walk takes the prior for another target, and moves `width` elements at once.
 bool suits(const Plan& plan, const Problem& problem, const Operands& operands) {
   if (plan.kernel != Kernel::channels && plan.kernel != Kernel::planes) return true;
-  const auto is_aligned = [&](const void* data) {
-    return reinterpret_cast<std::uintptr_t>(data) % (std::size_t{1} * plan.width * size_of(problem.type)) ==
-           0;
-  };
-  if (!is_aligned(operands.tensors[kImage]) || !is_aligned(operands.tensors[kResult])) return false;
+  const int bytes = plan.width * size_of(problem.type);
+  if (!are_aligned(operands, bytes)) return false;
   if (is_gradient(problem) || problem.beta == 0) return true;
   const Shape shape = problem.shape(problem.output());
   for (int d = 0; d < shape.rank; ++d) {
     if (shape.dims[d] > 1 && operands.prior.strides[d] != problem.strides[problem.output()][d]) return false;
   }
-  return is_aligned(operands.prior.data);
+  return is_aligned(operands.prior.data, bytes);
 }
 
 Call call_of(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace) {
@@ -71,6 +74,7 @@ Status launch(const Problem& problem, const Operands& operands, void* workspace,
   std::optional<Plan> plan = make_plan(problem, queue.device.facts);
   if (plan && !suits(*plan, problem, operands)) plan = make_plan(problem, queue.device.facts, false);
   if (!plan) return not_supported("no depthwise kernel takes these tensors");
+  plan->channels.in_vectors &= are_aligned(operands, 16);
   return launch_plan(*plan, problem, operands, workspace, queue);
 }
 

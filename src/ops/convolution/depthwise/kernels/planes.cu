@@ -7,87 +7,76 @@
 namespace dnnshim::convolution::depthwise {
 namespace {
 
+// Some rows of a plane, or several whole planes.
 template <class T>
-class Staged {
+class StagedPlanes : public Staged<T> {
  public:
-  // Some rows of a plane, or several whole planes.
-  __device__ __forceinline__ Staged(T* room, const T* first_plane, const Planes& planes, int channels,
-                                    Range rows)
-      : global_(const_cast<T*>(first_plane) + rows.begin * planes.columns),
-        skew_(reinterpret_cast<std::uintptr_t>(global_) / sizeof(T) % kVector),
-        shared_(room + skew_),
-        first_plane_(shared_ - rows.begin * planes.columns),
-        plane_size_(planes.rows * planes.columns),
-        count_((channels - 1) * plane_size_ + rows.size() * planes.columns) {}
+  __device__ __forceinline__ StagedPlanes(T* room, const void* tensor, const Planes& planes, int image,
+                                          const Slab& slab, Range rows)
+      : Staged<T>(room, plane_at<T>(tensor, planes, image, slab.first) + rows.begin * planes.columns,
+                  ((slab.channels - 1) * planes.rows + rows.size()) * planes.columns),
+        planes_(planes),
+        first_row_(rows.begin) {}
 
   __device__ __forceinline__ const T* plane(int channel) const {
-    return first_plane_ + channel * plane_size_;
-  }
-
-  __device__ __forceinline__ void fetch() const {
-    for_each([&](int i) { cuda::copy_to_shared<kVector>(shared_ + i, global_ + i); },
-             [&](int i) { cuda::copy_to_shared<1>(shared_ + i, global_ + i); });
-  }
-
-  __device__ __forceinline__ void write_back() const {
-    for_each([&](int i) { cuda::store_whole(global_ + i, cuda::load<kVector>(shared_ + i)); },
-             [&](int i) { global_[i] = shared_[i]; });
+    return this->copy() + (channel * planes_.rows - first_row_) * planes_.columns;
   }
 
  private:
-  static constexpr int kVector = cuda::kElementsPerVector<T>;
+  const Planes& planes_;
+  int first_row_;
+};
 
-  template <class Vector, class Element>
-  __device__ __forceinline__ void for_each(Vector vector, Element element) const {
-    const int head = std::min(count_, -skew_ & (kVector - 1));
-    const int end = count_ - ((count_ - head) & (kVector - 1));
-    const int thread = threadIdx.x;
-#pragma unroll 1
-    for (int i = head + thread * kVector; i < end; i += blockDim.x * kVector) vector(i);
-    const int loose = thread < head ? thread : end + thread - head;
-    if (loose < count_) element(loose);
+// Feeds one thread's walk, with no regard to the others.
+template <class W>
+struct Feed {
+  typename W::Columns source;
+  typename W::Columns target;
+
+  static __device__ __forceinline__ bool advance(bool wanted) { return wanted; }
+  static __device__ __forceinline__ bool any(bool value) { return value; }
+
+  template <int kColumns>
+  __device__ __forceinline__ void read_source(int row, int /*read*/, std::uint32_t (&words)[kColumns]) const {
+    source.load(row, words);
   }
 
-  T* global_;
-  int skew_;
-  T* shared_;
-  T* first_plane_;
-  int plane_size_;
-  int count_;
+  template <int kColumns>
+  __device__ __forceinline__ void read_target(int row, std::uint32_t (&words)[kColumns]) const {
+    target.load(row, words);
+  }
 };
+
+template <class W, class T>
+__device__ __forceinline__ Feed<W> feed_from(const StagedPlanes<T>& source, const StagedPlanes<T>& target,
+                                             const Walk& walk, const Place& place) {
+  return {W::source(source.plane(place.channel), walk, place.strip),
+          W::target(target.plane(place.channel), walk, place.strip)};
+}
 
 template <class W>
 __global__ void filter_planes(const __grid_constant__ Call call, const __grid_constant__ Walk walk,
                               const __grid_constant__ PlanesDeal deal) {
   using T = typename W::T;
   constexpr Stencil k = W::stencil();
-  const auto [part, slab] = walk.slabs.split(blockIdx.x);
-  const int first_channel = slab * walk.slab_channels;
-  const int channels = std::min(walk.slab_channels, walk.channels - first_channel);
-  const Place place = deal.place(walk, part, threadIdx.x);
-  const Range steps = deal.chunk_steps(walk, part);
+  const Slab slab = walk.slab(blockIdx.x);
+  const Place place = deal.place(walk, slab, threadIdx.x);
+  const Range steps = deal.chunk_steps(walk, slab);
 
   T* room = cuda::dynamic_shared<T>();
-  const Staged<T> source(room, plane_at<T>(call.source, walk.source, place.image, first_channel), walk.source,
-                         channels, walk.source_rows(k, steps, false));
-  const Staged<T> target(room + deal.source_room,
-                         plane_at<T>(call.target, walk.target, place.image, first_channel), walk.target,
-                         channels, walk.target_rows(k, steps, false));
-  auto* taps = reinterpret_cast<float*>(room + deal.source_room + deal.target_room);
+  const StagedPlanes<T> source(room, call.source, walk.source, place.image, slab,
+                               walk.source_rows(k, steps, false));
+  const StagedPlanes<T> target(room + deal.source_room, call.target, walk.target, place.image, slab,
+                               walk.target_rows(k, steps, false));
+  const Staged<T> taps = staged_taps<W>(call, slab, room + deal.source_room + deal.target_room);
   source.fetch();
-  const bool met_infinity = stage_taps<W>(call, first_channel, channels, taps);
+  taps.fetch();
   cuda::wait_for_copies();
-  const bool careful = __syncthreads_or(met_infinity) != 0;
-
-  if (place.channel < channels && place.steps.size() > 0) {
-    const Filtering<W> filtering(call, walk, place, first_channel + place.channel,
-                                 source.plane(place.channel), target.plane(place.channel));
-    taps += place.channel * k.taps();
-    if (careful) {
-      filtering.run_term_by_term(taps);
-    } else {
-      filtering.run(taps, [](const auto&, int) {});
-    }
+  __syncthreads();
+  if (place.channel < slab.channels && place.steps.size() > 0) {
+    Feed<W> feed = feed_from<W>(source, target, walk, place);
+    Filtering<W>(call, walk, place, slab.first + place.channel, target.plane(place.channel))
+        .run(taps.copy(), feed);
   }
   __syncthreads();
   target.write_back();
@@ -98,37 +87,35 @@ __global__ void sum_planes(const __grid_constant__ Call call, const __grid_const
                            const __grid_constant__ PlanesDeal deal) {
   using T = typename W::T;
   constexpr Stencil k = W::stencil();
-  const auto [part, slab] = walk.slabs.split(blockIdx.x);
-  const int first_channel = slab * walk.slab_channels;
-  const int channels = std::min(walk.slab_channels, walk.channels - first_channel);
-  const Place place = deal.place(walk, part, threadIdx.x);
-  const Range steps = deal.chunk_steps(walk, part);
+  const Slab slab = walk.slab(blockIdx.x);
+  const Place place = deal.place(walk, slab, threadIdx.x);
+  const Range steps = deal.chunk_steps(walk, slab);
 
   T* room = cuda::dynamic_shared<T>();
   Gradient<W> gradient;
 #pragma unroll 1
   for (int image = place.image; image < walk.images; image += walk.image_groups) {
-    const Staged<T> x(room, plane_at<T>(call.source, walk.source, image, first_channel), walk.source,
-                      channels, walk.source_rows(k, steps, true));
-    const Staged<T> dy(room + deal.source_room, plane_at<T>(call.target, walk.target, image, first_channel),
-                       walk.target, channels, walk.target_rows(k, steps, true));
+    const StagedPlanes<T> x(room, call.source, walk.source, image, slab, walk.source_rows(k, steps, true));
+    const StagedPlanes<T> dy(room + deal.source_room, call.target, walk.target, image, slab,
+                             walk.target_rows(k, steps, true));
     x.fetch();
     dy.fetch();
     cuda::wait_for_copies();
     __syncthreads();
-    if (place.channel < channels && place.steps.size() > 0)
-      gradient.add(walk, place, x.plane(place.channel), dy.plane(place.channel),
-                   [](const auto&, int, bool) {});
+    if (place.channel < slab.channels && place.steps.size() > 0) {
+      Feed<W> feed = feed_from<W>(x, dy, walk, place);
+      gradient.add(walk, place.steps, feed);
+    }
     __syncthreads();
   }
   float* sums = cuda::dynamic_shared<float>();
-  const int pitch = channels * k.taps();
-  if (place.channel < channels) {
-    gradient.hand_in(call, walk, place, first_channel + place.channel,
+  const int pitch = slab.channels * k.taps();
+  if (place.channel < slab.channels) {
+    gradient.hand_in(call, walk, place, slab.first + place.channel,
                      sums + place.member * pitch + place.channel * k.taps());
   }
   store_block_sums(sums, deal.members, pitch, pitch,
-                   call.partial_sums + (part * walk.channels + first_channel) * k.taps());
+                   call.partial_sums + (slab.part * walk.channels + slab.first) * k.taps());
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ class Strip {
   __device__ __forceinline__ bool has_row(int row) const {
     return static_cast<unsigned>(row) < static_cast<unsigned>(rows_);
   }
+  __device__ __forceinline__ unsigned mask() const { return mask_; }
   __device__ __forceinline__ bool has_column(int column) const { return (mask_ >> column & 1) != 0; }
 
   __device__ __forceinline__ T* at(int row, int column) const {
@@ -54,8 +55,8 @@ class Strip {
   }
 
   template <bool kShared = kPacked, int kColumns>
-  __device__ __forceinline__ void load(int row, bool wanted, Word (&words)[kColumns]) const {
-    const unsigned mask = wanted && has_row(row) ? mask_ : 0;
+  __device__ __forceinline__ void load(int row, Word (&words)[kColumns]) const {
+    const unsigned mask = has_row(row) ? mask_ : 0;
     T* address = at(row, 0);
 #pragma unroll
     for (int column = 0; column < kColumns; ++column, address = next(address))
@@ -85,15 +86,14 @@ class Strip {
     }
   }
 
+  __device__ __forceinline__ T* next(T* address, unsigned columns = 1) const {
+    if constexpr (kPacked) return address + columns;
+    return cuda::settled(reinterpret_cast<T*>(reinterpret_cast<char*>(address) + columns * column_bytes_));
+  }
+
  private:
   static constexpr int kBytes = sizeof(T);
   using Offset = std::conditional_t<kPacked, int, std::int64_t>;
-
-  __device__ __forceinline__ T* next(T* address) const {
-    if constexpr (kPacked) return address + 1;
-    return cuda::settled(
-        reinterpret_cast<T*>(reinterpret_cast<char*>(address) + static_cast<unsigned>(column_bytes_)));
-  }
 
   int row_bytes_;
   int column_bytes_;
@@ -114,8 +114,6 @@ struct Walker {
   using T = Element;
   static constexpr Stencil stencil() { return {kWindow, kPace}; }
   static constexpr int kWidth = kIsPacked ? 1 : channels_per_thread(kWindow, sizeof(T));
-  // Loads from global memory are asked for a step before they are used.
-  static constexpr int kAhead = kIsPacked ? 0 : 1;
   using Columns = Strip<T, kWidth, kIsPacked>;
 
   static __device__ __forceinline__ Columns source(const T* plane, const Walk& walk, int strip) {
