@@ -114,7 +114,6 @@ struct Tuning {
   int band_steps = 0;
   int threads = 0;
   int lanes = 0;
-  int stages = 0;
   int gradient_threads = 0;  // for each multiprocessor
 };
 

@@ -63,6 +63,12 @@ struct Stencil {
   // Columns that a step reads, over all its rows.
   constexpr int slots(bool gradient) const { return reads() * source_columns() + (gradient ? columns() : 0); }
 
+  // That a multiprocessor's registers hold, where channels are innermost. The kernels are compiled for it.
+  constexpr int resident_threads() const {
+    if (pace == Pace::even) return window == 3 ? 640 : window == 5 ? 512 : 384;
+    return pace == Pace::halving ? (window == 7 ? 384 : 512) : window == 7 ? 256 : 384;
+  }
+
   constexpr int taps() const { return window * window; }
 };
 
@@ -71,6 +77,9 @@ struct Stencil {
 constexpr int channels_per_thread(int window, int element_bytes) {
   return window == 3 && element_bytes == 2 ? 2 : 1;
 }
+
+// Of a warp's ring, from the bytes that a stage holds for each lane.
+constexpr int ring_stages(int bytes) { return bytes <= 64 ? 4 : bytes <= 160 ? 3 : 2; }
 
 // One tensor of a walk. Within a plane, bytes are counted in an int.
 struct Planes {
@@ -154,7 +163,6 @@ struct ChannelsDeal {
   Count lanes;
   int members = 0;
   Count bands;
-  int stages = 0;  // of a warp's ring: 2, 3, 4 or 6
   int rings_bytes = 0;
   bool in_vectors = false;
 

@@ -8,8 +8,9 @@ namespace dnnshim::convolution::depthwise {
 namespace {
 
 template <class W>
-__global__ void filter_channels(const __grid_constant__ Call call, const __grid_constant__ Walk walk,
-                                const __grid_constant__ ChannelsDeal deal) {
+__global__ void __launch_bounds__(W::stencil().resident_threads(), 1)
+    filter_channels(const __grid_constant__ Call call, const __grid_constant__ Walk walk,
+                    const __grid_constant__ ChannelsDeal deal) {
   using T = typename W::T;
   using Feed = Ring<W, false>;
   const Slab slab = walk.slab(blockIdx.x);
@@ -24,15 +25,16 @@ __global__ void filter_channels(const __grid_constant__ Call call, const __grid_
   const Filtering<W> filtering(call, walk, place, channel,
                                plane_at<T>(call.target, walk.target, place.image, channel));
   // The taps came in the first batch.
-  ring.wait();
+  Feed::wait();
   __syncthreads();
   filtering.run(taps.copy(), ring);
   Feed::drain();
 }
 
 template <class W>
-__global__ void sum_channels(const __grid_constant__ Call call, const __grid_constant__ Walk walk,
-                             const __grid_constant__ ChannelsDeal deal) {
+__global__ void __launch_bounds__(W::stencil().resident_threads(), 1)
+    sum_channels(const __grid_constant__ Call call, const __grid_constant__ Walk walk,
+                 const __grid_constant__ ChannelsDeal deal) {
   using Feed = Ring<W, true>;
   constexpr int kTaps = W::stencil().taps();
   const Slab slab = walk.slab(blockIdx.x);

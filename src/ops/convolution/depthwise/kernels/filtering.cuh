@@ -65,29 +65,17 @@ class Filtering {
     float open[k.open_rows()][k.columns()][kWidth] = {};
 #pragma unroll 1
     for (int step = walk_.first_step(k, steps, false); feed.advance(step < steps.end); ++step) {
-      float values[k.reads()][k.source_columns()][kWidth];
+      const int source_row = walk_.source.first_row + step * k.reads();
+      // Under a small image, a large window has several steps that only finish rows.
+      constexpr bool kSkips = k.window > 3 && k.pace == Pace::even && kWidth == 1;
+      if (!kSkips || feed.any(source_row < walk_.source.rows)) {
+        add_step(source_row, taps, feed, open);
+      } else {
 #pragma unroll
-      for (int read = 0; read < k.reads(); ++read) {
-        std::uint32_t words[k.source_columns()];
-        feed.read_source(walk_.source.first_row + step * k.reads() + read, read, words);
-        Columns::widen(words, values[read]);
-      }
-#pragma unroll
-      for (int o = 0; o < k.open_rows(); ++o) {
-#pragma unroll
-        for (int i = 0; i < k.columns() * kWidth; ++i) {
-          const int c = i / kWidth;
-          const int v = i % kWidth;
-          // The rows move up as they are added to, which costs no instruction.
-          float sum = o + k.writes() < k.open_rows() ? open[(o + k.writes()) % k.open_rows()][c][v] : 0;
-#pragma unroll
-          for (int t = 0; t < k.reads() * k.window; ++t) {
-            const int tap_row = k.tap_row(o, t / k.window);
-            const int column = k.source_column(c, t % k.window);
-            if (tap_row >= 0 && column >= 0)
-              sum = fmaf(values[t / k.window][column][v], taps[v][tap_row * k.window + t % k.window], sum);
-          }
-          open[o][c][v] = sum;
+        for (int i = 0; i < k.open_rows() * k.columns(); ++i) {
+          const int o = i / k.columns();
+          open[o][i % k.columns()][0] =
+              o + 1 < k.open_rows() ? open[(o + 1) % k.open_rows()][i % k.columns()][0] : 0;
         }
       }
       if (!steps.holds(step)) continue;
@@ -98,6 +86,37 @@ class Filtering {
       }
 #pragma unroll
       for (int write = 0; write < k.writes(); ++write) target_.store(row + write, open[write]);
+    }
+  }
+
+  template <class Feed, class Rows>
+  static __device__ __forceinline__ void add_step(int row, const float (&taps)[kWidth][kTaps],
+                                                  const Feed& feed, Rows& open) {
+    constexpr Stencil k = W::stencil();
+    float values[k.reads()][k.source_columns()][kWidth];
+#pragma unroll
+    for (int read = 0; read < k.reads(); ++read) {
+      std::uint32_t words[k.source_columns()];
+      feed.read_source(row + read, read, words);
+      Columns::widen(words, values[read]);
+    }
+#pragma unroll
+    for (int o = 0; o < k.open_rows(); ++o) {
+#pragma unroll
+      for (int i = 0; i < k.columns() * kWidth; ++i) {
+        const int c = i / kWidth;
+        const int v = i % kWidth;
+        // The rows move up as they are added to, which costs no instruction.
+        float sum = o + k.writes() < k.open_rows() ? open[(o + k.writes()) % k.open_rows()][c][v] : 0;
+#pragma unroll
+        for (int t = 0; t < k.reads() * k.window; ++t) {
+          const int tap_row = k.tap_row(o, t / k.window);
+          const int column = k.source_column(c, t % k.window);
+          if (tap_row >= 0 && column >= 0)
+            sum = fmaf(values[t / k.window][column][v], taps[v][tap_row * k.window + t % k.window], sum);
+        }
+        open[o][c][v] = sum;
+      }
     }
   }
 

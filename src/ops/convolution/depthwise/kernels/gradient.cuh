@@ -18,39 +18,27 @@ class Gradient {
   template <class Feed>
   __device__ __forceinline__ void add(const Walk& walk, Range steps, Feed& feed) {
     constexpr Stencil k = W::stencil();
-    float open[k.open_rows()][k.columns()][kWidth] = {};
-#pragma unroll 1
-    for (int step = walk.first_step(k, steps, true); feed.advance(step < steps.end); ++step) {
-#pragma unroll
-      for (int i = 0; i < k.lead() * k.columns() * kWidth; ++i) {
-        const int o = i / (k.columns() * kWidth);
-        const int c = i / kWidth % k.columns();
-        open[o][c][i % kWidth] = open[o + 1][c][i % kWidth];
-      }
-      std::uint32_t dy_words[k.columns()];
-      feed.read_target(step + k.lead(), dy_words);
-      Columns::widen(dy_words, open[k.lead()]);
+    Row open[k.open_rows()] = {};
+    int step = walk.first_step(k, steps, true);
+    const auto take_step = [&](int oldest) {
+      if (!feed.advance(step < steps.end)) return false;
+      std::uint32_t words[k.columns()];
+      feed.read_target(step + k.lead(), words);
+      Columns::widen(words, open[(oldest + k.lead()) % k.open_rows()].values);
       // The steps before the band only fill the open rows.
-      if (!steps.holds(step)) continue;
-      float values[k.reads()][k.source_columns()][kWidth];
-#pragma unroll
-      for (int read = 0; read < k.reads(); ++read) {
-        std::uint32_t words[k.source_columns()];
-        feed.read_source(walk.source.first_row + step * k.reads() + read, read, words);
-        Columns::widen(words, values[read]);
+      if (steps.holds(step)) add_step(walk.source.first_row + step * k.reads(), open, oldest, feed);
+      ++step;
+      return true;
+    };
+    if constexpr (kWidth == 2 && k.open_rows() == 3) {
+      // Here instructions are scarcest, so the open rows take turns instead of moving up.
+      while (take_step(0) && take_step(1) && take_step(2)) {
       }
+    } else {
+#pragma unroll 1
+      while (take_step(0)) {
 #pragma unroll
-      for (int c = 0; c < k.columns(); ++c) {
-#pragma unroll
-        for (int t = 0; t < kTaps; ++t) {
-          const int above = k.window - 1 - t / k.window;
-#pragma unroll
-          for (int v = 0; v < kWidth; ++v) {
-            const float value =
-                values[k.reads() - 1 - above % k.reads()][k.source_column(c, t % k.window)][v];
-            sums_[v * kTaps + t] = fmaf(open[above / k.reads()][c][v], value, sums_[v * kTaps + t]);
-          }
-        }
+        for (int o = 0; o < k.lead(); ++o) open[o] = open[o + 1];
       }
     }
   }
@@ -73,6 +61,35 @@ class Gradient {
   }
 
  private:
+  struct Row {
+    float values[W::stencil().columns()][kWidth];
+  };
+
+  template <class Feed>
+  __device__ __forceinline__ void add_step(int row, const Row* open, int oldest, const Feed& feed) {
+    constexpr Stencil k = W::stencil();
+    float values[k.reads()][k.source_columns()][kWidth];
+#pragma unroll
+    for (int read = 0; read < k.reads(); ++read) {
+      std::uint32_t words[k.source_columns()];
+      feed.read_source(row + read, read, words);
+      Columns::widen(words, values[read]);
+    }
+#pragma unroll
+    for (int c = 0; c < k.columns(); ++c) {
+#pragma unroll
+      for (int t = 0; t < kTaps; ++t) {
+        const int above = k.window - 1 - t / k.window;
+        const Row& dy = open[(oldest + above / k.reads()) % k.open_rows()];
+#pragma unroll
+        for (int v = 0; v < kWidth; ++v) {
+          const float x = values[k.reads() - 1 - above % k.reads()][k.source_column(c, t % k.window)][v];
+          sums_[v * kTaps + t] = fmaf(dy.values[c][v], x, sums_[v * kTaps + t]);
+        }
+      }
+    }
+  }
+
   static __device__ __forceinline__ float sum_term_by_term(const Call& call, const Walk& walk,
                                                            const Place& place, int channel, int tap) {
     constexpr Stencil k = W::stencil();

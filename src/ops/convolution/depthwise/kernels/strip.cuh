@@ -86,9 +86,10 @@ class Strip {
     }
   }
 
-  __device__ __forceinline__ T* next(T* address, unsigned columns = 1) const {
-    if constexpr (kPacked) return address + columns;
-    return cuda::settled(reinterpret_cast<T*>(reinterpret_cast<char*>(address) + columns * column_bytes_));
+  __device__ __forceinline__ T* next(T* address) const {
+    if constexpr (kPacked) return address + 1;
+    return cuda::settled(
+        reinterpret_cast<T*>(reinterpret_cast<char*>(address) + static_cast<unsigned>(column_bytes_)));
   }
 
  private:
