@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <random>
 
 #include "kernels/cards.h"
@@ -168,9 +169,10 @@ TEST_CASE("A depthwise walk takes each product of the formula once", "[convoluti
   }
 }
 
-TEST_CASE("Depthwise plans fit every card, and their workspace does not grow with the batch",
-          "[convolution]") {
+TEST_CASE("Depthwise plans fit every card, and their workspace is bounded", "[convolution]") {
   for (const DeviceFacts& facts : kCards) {
+    // The sums of 2,048 threads for each multiprocessor, or those of one large image.
+    const std::size_t most = std::max(facts.multiprocessors * (400 << 10), 32 << 20);
     for (const Axis& axis :
          {Axis{112, 3, 2, 1, 1, 1}, Axis{7, 7, 1, 1, 3, 3}, Axis{1500, 5}, Axis{28, 31, 1, 1, 15, 15},
           Axis{572, 51}, Axis{300, 200}, Axis{33, 3, 1, 12, 12, 12}}) {
@@ -183,8 +185,26 @@ TEST_CASE("Depthwise plans fit every card, and their workspace does not grow wit
         CHECK(plan.blocks > 0);
         CHECK(plan.threads <= 256);
         CHECK(plan.shared_bytes <= facts.shared_bytes_per_block);
-        CHECK(workspace_bytes(problem, plan) <= (is_gradient(problem) ? std::size_t{32} << 20 : 0));
+        CHECK(workspace_bytes(problem, plan) <= (is_gradient(problem) ? most : 0));
       }
+    }
+  }
+}
+
+TEST_CASE("A depthwise workspace also serves every smaller batch", "[convolution]") {
+  for (const Axis& axis : {Axis{112, 3, 2, 1, 1, 1}, Axis{56, 3, 1, 1, 1, 1}, Axis{28, 5, 1, 1, 2, 2},
+                           Axis{7, 7, 1, 1, 3, 3}, Axis{28, 13, 1, 1, 6, 6}, Axis{9, 3, 1, 2, 2, 2}}) {
+    for (int form = 0; form < 2 * 2 * 3; ++form) {
+      std::vector<std::size_t> demands;
+      Problem problem;
+      for (int batch = 1; batch <= 260; ++batch) {
+        problem = layer(Direction::backward_filter, form % 2 == 0 ? ElementType::f16 : ElementType::f32,
+                        form / 2 % 2 == 0, batch, std::array{8, 144, 960}[form / 4], axis, axis);
+        demands.push_back(demand(problem, kHopperFacts).value_or(0));
+      }
+      INFO(to_text(problem));
+      CHECK(demands.front() > 0);
+      CHECK(std::ranges::is_sorted(demands));
     }
   }
 }
@@ -205,6 +225,9 @@ TEST_CASE("Depthwise layers get the kernel meant for them", "[convolution]") {
     CHECK(plan_for(layer(direction, ElementType::f16, true, 64, 143, usual, usual)).kernel == Kernel::direct);
     CHECK_FALSE(demand(layer(direction, ElementType::f64, false, 64, 144, usual, usual), kHopperFacts));
     Problem grouped = layer(direction, ElementType::f32, false, 64, 144, usual, usual);
+    Problem first_layer = layer(direction, ElementType::f32, false, 64, 1, usual, usual);
+    first_layer.filters = 64;
+    CHECK_FALSE(demand(first_layer, kHopperFacts));
     grouped.groups = 72;
     CHECK_FALSE(demand(grouped, kHopperFacts));
   }

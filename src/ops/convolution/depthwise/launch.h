@@ -8,8 +8,4 @@ namespace dnnshim::convolution::depthwise {
 
 Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue);
 
-// For a plan that the operands are known to suit.
-Status launch_plan(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace,
-                   const cuda::Queue& queue);
-
 }  // namespace dnnshim::convolution::depthwise

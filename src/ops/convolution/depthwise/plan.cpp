@@ -5,8 +5,15 @@
 namespace dnnshim::convolution::depthwise {
 namespace {
 
+// Past these a channel's filters make a matrix worth multiplying, as in a first layer or a Fourier transform.
+constexpr int kMostMultiplier = 16;
+constexpr int kMostFiltersOfOneChannel = 4;
+
 bool is_ours(const Problem& problem) {
   if (problem.groups != problem.channels || problem.type == ElementType::f64) return false;
+  if (problem.filters >
+      (problem.channels == 1 ? kMostFiltersOfOneChannel : problem.channels * kMostMultiplier))
+    return false;
   std::int64_t weights = problem.filters;
   for (const Axis& axis : problem.axes) {
     const std::int64_t reach = axis.size + axis.pad_before + axis.pad_after;
@@ -48,13 +55,12 @@ std::optional<Planes> planes_of(const Problem& problem, int tensor) {
                 .columns = static_cast<int>(shape.dims[3])};
 }
 
-std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, bool may_walk,
-                              const Tuning& tuning) {
+std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, bool may_walk) {
   if (!is_ours(problem)) return std::nullopt;
   const auto fits = [&](const std::optional<Plan>& plan) {
     return plan && workspace_bytes(problem, *plan) <= kMostWorkspace;
   };
-  std::optional<Plan> plan = may_walk ? plan_walk(problem, facts, tuning) : std::nullopt;
+  std::optional<Plan> plan = may_walk ? plan_walk(problem, facts) : std::nullopt;
   if (!fits(plan)) plan = plan_wide(problem, facts);
   if (!fits(plan)) plan = plan_direct(problem, facts);
   if (!plan || !fits(plan)) return std::nullopt;
@@ -63,7 +69,9 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, 
 }
 
 std::size_t workspace_bytes(const Problem& problem, const Plan& plan) {
-  return static_cast<std::size_t>(plan.parts * problem.filters * taps_of(problem)) * sizeof(float);
+  return static_cast<std::size_t>(std::max(plan.parts, plan.reserved_parts) * problem.filters *
+                                  taps_of(problem)) *
+         sizeof(float);
 }
 
 Demand demand(const Problem& problem, const DeviceFacts& facts) {

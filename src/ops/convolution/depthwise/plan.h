@@ -98,6 +98,8 @@ struct Plan {
   int threads = 0;
   int shared_bytes = 0;
   int parts = 0;  // the filter gradient leaves parts x filters x taps sums in the workspace
+  // Enough for any smaller batch too, since programs size one workspace by their largest.
+  int reserved_parts = 0;
   Taps taps;
 
   Stencil stencil;
@@ -109,17 +111,8 @@ struct Plan {
   Direct direct;
 };
 
-// Zero leaves a choice to the plan.
-struct Tuning {
-  int band_steps = 0;
-  int threads = 0;
-  int lanes = 0;
-  int gradient_threads = 0;  // for each multiprocessor
-};
-
-// Nothing if the problem is not ours. Walks need aligned pointers and a plain epilogue.
-std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, bool may_walk = true,
-                              const Tuning& tuning = {});
+// Nothing if the problem is not ours. A walk needs aligned pointers, and a prior laid out as the output.
+std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, bool may_walk = true);
 
 std::size_t workspace_bytes(const Problem& problem, const Plan& plan);
 

@@ -15,11 +15,11 @@ int choose_lanes(int all, int word_bytes, int most) {
   return static_cast<int>(round_up(even_piece(all, most / vector * vector), vector));
 }
 
-// Full warps, and about four of them.
+// Full warps, and about four of them: larger blocks are shared out less evenly.
 int choose_members(int lanes, int most_threads) {
   const auto fitness = [&](int members) {
     const int threads = (members * lanes + 31) / 32 * 32;
-    return 1000 * members * lanes / threads - std::abs(threads - 128) / 2;
+    return 1000 * members * lanes / threads - 2 * std::abs(threads - 128);
   };
   int best = std::max(1, std::min(most_threads, 96) / lanes);
   for (int members = best + 1, last = std::min(best + 4, most_threads / lanes); members <= last; ++members) {
@@ -48,6 +48,7 @@ std::int64_t set_bands(Plan& plan, int band_steps, const WalkRequest& request) {
 // the work out more evenly.
 double cost_of(const Plan& plan, std::int64_t parts, const WalkRequest& request) {
   constexpr double kStepsToStart = 3;
+  constexpr double kStepsToAddUp = 8;
   constexpr double kWarpsOfLatency = 8;
   const Walk& walk = plan.walk;
   const int resident =
@@ -58,7 +59,8 @@ double cost_of(const Plan& plan, std::int64_t parts, const WalkRequest& request)
   const double lead =
       plan.stencil.lead() * (request.gradient ? 0.3 : 1) * (1 - 0.5 * walk.band_steps / walk.steps.size());
   const double steps =
-      std::ceil(1.0 * walk.images / walk.image_groups) * (walk.band_steps + lead + kStepsToStart);
+      std::ceil(1.0 * walk.images / walk.image_groups) * (walk.band_steps + lead + kStepsToStart) +
+      (request.gradient ? kStepsToAddUp : 0);
   return steps * (blocks * plan.threads / 32 + std::ceil(blocks / resident) * kWarpsOfLatency);
 }
 
@@ -86,11 +88,8 @@ bool deal_channels(Plan& plan, const WalkRequest& request) {
       request.gradient ? std::max(ring_bytes, sums_bytes) : ring_bytes + plan.stencil.taps() * word_bytes;
   const int most_threads =
       std::min(kMostThreads, (request.most_shared_bytes(64) - 32) / thread_bytes / 32 * 32);
-  const int lanes =
-      chosen(request.tuning.lanes, choose_lanes(walk.channels / plan.width, word_bytes, most_threads));
-  const int members = request.tuning.threads != 0
-                          ? std::max(1, std::min(most_threads, request.tuning.threads) / lanes)
-                          : choose_members(lanes, most_threads);
+  const int lanes = choose_lanes(walk.channels / plan.width, word_bytes, most_threads);
+  const int members = choose_members(lanes, most_threads);
   set_slabs(walk, lanes * plan.width);
   plan.kernel = Kernel::channels;
   plan.threads = static_cast<int>(round_up(std::int64_t{lanes} * members, 32));
@@ -104,11 +103,11 @@ bool deal_channels(Plan& plan, const WalkRequest& request) {
   plan.shared_bytes = request.gradient ? plan.threads * thread_bytes
                                        : plan.channels.rings_bytes + taps * request.element_bytes;
 
-  const int band_steps = request.tuning.band_steps != 0
-                             ? even_piece(walk.steps.size(), request.tuning.band_steps)
-                             : choose_band_steps(plan, request);
+  const int band_steps = choose_band_steps(plan, request);
   const std::int64_t parts = set_bands(plan, band_steps, request);
   plan.channels.bands = Count(static_cast<int>(ceil_div(walk.steps.size(), band_steps)));
+  reserve_parts(plan, ceil_div(std::int64_t{walk.steps.size()} * walk.strips.value(), members),
+                std::int64_t{members} * (walk.channels / plan.width), request);
   return set_blocks(plan, parts, request);
 }
 

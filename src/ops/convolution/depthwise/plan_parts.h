@@ -37,7 +37,7 @@ constexpr int even_piece(std::int64_t total, std::int64_t most) {
 // Nothing if a plane is too large.
 std::optional<Planes> planes_of(const Problem& problem, int tensor);
 
-std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts, const Tuning& tuning);
+std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts);
 std::optional<Plan> plan_wide(const Problem& problem, const DeviceFacts& facts);
 std::optional<Plan> plan_direct(const Problem& problem, const DeviceFacts& facts);
 

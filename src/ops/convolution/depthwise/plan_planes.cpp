@@ -56,8 +56,7 @@ bool try_shape(Plan& plan, int channels, int bands, const WalkRequest& request) 
 // Blocks of a warp or two do best: each copies, computes and stores in turn, so they must overlap each other.
 bool choose_shape(Plan& plan, const WalkRequest& request) {
   const Walk& walk = plan.walk;
-  const int threads =
-      chosen(request.tuning.threads, plan.stencil.window == 5 || plan.stencil.pace != Pace::even ? 32 : 64);
+  const int threads = plan.stencil.window == 5 || plan.stencil.pace != Pace::even ? 32 : 64;
   const auto bands = static_cast<int>(ceil_div(walk.steps.size(), walk.band_steps));
   // Wide images get more threads, or a block would copy several rows for each that it computes.
   const int most_bands =
@@ -75,8 +74,7 @@ bool choose_shape(Plan& plan, const WalkRequest& request) {
 
 bool deal_planes(Plan& plan, const WalkRequest& request) {
   Walk& walk = plan.walk;
-  walk.band_steps =
-      even_piece(walk.steps.size(), chosen(request.tuning.band_steps, choose_band_steps(plan, request)));
+  walk.band_steps = even_piece(walk.steps.size(), choose_band_steps(plan, request));
   while (!choose_shape(plan, request)) {
     if (walk.band_steps == 1) return false;
     walk.band_steps /= 2;
@@ -84,6 +82,9 @@ bool deal_planes(Plan& plan, const WalkRequest& request) {
   const std::int64_t chunks = plan.planes.chunks.value();
   walk.image_groups = choose_image_groups(walk, chunks * plan.planes.members * walk.channels, request);
   plan.kernel = Kernel::planes;
+  // A plane is cut into chunks only if each gets half a warp.
+  reserve_parts(plan, ceil_div(std::int64_t{walk.steps.size()} * walk.strips.value(), 16),
+                std::int64_t{walk.strips.value()} * walk.channels, request);
   return set_blocks(plan, chunks * walk.image_groups, request);
 }
 

@@ -3,6 +3,8 @@
 namespace dnnshim::convolution::depthwise {
 namespace {
 
+constexpr int kGradientThreadsPerMultiprocessor = 1024;
+
 std::optional<Stencil> stencil_of(const Problem& problem) {
   const Axis& down = problem.axes[0];
   const Axis& across = problem.axes[1];
@@ -52,6 +54,10 @@ std::optional<Walk> walk_of(const Problem& problem, const Stencil& stencil) {
   return walk;
 }
 
+std::int64_t gradient_threads(const WalkRequest& request) {
+  return std::int64_t{request.facts.multiprocessors} * kGradientThreadsPerMultiprocessor;
+}
+
 bool is_packed(const Planes& planes, int channels) {
   return (planes.columns == 1 || planes.column_stride == 1) &&
          (planes.rows == 1 || planes.row_stride == planes.columns) &&
@@ -76,8 +82,16 @@ void set_slabs(Walk& walk, int channels) {
 // A thread of the filter gradient takes several images, so that the partial sums do not grow with the batch.
 int choose_image_groups(const Walk& walk, std::int64_t threads_per_image, const WalkRequest& request) {
   if (!request.gradient) return walk.images;
-  const int wanted = request.facts.multiprocessors * chosen(request.tuning.gradient_threads, 1024);
-  return static_cast<int>(ceil_div(walk.images, ceil_div(walk.images, ceil_div(wanted, threads_per_image))));
+  return static_cast<int>(
+      ceil_div(walk.images, ceil_div(walk.images, ceil_div(gradient_threads(request), threads_per_image))));
+}
+
+void reserve_parts(Plan& plan, std::int64_t image_parts, std::int64_t part_threads,
+                   const WalkRequest& request) {
+  if (!request.gradient) return;
+  // Rounding up to whole images can double the threads.
+  const std::int64_t most = ceil_div(2 * gradient_threads(request), part_threads);
+  plan.reserved_parts = static_cast<int>(std::min(plan.walk.images * std::min(image_parts, most), most));
 }
 
 bool set_blocks(Plan& plan, std::int64_t parts, const WalkRequest& request) {
@@ -87,7 +101,7 @@ bool set_blocks(Plan& plan, std::int64_t parts, const WalkRequest& request) {
   return true;
 }
 
-std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts, const Tuning& tuning) {
+std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts) {
   const std::optional<Stencil> stencil = stencil_of(problem);
   const std::optional<Walk> walk = stencil ? walk_of(problem, *stencil) : std::nullopt;
   if (!stencil || !walk) return std::nullopt;
@@ -96,7 +110,7 @@ std::optional<Plan> plan_walk(const Problem& problem, const DeviceFacts& facts, 
   plan.walk = *walk;
   const int element_bytes = size_of(problem.type);
   const int width = channels_per_thread(stencil->window, element_bytes);
-  const WalkRequest request{element_bytes, is_gradient(problem), facts, tuning};
+  const WalkRequest request{element_bytes, is_gradient(problem), facts};
   bool dealt = false;
   if (has_channels_inside(*walk, width)) {
     plan.width = width;

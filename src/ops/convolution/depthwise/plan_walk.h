@@ -12,14 +12,11 @@ struct WalkRequest {
   int element_bytes;
   bool gradient;
   const DeviceFacts& facts;
-  const Tuning& tuning;
 
   constexpr int most_shared_bytes(int kilobytes) const {
     return std::min(kilobytes * 1024, facts.shared_bytes_per_block);
   }
 };
-
-constexpr int chosen(int asked, int usual) { return asked != 0 ? asked : usual; }
 
 // With a vector to spare, since a copy starts as far into one as the original does.
 constexpr std::int64_t room_for(std::int64_t elements, int element_bytes) {
@@ -31,6 +28,11 @@ bool has_channels_inside(const Walk& walk, int width);
 
 void set_slabs(Walk& walk, int channels);
 int choose_image_groups(const Walk& walk, std::int64_t threads_per_image, const WalkRequest& request);
+
+// From the most parts that an image can have, and the fewest threads in a part, whatever the length of a
+// band.
+void reserve_parts(Plan& plan, std::int64_t image_parts, std::int64_t part_threads,
+                   const WalkRequest& request);
 
 // These three say whether the plan can be launched.
 bool set_blocks(Plan& plan, std::int64_t parts, const WalkRequest& request);

@@ -19,10 +19,12 @@ template <class Visit>
 __device__ __forceinline__ void for_each_tap(const DirectAxis& axis, int position, std::int64_t tap_stride,
                                              Visit visit) {
 #pragma unroll 1
-  for (int tap = 0; tap < axis.window.value(); ++tap) {
+  for (int tap = 0; tap < axis.window.value();) {
     const int spread = position * axis.stride + axis.origin + tap * axis.step;
     const auto [at, gap] = axis.spread.split(spread);
     if (spread >= 0 && gap == 0 && at < axis.source) visit(at * axis.source_stride, tap * tap_stride);
+    // Without dilation, it is known how far off the next element is.
+    tap += axis.step != 1 ? 1 : spread < 0 ? -spread : axis.spread.value() - gap;
   }
 }
 

@@ -65,19 +65,7 @@ class Filtering {
     float open[k.open_rows()][k.columns()][kWidth] = {};
 #pragma unroll 1
     for (int step = walk_.first_step(k, steps, false); feed.advance(step < steps.end); ++step) {
-      const int source_row = walk_.source.first_row + step * k.reads();
-      // Under a small image, a large window has several steps that only finish rows.
-      constexpr bool kSkips = k.window > 3 && k.pace == Pace::even && kWidth == 1;
-      if (!kSkips || feed.any(source_row < walk_.source.rows)) {
-        add_step(source_row, taps, feed, open);
-      } else {
-#pragma unroll
-        for (int i = 0; i < k.open_rows() * k.columns(); ++i) {
-          const int o = i / k.columns();
-          open[o][i % k.columns()][0] =
-              o + 1 < k.open_rows() ? open[(o + 1) % k.open_rows()][i % k.columns()][0] : 0;
-        }
-      }
+      add_step(walk_.source.first_row + step * k.reads(), taps, feed, open);
       if (!steps.holds(step)) continue;
       const int row = walk_.target.first_row + step * k.writes();
       if (!call_.plain) {

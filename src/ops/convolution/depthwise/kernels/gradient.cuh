@@ -21,22 +21,23 @@ class Gradient {
     Row open[k.open_rows()] = {};
     int step = walk.first_step(k, steps, true);
     const auto take_step = [&](int oldest) {
-      if (!feed.advance(step < steps.end)) return false;
       std::uint32_t words[k.columns()];
       feed.read_target(step + k.lead(), words);
       Columns::widen(words, open[(oldest + k.lead()) % k.open_rows()].values);
       // The steps before the band only fill the open rows.
       if (steps.holds(step)) add_step(walk.source.first_row + step * k.reads(), open, oldest, feed);
       ++step;
-      return true;
     };
-    if constexpr (kWidth == 2 && k.open_rows() == 3) {
-      // Here instructions are scarcest, so the open rows take turns instead of moving up.
-      while (take_step(0) && take_step(1) && take_step(2)) {
-      }
-    } else {
 #pragma unroll 1
-      while (take_step(0)) {
+    while (feed.advance(step < steps.end)) {
+      take_step(0);
+      if constexpr (kWidth == 2 && k.open_rows() == 3) {
+        // Here instructions are scarcest, so the open rows take turns instead of moving up.
+        if (!feed.advance(step < steps.end)) break;
+        take_step(1);
+        if (!feed.advance(step < steps.end)) break;
+        take_step(2);
+      } else {
 #pragma unroll
         for (int o = 0; o < k.lead(); ++o) open[o] = open[o + 1];
       }

@@ -54,8 +54,6 @@ Status launch_kernel(const Plan& plan, ElementType type, bool gradient, const Ca
   return launch_with(find_direct_kernel(type, gradient), shape, queue, call, plan.direct);
 }
 
-}  // namespace
-
 Status launch_plan(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace,
                    const cuda::Queue& queue) {
   DNNSHIM_TRY(launch_kernel(plan, problem.type, is_gradient(problem),
@@ -69,6 +67,8 @@ Status launch_plan(const Plan& plan, const Problem& problem, const Operands& ope
   }
   return add_partial_gradients(problem, operands, partials, queue);
 }
+
+}  // namespace
 
 Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
   std::optional<Plan> plan = make_plan(problem, queue.device.facts);
