@@ -32,9 +32,10 @@ std::shared_ptr<std::byte> ones(std::size_t bytes) {
 struct Layer {
   static constexpr int kBatch = 16;
 
-  Layer() {
+  explicit Layer(const char* forwarding = "off") {
     skip_without_gpu();
     const ScopedVariable backend("DNNSHIM_BACKEND", "cuda");
+    const ScopedVariable forward("DNNSHIM_FORWARD", forwarding);
     REQUIRE(cudnnCreate(&handle) == kSuccess);
     REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
     cudnnSetStream(handle, stream);
@@ -65,10 +66,10 @@ struct Layer {
 
   // Whether every weight is the sum over this many images.
   bool holds_sum_of(int images) const {
-    Floats weights(kWeights);
-    REQUIRE(cudaMemcpy(weights.data(), dw.get(), kWeights * sizeof(float), cudaMemcpyDeviceToHost) ==
+    Floats sums(kWeights);
+    REQUIRE(cudaMemcpy(sums.data(), dw.get(), kWeights * sizeof(float), cudaMemcpyDeviceToHost) ==
             cudaSuccess);
-    return std::ranges::count(weights, static_cast<float>(images * 28 * 28)) == kWeights;
+    return std::count(sums.begin(), sums.begin() + weights, static_cast<float>(images * 28 * 28)) == weights;
   }
 
   Results find() const {
@@ -81,6 +82,7 @@ struct Layer {
   }
 
   static constexpr int kWeights = 64 * 32 * 3 * 3;
+  int weights = kWeights;
   Tensor x_desc{CUDNN_DATA_FLOAT, {kBatch, 32, 30, 30}};
   Tensor dy_desc{CUDNN_DATA_FLOAT, {kBatch, 64, 28, 28}};
   Filter dw_desc{{64, 32, 3, 3}};
@@ -92,6 +94,7 @@ struct Layer {
 
 TEST_CASE_METHOD(Layer, "Every algorithm id runs in the workspace that it asks for, at any alignment") {
   CHECK(workspace_of(0) == 0);
+  CHECK(workspace_of(CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD) <= 8 << 20);
   for (int algorithm = 0; algorithm < kAlgorithms; ++algorithm) {
     const std::size_t bytes = workspace_of(algorithm);
     const auto workspace = allocate(bytes + algorithm + 1);
@@ -107,6 +110,38 @@ TEST_CASE_METHOD(Layer, "Too small a workspace is refused, with nothing written"
   CHECK_THAT(last_error(), ContainsSubstring("needs a workspace of " + std::to_string(bytes)));
   CHECK(run(1, nullptr, bytes) == CUDNN_STATUS_BAD_PARAM);
   CHECK(holds_sum_of(0));
+}
+
+TEST_CASE_METHOD(Layer, "A tensor that starts inside an element is refused") {
+  x = {x, x.get() + 1};
+  CHECK(run(0, nullptr, 0) == CUDNN_STATUS_BAD_PARAM);
+  CHECK(holds_sum_of(0));
+}
+
+TEST_CASE("With a real cuDNN, a layer's queries and calls take one route") {
+  const ScopedVariable forward("DNNSHIM_FORWARD", "auto");
+  Layer layer("auto");
+  int count = 0;
+  REQUIRE(cudnnGetConvolutionBackwardFilterAlgorithmMaxCount(layer.handle, &count) == kSuccess);
+  cudaDeviceProp card{};
+  cudaGetDeviceProperties(&card, 0);
+  if (count == kAlgorithms || card.major != 9) {
+    WARN("this needs a real cuDNN and a Hopper card");
+    return;
+  }
+  const bool is_depthwise = GENERATE(false, true);
+  if (is_depthwise) {
+    cudnnSetTensor4dDescriptor(layer.dy_desc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, Layer::kBatch, 32, 28, 28);
+    cudnnSetConvolutionGroupCount(layer.convolution, 32);
+    layer.dw_desc.set({32, 1, 3, 3});
+    layer.weights = 32 * 3 * 3;
+  }
+  // Only we run every id.
+  const Results results = layer.find();
+  CHECK((results.back().status == kSuccess) == is_depthwise);
+  const std::size_t bytes = layer.workspace_of(1);
+  CHECK(layer.run(1, allocate(bytes + 1).get(), bytes) == kSuccess);
+  CHECK(layer.holds_sum_of(Layer::kBatch));
 }
 
 TEST_CASE_METHOD(Layer, "A workspace still serves after the batch or the math type has changed") {

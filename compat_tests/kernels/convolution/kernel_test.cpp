@@ -40,7 +40,10 @@ std::set<std::size_t> check_methods(std::size_t step) {
 
 TEST_CASE("Every convolution method that takes a problem computes it", "[convolution]") {
   const std::set<std::size_t> used = check_methods(1);
+  CHECK(used.contains(methods().size() - 1));
+#ifndef DNNSHIM_LACKS_CUTLASS
   if (open_gpu().facts.tensor_cores == TensorCores::hopper) CHECK(used.size() == methods().size());
+#endif
 }
 
 TEST_CASE("Convolution methods on fewer problems", "[.][sanitize][convolution-sanitize]") {

@@ -121,6 +121,18 @@ TEST_CASE("A convolution's route does not depend on its batch or math type") {
   }
 }
 
+TEST_CASE("The layers that stay ours beside cuDNN never come to the general method") {
+  int wins = 0;
+  for (const Problem& small : convolution_cases()) {
+    for (const Problem& problem : at_growing_sizes(small)) {
+      if (!beats_cudnn(problem, kHopperFacts) || problem.batch > 4096) continue;
+      ++wins;
+      if (methods()[choose(problem, kHopperFacts).method].name.starts_with("general")) FAIL(to_text(problem));
+    }
+  }
+  CHECK(wins > 0);
+}
+
 TEST_CASE("A bias gradient's plan loads each of a channel's elements once") {
   for (const Problem& problem : convolution_cases()) {
     if (problem.direction != Direction::forward) continue;

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "core/tensor_argument.h"
+
 namespace dnnshim::convolution {
 
 #define DNNSHIM_METHOD(name)                                                 \
@@ -25,6 +27,8 @@ Status launch_method(const Choice& choice, const Problem& problem, const Operand
 
 Status run_on_gpu(Choice choice, const Problem& problem, const Operands& operands, void* workspace,
                   const cuda::Queue& queue) {
+  const auto& [x, w, y] = operands.tensors;
+  DNNSHIM_TRY(require_aligned({x, w, y, operands.prior.data, operands.bias.data}, problem.type));
   const std::size_t room = choice.workspace;
   for (;;) {
     Status status = launch_method(choice, problem, operands, workspace, queue);

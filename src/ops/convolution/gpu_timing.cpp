@@ -8,7 +8,7 @@ namespace {
 
 // The first run also loads the kernels. Runs stop early once the time is too long for that to matter.
 constexpr int kMostRuns = 4;
-constexpr std::array<float, kMostRuns> kLongEnoughMilliseconds{200, 1, 1, 0};
+constexpr std::array<float, kMostRuns> kLongEnoughMilliseconds{50, 1, 1, 0};
 
 using Event = std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)>;
 

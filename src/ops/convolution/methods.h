@@ -20,6 +20,8 @@ struct Choice {
   std::size_t workspace = 0;  // as asked of a caller: the demand, and room to align it
 };
 
+// Caffe and its heirs allow this much.
+inline constexpr std::size_t kModestWorkspace = std::size_t{8} << 20;
 inline constexpr std::size_t kAnyWorkspace = ~std::size_t{0};
 
 // The best method from `first` on that takes the problem and can do with a workspace of this size.

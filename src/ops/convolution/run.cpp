@@ -1,5 +1,6 @@
 #include "ops/convolution/run.h"
 
+#include "core/tensor_argument.h"
 #include "ops/convolution/cpu.h"
 
 #if DNNSHIM_HAS_CUDA
@@ -19,7 +20,10 @@ Status run([[maybe_unused]] const Handle& handle, [[maybe_unused]] const Choice&
 
 Status run([[maybe_unused]] const Handle& handle, const BiasGradient& gradient, const void* dy, void* db) {
 #if DNNSHIM_HAS_CUDA
-  if (handle.device) return run_on_gpu(gradient, dy, db, {*handle.device, handle.stream});
+  if (handle.device) {
+    DNNSHIM_TRY(require_aligned({dy, db}, gradient.type));
+    return run_on_gpu(gradient, dy, db, {*handle.device, handle.stream});
+  }
 #endif
   run_on_cpu(gradient, dy, db);
   return {};
@@ -28,7 +32,10 @@ Status run([[maybe_unused]] const Handle& handle, const BiasGradient& gradient, 
 Status write_columns([[maybe_unused]] const Handle& handle, const Problem& problem, const void* image,
                      void* columns) {
 #if DNNSHIM_HAS_CUDA
-  if (handle.device) return write_columns_on_gpu(problem, image, columns, {*handle.device, handle.stream});
+  if (handle.device) {
+    DNNSHIM_TRY(require_aligned({image, columns}, problem.type));
+    return write_columns_on_gpu(problem, image, columns, {*handle.device, handle.stream});
+  }
 #endif
   write_columns_on_cpu(problem, image, columns);
   return {};

@@ -1,6 +1,7 @@
 #include "ops/convolution/search.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/required.h"
 #include "ops/convolution/algorithms.h"
@@ -11,14 +12,15 @@ namespace {
 
 // Successes come first, the fastest at their head. On a tie id 1 leads, since programs that want repeatable
 // gradients know id 0 as the one that adds with atomics.
-void rank(const Outcomes& outcomes, int count, Finding& finding) {
-  const auto& [best, frugal] = outcomes;
-  const bool frugal_leads = best.status != CUDNN_STATUS_SUCCESS || frugal.milliseconds < best.milliseconds;
-  // Second otherwise, unless the order is by time and it is slower.
-  const int frugal_place = frugal_leads ? 0 : frugal.milliseconds > best.milliseconds ? count - 1 : 1;
-  for (int place = 0, next = 1; place < count; ++place) {
-    finding.results[place] = place == frugal_place ? Ranked{kFrugalAlgorithm, frugal} : Ranked{next++, best};
+void rank(const Outcomes& outcomes, Direction direction, Finding& finding) {
+  const std::span results(finding.results.data(), static_cast<std::size_t>(algorithm_count(direction)));
+  for (int place = 0; place < std::ssize(results); ++place) {
+    const int algorithm = place < 2 ? 1 - place : place;
+    results[place] = {algorithm, outcomes[budget_of(direction, algorithm)]};
   }
+  std::ranges::stable_sort(results, {}, [](const Ranked& result) {
+    return std::pair(result.outcome.status != CUDNN_STATUS_SUCCESS, result.outcome.milliseconds);
+  });
 }
 
 }  // namespace
@@ -37,8 +39,9 @@ Status measure_workspace(cudnnHandle_t handle, const Described& described, int a
   Problem problem;
   DNNSHIM_TRY(check(described, problem));
   DNNSHIM_TRY(as_final(require_algorithm(described.direction, algorithm)));
-  *bytes = choice_of(*handle, problem, algorithm).workspace;
-  if (algorithm != kFrugalAlgorithm) remember_workspace(problem, *bytes);
+  const std::size_t budget = budget_of(described.direction, algorithm);
+  *bytes = choice_of(*handle, problem, budget).workspace;
+  remember_workspace(problem, budget, *bytes);
   return {};
 }
 
@@ -55,17 +58,17 @@ Status search(cudnnHandle_t handle, const Described& described, const Trial& tri
   Problem problem;
   DNNSHIM_TRY(check(described, problem));
 
-  Outcomes outcomes{{choice_of(*handle, problem, kFrugalAlgorithm + 1)},
-                    {choice_of(*handle, problem, kFrugalAlgorithm)}};
-  remember_workspace(problem, outcomes.best.choice.workspace);
+  Outcomes outcomes;
+  for (std::size_t budget = 0; budget < outcomes.size(); ++budget) {
+    outcomes[budget].choice = choice_of(*handle, problem, budget);
+    remember_workspace(problem, budget, outcomes[budget].choice.workspace);
+  }
   if (trial.kind == Trial::on_own_memory) {
     DNNSHIM_TRY(time_on_zeros(*handle, described, problem, outcomes));
   } else if (trial.kind == Trial::on_callers_memory) {
-    Operands operands = trial.operands;
-    operands.prior = {operands.output, problem.strides[problem.output()]};
-    DNNSHIM_TRY(time_on_callers_memory(*handle, problem, operands, trial.workspace, outcomes));
+    DNNSHIM_TRY(time_on_callers_memory(*handle, problem, trial.operands, trial.workspace, outcomes));
   }
-  rank(outcomes, algorithm_count(described.direction), finding);
+  rank(outcomes, described.direction, finding);
   finding.count = std::clamp(requested, 0, algorithm_count(described.direction));
   finding.math = described.convolution->math;
   return {};

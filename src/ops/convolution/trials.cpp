@@ -43,17 +43,23 @@ Status time_run([[maybe_unused]] const Handle& handle, const Problem& problem, c
 
 }  // namespace
 
-Status time_on_callers_memory(const Handle& handle, const Problem& problem, const Operands& operands,
+Status time_on_callers_memory(const Handle& handle, const Problem& problem, Operands operands,
                               const Workspace& workspace, Outcomes& outcomes) {
-  auto& [best, frugal] = outcomes;
-  if (best.choice.workspace > (workspace.data == nullptr ? 0 : workspace.bytes))
-    best.status = CUDNN_STATUS_INTERNAL_ERROR_UNEXPECTED_VALUE;  // as cuDNN marks it
+  for (Outcome& outcome : outcomes) {
+    if (outcome.choice.workspace > (workspace.data == nullptr ? 0 : workspace.bytes))
+      outcome.status = CUDNN_STATUS_INTERNAL_ERROR_UNEXPECTED_VALUE;  // as cuDNN marks it
+  }
   if (!can_wait_for(handle)) return {};
-  DNNSHIM_TRY(time_run(handle, problem, operands, nullptr, frugal));
-  if (best.choice.method == frugal.choice.method)
-    best = frugal;
-  else if (best.status == CUDNN_STATUS_SUCCESS)
-    return time_run(handle, problem, operands, workspace.data, best);
+  operands.prior = {operands.output, problem.strides[problem.output()]};
+  const Outcome* last = nullptr;
+  for (Outcome& outcome : outcomes) {
+    if (last != nullptr && last->choice.method == outcome.choice.method) {
+      outcome = *last;
+    } else if (outcome.status == CUDNN_STATUS_SUCCESS) {
+      DNNSHIM_TRY(time_run(handle, problem, operands, workspace.data, outcome));
+    }
+    last = &outcome;
+  }
   return {};
 }
 
@@ -65,11 +71,15 @@ Status time_on_zeros(const Handle& handle, const Described& described, const Pro
       zeros_on_backend(handle, problem.shape(kFilter).elements() * size_of(problem.type)),
       zeros_on_backend(handle, described.result->bytes)};
   if (!zeros[kImage] || !zeros[kFilter] || !zeros[kResult]) return {};
-  const std::size_t bytes = outcomes.best.choice.workspace;
-  const std::shared_ptr<void> workspace = bytes == 0 ? nullptr : zeros_on_backend(handle, bytes);
-  Operands operands{{zeros[kImage].get(), zeros[kFilter].get(), zeros[kResult].get()},
-                    zeros[problem.output()].get()};
-  operands.prior = {operands.output, problem.strides[problem.output()]};
+  std::shared_ptr<void> workspace;
+  std::size_t bytes = 0;
+  for (const Outcome& outcome : outcomes) {
+    if (workspace || outcome.choice.workspace == 0) break;
+    bytes = outcome.choice.workspace;
+    workspace = zeros_on_backend(handle, bytes);
+  }
+  const Operands operands{{zeros[kImage].get(), zeros[kFilter].get(), zeros[kResult].get()},
+                          zeros[problem.output()].get()};
   return time_on_callers_memory(handle, problem, operands, {workspace.get(), bytes}, outcomes);
 }
 

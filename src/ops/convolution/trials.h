@@ -1,9 +1,8 @@
 #pragma once
 
 #include "core/handle.h"
+#include "ops/convolution/algorithms.h"
 #include "ops/convolution/check.h"
-#include "ops/convolution/methods.h"
-#include "ops/convolution/workspace.h"
 
 // Running the choices of a search.
 namespace dnnshim::convolution {
@@ -14,13 +13,11 @@ struct Outcome {
   float milliseconds = -1;  // as in cuDNN, for what was not run
 };
 
-struct Outcomes {
-  Outcome best;
-  Outcome frugal;
-};
+// One for each budget.
+using Outcomes = std::array<Outcome, kBudgets.size()>;
 
 // Both leave the times alone where nothing can be run: under graph capture, or with no room for the tensors.
-Status time_on_callers_memory(const Handle& handle, const Problem& problem, const Operands& operands,
+Status time_on_callers_memory(const Handle& handle, const Problem& problem, Operands operands,
                               const Workspace& workspace, Outcomes& outcomes);
 Status time_on_zeros(const Handle& handle, const Described& described, const Problem& problem,
                      Outcomes& outcomes);

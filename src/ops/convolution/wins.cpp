@@ -1,7 +1,71 @@
 #include "ops/convolution/wins.h"
 
-namespace dnnshim::convolution {
+#include <algorithm>
 
-bool beats_cudnn(const Problem&, const DeviceFacts&) { return false; }
+namespace dnnshim::convolution {
+namespace {
+
+enum class Kind : std::uint8_t { other, depthwise, first_layer, one_channel };
+
+// Square windows with equal strides and no dilation. docs/operations/convolution.md has the measurements.
+struct Class {
+  Kind kind;
+  std::int64_t least_window;
+  std::int64_t most_window;
+  std::int64_t most_stride;
+};
+
+constexpr Class kWins[] = {
+    {Kind::depthwise, 3, 3, 2},   {Kind::depthwise, 5, 5, 2},     {Kind::depthwise, 7, 7, 2},
+    {Kind::first_layer, 3, 7, 2}, {Kind::one_channel, 13, 51, 1},
+};
+
+constexpr std::int64_t kChannelsPerVector = 8;
+
+// Rows are whole, and the channels lie inside them or outside the planes.
+bool is_packed(const Problem& problem, int tensor, bool channels_last) {
+  const Shape shape = problem.shape(tensor);
+  const std::array<int, 3> order = channels_last ? std::array{1, 3, 2} : std::array{3, 2, 1};
+  std::int64_t stride = 1;
+  for (const int d : order) {
+    if (shape.dims[d] > 1 && problem.strides[tensor][d] != stride) return false;
+    stride *= shape.dims[d];
+  }
+  return true;
+}
+
+Kind kind_of(const Problem& problem) {
+  if (problem.channels == 1 && problem.filters == 1)
+    return problem.direction == Direction::forward && problem.type == ElementType::f32 ? Kind::one_channel
+                                                                                       : Kind::other;
+  if (problem.groups == problem.channels && problem.groups == problem.filters)
+    return problem.channels % kChannelsPerVector == 0 ? Kind::depthwise : Kind::other;
+  // In f32 the math type could send these to the general method, which loses.
+  const bool is_first = problem.groups == 1 && problem.channels == 3 && size_of(problem.type) == 2 &&
+                        problem.filters >= 32 && problem.filters <= 64;
+  return is_first ? Kind::first_layer : Kind::other;
+}
+
+}  // namespace
+
+bool beats_cudnn(const Problem& problem, const DeviceFacts& facts) {
+  const Axis& rows = problem.axes[0];
+  const Axis& columns = problem.axes[1];
+  const auto is_plain = [&](const Axis& axis) {
+    return axis.window == rows.window && axis.stride == rows.stride && axis.dilation == 1 &&
+           axis.pad_before < axis.window;
+  };
+  const auto both_packed = [&](bool channels_last) {
+    return is_packed(problem, kImage, channels_last) && is_packed(problem, kResult, channels_last);
+  };
+  if (facts.tensor_cores != TensorCores::hopper || problem.type == ElementType::f64 ||
+      problem.axis_count != 2 || !is_plain(rows) || !is_plain(columns) ||
+      !(both_packed(false) || both_packed(true)))
+    return false;
+  return std::ranges::any_of(kWins, [&, kind = kind_of(problem)](const Class& row) {
+    return row.kind == kind && rows.window >= row.least_window && rows.window <= row.most_window &&
+           rows.stride <= row.most_stride;
+  });
+}
 
 }  // namespace dnnshim::convolution

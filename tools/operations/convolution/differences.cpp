@@ -46,6 +46,11 @@ bool has_odd_groups_of_four(const ConvolutionProblem& p) {
          call.groups % 2 == 1 && call.channels == 4 * call.groups && call.filters == call.channels;
 }
 
+bool is_f16_depthwise_gradient(const ConvolutionProblem& p) {
+  return p.call.output() == convolution::kFilter && p.call.type == ElementType::f16 && p.call.groups > 1 &&
+         p.call.groups == p.call.channels;
+}
+
 const Deliberate kRows[] = {
     {"convolution-spreads-nan", "an infinity or NaN spreads to other results, or comes out as the wrong one",
      Covers::some_elements, convolution_where<has_special_values>,
@@ -53,6 +58,12 @@ const Deliberate kRows[] = {
 
     {"gradient-overrun", "with an odd number of groups of 4 in NHWC, one more group is written past dw",
      Covers::misplaced, convolution_where<has_odd_groups_of_four>},
+
+    {"depthwise-f16-sums", "a depthwise filter gradient in f16 has the error of sums rounded on the way",
+     Covers::some_elements, convolution_where<is_f16_depthwise_gradient>,
+     [](const Problem&, const Expected& e, double got) {
+       return std::abs(got - e.value) <= e.tolerance + e.narrow_slack;
+     }},
 
     {"convolution-layouts", "many convolutions are refused unless all tensors are packed in one layout",
      Covers::refusal, convolution_where<has_unusual_layout>, nullptr, CUDNN_STATUS_NOT_SUPPORTED},

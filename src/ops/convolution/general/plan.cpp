@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/convolution/methods.h"
+
 namespace dnnshim::convolution::general {
 namespace {
 
@@ -99,6 +101,9 @@ namespace {
 
 constexpr std::int64_t kBlocksPerMultiprocessor = 4;
 
+// It holds 255 whole tiles, which keep a GPU busy. So this method is there for callers with little to spare.
+constexpr std::size_t kRoom = kModestWorkspace - kWorkspaceAlignment;
+
 std::size_t part_bytes(const Problem& problem) {
   return problem.shape(kFilter).elements() * std::max(size_of(problem.type), size_of(ElementType::f32));
 }
@@ -109,7 +114,7 @@ general::Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
   general::Plan plan = general::make_plan(problem);
   const std::int64_t terms = plan.product.terms.size();
   const std::int64_t wanted = std::min(kBlocksPerMultiprocessor * facts.multiprocessors / plan.blocks(),
-                                       static_cast<std::int64_t>(kMostWorkspace / part_bytes(problem)));
+                                       static_cast<std::int64_t>(kRoom / part_bytes(problem)));
   plan.part_terms = round_up(ceil_div(terms, std::max<std::int64_t>(wanted, 1)), general::kChunkTerms);
   plan.parts = static_cast<int>(ceil_div(terms, plan.part_terms));
   return plan;
