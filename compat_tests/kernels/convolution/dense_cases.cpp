@@ -52,6 +52,7 @@ Problem draw_problem(Dice& dice, int width) {
     problem.axis_count = 2;
     problem.axes = {Axis{12}, Axis{dice.roll(4, 7) * 2L}};
     problem.batch = dice.roll(1, dice.one_in(3) ? 19 : 3);
+    if (problem.direction == Direction::backward_data && dice.one_in(2)) problem.axes[1].stride = 2;
   }
   if (!has_planes && problem.axis_count < 3 && dice.one_in(8)) {
     // Enough images to make lines of them. A long axis then needs the kernels with two.

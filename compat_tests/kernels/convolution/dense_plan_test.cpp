@@ -45,7 +45,7 @@ TEST_CASE("A dense plan's gathers and products add up to the convolution", "[con
   constexpr std::byte kNan{0xff};
   std::map<std::string_view, int> seen;
   int number = 0;
-  for (const DenseCase& one : dense_cases(500, 10, kHopperFacts)) {
+  for (const DenseCase& one : dense_cases(800, 10, kHopperFacts)) {
     const Problem& problem = one.problem;
     const dense::Plan& plan = one.plan;
     INFO("case " << number << ": " << to_text(problem));
@@ -65,13 +65,58 @@ TEST_CASE("A dense plan's gathers and products add up to the convolution", "[con
     seen["cut into images"] += plan.piece_images < problem.batch;
     seen["cut into rows"] +=
         plan.piece_rows < dense::length_of(plan.spans[plan.cut_axis], dense::cut_tensor(problem));
+    seen["gathered output"] += plan.gathers[problem.output()] && problem.beta == 0;
     seen["split"] += plan.splits > 1;
   }
-  CHECK(seen.size() == 7);
+  CHECK(seen.size() == 8);
   for (const auto& [kind, count] : seen) {
     INFO(kind);
     CHECK(count >= 10);
   }
+}
+
+TEST_CASE("A dense plan stays within the workspace asked for", "[convolution][dense]") {
+  for (const DenseCase& one : dense_cases(2000, 300, kHopperFacts)) {
+    const Demand asked = dense::demand(one.problem, one.facts);
+    const auto plan = dense::make_plan(one.problem, one.facts);
+    INFO(to_text(one.problem));
+    if (asked && plan) CHECK(plan->workspace <= *asked);
+  }
+}
+
+TEST_CASE("A dense workspace serves every smaller batch", "[convolution][dense]") {
+  const auto [channels, filters, axis] = GENERATE(table<int, int, Axis>({{256, 512, {56, 1, 2}},
+                                                                         {64, 256, {56}},
+                                                                         {61, 67, {112, 3, 1, 1, 1, 1}},
+                                                                         {128, 128, {56, 3, 2, 1, 1, 1}},
+                                                                         {512, 512, {7, 3, 1, 1, 1, 1}}}));
+  for (int form = 0; form < 3 * 2 * 2; ++form) {
+    Problem problem{.direction = static_cast<Direction>(form % 3),
+                    .type = form % 2 == 0 ? ElementType::f32 : ElementType::f16,
+                    .channels = channels,
+                    .filters = filters,
+                    .axes = {axis, axis}};
+    lay_out(problem, form >= 6);
+    std::size_t most_used = 0;
+    int shortfalls = 0;
+    for (; problem.batch <= 130; ++problem.batch) {
+      most_used =
+          std::max(most_used, dense::make_plan(problem, kHopperFacts).value_or(dense::Plan{}).workspace);
+      shortfalls += dense::demand(problem, kHopperFacts).value_or(most_used) < most_used;
+    }
+    INFO(to_text(problem));
+    CHECK(shortfalls == 0);
+  }
+}
+
+// Ampere's mainloop would overflow an int.
+TEST_CASE("A dy with widely spaced positions is gathered, or split less", "[convolution][dense]") {
+  Problem problem{.direction = Direction::backward_filter, .batch = 4096, .channels = 64, .filters = 64};
+  lay_out(problem, true);
+  const std::int64_t step = problem.strides[kResult][0] = GENERATE(1 << 16, 1 << 23);
+  const dense::Plan plan = dense::make_plan(problem, kHopperFacts).value_or(dense::Plan{});
+  CHECK(plan.workspace > 0);
+  CHECK((plan.gathers[kResult] || step * plan.splits * 32 * 32 < (std::int64_t{1} << 31)));
 }
 
 TEST_CASE("A huge image is cut into slices that fit the workspace", "[convolution][dense]") {

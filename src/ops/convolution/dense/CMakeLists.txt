@@ -1,5 +1,6 @@
 target_sources(dnnshim_convolution_plan PRIVATE
-  filter_gradient.cpp geometry.cpp layouts.cpp pieces.cpp plan.cpp schedule.cpp tiling.cpp)
+  filter_gradient.cpp geometry.cpp layouts.cpp pieces.cpp placement.cpp plan.cpp products.cpp
+  schedule.cpp tiling.cpp)
 if(NOT DNNSHIM_HAS_CUDA)
   return()
 endif()

@@ -32,17 +32,23 @@ bool has_lines_of_channels(const Problem& problem, int tensor) {
 
 }  // namespace
 
+bool has_planes(const Problem& problem, const Spans& spans, int tensor) {
+  const View view = view_of(problem, tensor);
+  return even_step(problem, spans, tensor, false) == 1 &&
+         volume_of(spans, tensor) % vector_length(problem) == 0 && is_step(problem, view.channel) &&
+         is_step(problem, view.outer) && view.channel * group_width(problem, tensor) <= kMostElements;
+}
+
+std::int64_t result_step(const Problem& problem, const Spans& spans) {
+  return even_step(problem, spans, kResult, true);
+}
+
 bool is_product_of_planes(const Problem& problem, const Spans& spans) {
   const auto is_pointwise = [](const Span& span) {
     return span.window == 1 && span.stride == 1 && span.pad == 0 && span.positions == span.size;
   };
-  const auto has_planes = [&](int tensor) {
-    const View view = view_of(problem, tensor);
-    return even_step(problem, spans, tensor, false) == 1 && is_step(problem, view.channel) &&
-           is_step(problem, view.outer) && view.channel * group_width(problem, tensor) <= kMostElements;
-  };
-  return problem.groups == 1 && std::ranges::all_of(spans, is_pointwise) && has_planes(kImage) &&
-         has_planes(kResult) && volume_of(spans, kImage) % vector_length(problem) == 0;
+  return problem.groups == 1 && std::ranges::all_of(spans, is_pointwise) &&
+         has_planes(problem, spans, kImage) && has_planes(problem, spans, kResult);
 }
 
 bool is_readable(const Problem& problem, const Spans& spans, int tensor) {
@@ -50,9 +56,11 @@ bool is_readable(const Problem& problem, const Spans& spans, int tensor) {
   for (int a = 0; a < 3; ++a) {
     if (length_of(spans[a], tensor) > 1 && !is_step(problem, view.at[a])) return false;
   }
-  const bool needs_even_step = tensor == kResult && problem.direction == Direction::backward_filter;
-  return has_lines_of_channels(problem, tensor) && (problem.batch == 1 || is_step(problem, view.outer)) &&
-         (!needs_even_step || even_step(problem, spans, tensor, true) != 0);
+  if (tensor == kResult && problem.direction == Direction::backward_filter) {
+    const std::int64_t step = result_step(problem, spans);
+    if (step == 0 || step > kLargestStep) return false;
+  }
+  return has_lines_of_channels(problem, tensor) && (problem.batch == 1 || is_step(problem, view.outer));
 }
 
 bool is_filter_readable(const Problem& problem, const Spans& spans) {
@@ -60,7 +68,7 @@ bool is_filter_readable(const Problem& problem, const Spans& spans) {
   const std::int64_t step = even_step(problem, spans, kFilter, false);
   return has_lines_of_channels(problem, kFilter) &&
          (!problem.flips_filter || volume_of(spans, kFilter) == 1) && step != 0 && is_step(problem, step) &&
-         is_step(problem, outer) && outer * problem.filters <= kMostElements;
+         is_step(problem, outer) && outer <= kLargestStep && outer * problem.filters <= kMostElements;
 }
 
 bool is_filter_writable(const Problem& problem, const Spans& spans) {

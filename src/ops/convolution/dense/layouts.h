@@ -8,6 +8,10 @@ namespace dnnshim::convolution::dense {
 // Ampere's mainloop finds offsets in an int. A piece takes up to this much of one, and so does its padding.
 inline constexpr std::int64_t kMostElements = std::int64_t{1} << 29;
 
+// Where it sums over positions, it counts the first offset in bits. So splits times the step stay within
+// this.
+inline constexpr std::int64_t kLargestStep = std::int64_t{1} << 20;
+
 constexpr int other_than(int tensor) { return tensor == kImage ? kResult : kImage; }
 
 constexpr int vector_length(const Problem& problem) { return kVectorBytes / size_of(problem.type); }
@@ -21,7 +25,13 @@ constexpr int padded_width(const Problem& problem, int tensor) {
   return static_cast<int>(round_up(group_width(problem, tensor), vector_length(problem)));
 }
 
-// A 1x1 window on packed planes of whole vectors, in one group.
+// Packed, and of whole vectors.
+bool has_planes(const Problem& problem, const Spans& spans, int tensor);
+
+// The distance between neighbours, if the positions of all images are evenly spaced, else 0.
+std::int64_t result_step(const Problem& problem, const Spans& spans);
+
+// A 1x1 window on planes, in one group.
 bool is_product_of_planes(const Problem& problem, const Spans& spans);
 
 // These three ask whether a tensor's channels lie side by side, as a product has them.

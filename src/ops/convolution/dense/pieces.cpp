@@ -6,9 +6,9 @@ namespace dnnshim::convolution::dense {
 namespace {
 
 // Sizes are doubles here, since a piece that is too large may not fit any integer.
-class Piece {
+class Cut {
  public:
-  Piece(const Problem& problem, const Plan& plan, int images, int rows)
+  Cut(const Problem& problem, const Plan& plan, int images, int rows)
       : problem_(problem), plan_(plan), images_(images), rows_(rows) {}
 
   double gathered_bytes(int tensor) const {
@@ -71,17 +71,23 @@ bool cut_into_pieces(const Problem& problem, std::int64_t budget_bytes, Plan& pl
   const int all_rows = length_of(plan.spans[plan.cut_axis], cut_tensor(problem));
   plan.piece_rows = all_rows;
   plan.piece_images = even_part(
-      problem.batch, [&](int images) { return Piece(problem, plan, images, all_rows).fits(budget_bytes); });
+      problem.batch, [&](int images) { return Cut(problem, plan, images, all_rows).fits(budget_bytes); });
   if (plan.piece_images > 0) return true;
   plan.piece_images = 1;
   plan.piece_rows =
-      even_part(all_rows, [&](int rows) { return Piece(problem, plan, 1, rows).fits(budget_bytes); });
-  return plan.piece_rows > 0 && plan.lines == Lines::channels;
+      even_part(all_rows, [&](int rows) { return Cut(problem, plan, 1, rows).fits(budget_bytes); });
+  return plan.piece_rows > 0 && plan.lines == Lines::channels && !plan.gathers[problem.output()];
+}
+
+double whole_gathered_bytes(const Problem& problem, const Plan& plan) {
+  const auto images = static_cast<int>(std::min(problem.batch, kMostElements));
+  const Cut whole(problem, plan, images, length_of(plan.spans[plan.cut_axis], cut_tensor(problem)));
+  return whole.gathered_bytes(kImage) + whole.gathered_bytes(kResult);
 }
 
 std::int64_t gathered_bytes(const Problem& problem, const Plan& plan, int tensor) {
   return static_cast<std::int64_t>(
-      Piece(problem, plan, plan.piece_images, plan.piece_rows).gathered_bytes(tensor));
+      Cut(problem, plan, plan.piece_images, plan.piece_rows).gathered_bytes(tensor));
 }
 
 }  // namespace dnnshim::convolution::dense

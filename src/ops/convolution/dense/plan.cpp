@@ -38,19 +38,18 @@ bool is_within_limits(const Problem& problem) {
     if (axis.window > kLargestWindow || std::max(padded, axis.stride) > kMostElements / 4) return false;
     phases *= static_cast<double>(std::min(axis.stride, axis.size));
   }
-  return std::max(problem.channels, problem.filters) <= kMostElements / 8 &&
+  return std::max(problem.channels, problem.filters) <= kLargestStep / 8 &&
          problem.shape(kFilter).elements() <= kMostElements &&
          (problem.direction != Direction::backward_data || phases <= kMostPhases);
 }
 
 // On planes only the filter gradient runs on Hopper's mainloop. It is worth a gather to get the others there,
-// unless they have so few channels that memory bounds them.
+// unless the output has so few channels that the gather would take most of the time.
 bool prefers_planes(const Problem& problem, const Spans& spans, const DeviceFacts& facts) {
   if (!is_product_of_planes(problem, spans) || volume_of(spans, kImage) < kSmallestPlane) return false;
   if (facts.tensor_cores != TensorCores::hopper || problem.direction == Direction::backward_filter)
     return true;
-  const int output_bytes = group_width(problem, problem.output()) * size_of(problem.type);
-  return output_bytes <= 512 || group_width(problem, other_than(problem.output())) <= 64;
+  return group_width(problem, problem.output()) * size_of(problem.type) <= 512;
 }
 
 // Hopper's mainloop is over twice as fast as Ampere's. That pays for gathering NHWC too, if each element is
@@ -80,6 +79,21 @@ bool has_room_for_padding(const Problem& problem, const Plan& plan, int tensor) 
   return padding <= kMostElements;
 }
 
+std::int64_t most_part_bytes(const Problem& problem) {
+  return problem.shape(kFilter).elements() / group_width(problem, kImage) * padded_width(problem, kImage) *
+         std::int64_t{sizeof(float)};
+}
+
+// More than two tiles' worth for each multiprocessor never paid. The limit does not fall as the batch grows.
+std::int64_t most_splits(const Problem& problem, const DeviceFacts& facts) {
+  constexpr std::int64_t kTileBytes = std::int64_t{128} * 128 * sizeof(float);
+  constexpr int kFewestPositions = 64;
+  const std::int64_t positions = problem.shape(kResult).elements() / problem.filters;
+  const std::int64_t filling = 2 * kTileBytes * facts.multiprocessors / most_part_bytes(problem);
+  return std::clamp<std::int64_t>(std::min(filling, positions / kFewestPositions), 1,
+                                  std::int64_t{3} * facts.multiprocessors);
+}
+
 // The next two settle the filter's part of the plan, and return its bytes in the workspace.
 std::int64_t plan_filter_input(const Problem& problem, Plan& plan) {
   const int along = filter_line_tensor(problem, plan);
@@ -89,8 +103,7 @@ std::int64_t plan_filter_input(const Problem& problem, Plan& plan) {
          padded_width(problem, along) * size_of(problem.type);
 }
 
-std::int64_t plan_filter_output(const Problem& problem, const DeviceFacts& facts, const Budget& budget,
-                                Plan& plan) {
+std::int64_t plan_filter_output(const Problem& problem, const DeviceFacts& facts, Plan& plan) {
   const std::int64_t part_bytes =
       problem.filters * partial_strides(problem, plan)[0] * std::int64_t{sizeof(float)};
   if (part_bytes > kMostElements) return part_bytes;
@@ -99,13 +112,23 @@ std::int64_t plan_filter_output(const Problem& problem, const DeviceFacts& facts
   Span& cut = spans[plan.cut_axis];
   const bool is_one_piece = images == problem.batch && plan.piece_rows == cut.positions;
   if (plan.piece_rows < cut.positions) cut = slice_of(cut, kResult, 0, plan.piece_rows).span;
-  const auto most = static_cast<int>(std::max<std::int64_t>(1, budget.filter_bytes / part_bytes));
+  const std::int64_t step = plan.gathers[kResult] ? problem.groups * padded_width(problem, kResult)
+                                                  : result_step(problem, plan.spans);
+  const auto most =
+      static_cast<int>(std::min(most_splits(problem, facts), kLargestStep / std::max<std::int64_t>(step, 1)));
   plan.splits = choose_splits(outline_filter_gradient(problem, plan, spans, images), most, facts);
 
   const bool is_writable =
       plan.lines == Lines::images ? !problem.flips_filter : is_filter_writable(problem, plan.spans);
   plan.adds_partials = plan.splits > 1 || !is_one_piece || !is_writable;
   return plan.adds_partials ? plan.splits * part_bytes : 0;
+}
+
+// A phase of a strided data gradient would write every other element of a plane. Parts of memory sectors took
+// up to three times as long as a detour through the workspace.
+bool prefers_gathered_output(const Problem& problem, const Spans& spans) {
+  return problem.direction == Direction::backward_data && spans[2].stride > 1 &&
+         has_planes(problem, spans, kImage);
 }
 
 std::optional<Plan> plan_with(Plan plan, const Problem& problem, const DeviceFacts& facts,
@@ -118,9 +141,8 @@ std::optional<Plan> plan_with(Plan plan, const Problem& problem, const DeviceFac
   }
   if (!cut_into_pieces(problem, budget.piece_bytes, plan)) return std::nullopt;
   if (plan.lines == Lines::images && plan.piece_images < kFewestImagesInLine) return std::nullopt;
-  const std::int64_t filter_bytes = problem.output() == kFilter
-                                        ? plan_filter_output(problem, facts, budget, plan)
-                                        : plan_filter_input(problem, plan);
+  const std::int64_t filter_bytes = problem.output() == kFilter ? plan_filter_output(problem, facts, plan)
+                                                                : plan_filter_input(problem, plan);
   if (filter_bytes > budget.filter_bytes) return std::nullopt;
   for (int tensor = 0; tensor < kTensors; ++tensor) {
     plan.places[tensor] = plan.workspace;
@@ -128,6 +150,29 @@ std::optional<Plan> plan_with(Plan plan, const Problem& problem, const DeviceFac
                                kWorkspaceAlignment);
   }
   return plan;
+}
+
+// Programs size one workspace for their largest batch. A smaller one may be cut into fewer and larger pieces,
+// or be split more, so this is a bound that never falls as the batch grows.
+std::size_t workspace_up_to(const Problem& problem, Plan plan, const DeviceFacts& facts) {
+  std::int64_t filter_bytes = 0;
+  if (problem.output() == kFilter) {
+    filter_bytes = most_splits(problem, facts) * most_part_bytes(problem);
+  } else {
+    filter_bytes = plan_filter_input(problem, plan);
+  }
+  double piece_bytes = whole_gathered_bytes(problem, plan);
+  if (plan.lines != Lines::planes && problem.batch >= kFewestImagesInLine &&
+      prefers_images(problem, plan.spans, facts)) {
+    Plan other = plan;
+    other.lines = Lines::images;
+    other.gathers = {true, false, true};
+    piece_bytes = whole_gathered_bytes(problem, other);
+    other.lines = Lines::channels;
+    piece_bytes = std::max(piece_bytes, whole_gathered_bytes(problem, other));
+  }
+  return static_cast<std::size_t>(std::min<double>(piece_bytes, Budget{}.piece_bytes)) +
+         std::min(filter_bytes, Budget{}.filter_bytes) + kTensors * kWorkspaceAlignment;
 }
 
 }  // namespace
@@ -142,6 +187,8 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, 
     plan = plan_with({Lines::planes, spans}, problem, facts, budget);
   } else if (prefers_images(problem, spans, facts)) {
     plan = plan_with({Lines::images, spans}, problem, facts, budget);
+  } else if (prefers_gathered_output(problem, spans)) {
+    plan = plan_with({Lines::channels, spans, {true}}, problem, facts, budget);
   }
   return plan ? plan : plan_with({Lines::channels, spans}, problem, facts, budget);
 }
@@ -155,7 +202,7 @@ Demand demand(const Problem& problem, const DeviceFacts& facts) {
                           static_cast<double>(problem.shape(kFilter).elements());
   const int narrowest = std::min(group_width(problem, kImage), group_width(problem, kResult));
   if (products < kFewestProducts || (problem.groups > 1 && narrowest < kNarrowestGroup)) return std::nullopt;
-  return plan->workspace;
+  return plan->workspace == 0 ? 0 : workspace_up_to(problem, *plan, facts);
 }
 
 std::string_view name_of(const Plan& plan) {

@@ -7,7 +7,7 @@
 #include "ops/convolution/method.h"
 
 // Convolution as matrix products on tensor cores. They read lines of whole vectors, so an input that lies
-// otherwise is first gathered into the workspace, a piece at a time. Outputs are written where they lie.
+// otherwise is first gathered into the workspace, a piece at a time.
 namespace dnnshim::convolution::dense {
 
 // What the parts of the workspace may take. Tests give less, so that small problems are cut into pieces.
@@ -26,7 +26,7 @@ enum class Lines : std::uint8_t {
 struct Plan {
   Lines lines = Lines::channels;
   Spans spans{};
-  std::array<bool, kTensors> gathers{};
+  std::array<bool, kTensors> gathers{};  // an input into the workspace, or a data gradient out of it
 
   // A piece is whole images, or rows of one. They are rows of the image in a data gradient, else of the
   // result.
@@ -44,6 +44,7 @@ struct Plan {
 
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, const Budget& budget = {});
 
+// Enough for any smaller batch too.
 Demand demand(const Problem& problem, const DeviceFacts& facts);
 
 std::string_view name_of(const Plan& plan);

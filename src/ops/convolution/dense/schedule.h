@@ -21,7 +21,7 @@ class Machine {
 };
 
 // Declines, before any step, an input that starts inside a vector or an addend laid out unlike the output.
-Status schedule(const Problem& problem, const Plan& plan, const Operands& operands, void* workspace,
+Status schedule(const Problem& problem, Plan plan, const Operands& operands, void* workspace,
                 Machine& machine);
 
 }  // namespace dnnshim::convolution::dense

@@ -74,7 +74,7 @@ Tile choose_tile(const Product& product, const DeviceFacts& facts) {
 }
 
 int choose_splits(Product product, int most, const DeviceFacts& facts) {
-  constexpr int kMostRounds = 4;
+  constexpr int kMostRounds = 3;
   int best = 1;
   double least = std::numeric_limits<double>::infinity();
   for (const Tile& tile : kTiles) {

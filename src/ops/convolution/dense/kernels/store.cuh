@@ -54,11 +54,10 @@ class Sums {
     const Output& output = work_.output;
     if (work_.walk == Walk::vectors) {
       output.beta == 0 ? store_vectors<T, false>() : store_vectors<T, true>();
-    } else if (work_.walk == Walk::down_columns && output.beta == 0 && output.bias == nullptr &&
-               !output.relu) {
-      store_down_columns<T>();
+    } else if (output.beta == 0 && output.bias == nullptr && !output.relu) {
+      store_elements<T, false>();
     } else {
-      store_elements<T>();
+      store_elements<T, true>();
     }
   }
 
@@ -117,60 +116,60 @@ class Sums {
     }
   }
 
-  template <class T>
-  __device__ void store_down_columns() const {
+  // A thread takes a run of columns. Its neighbours take the rows below, or the columns between.
+  template <class T, bool kIsFused>
+  __device__ void store_elements() const {
+    constexpr int kRun = 2 * kQuad;
     const Output& output = work_.output;
-    const int row = threadIdx.x % kRows;
-    if (row >= block_.rows) return;
-    T* const line = reinterpret_cast<T*>(output.data) + offsets_[row];
-#pragma unroll 2
-    for (int column = threadIdx.x / kRows * kQuad; column < block_.columns;
-         column += kThreads / kRows * kQuad) {
-      const float4 sums = quad_at(row, column);
-      const float values[kQuad] = {sums.x, sums.y, sums.z, sums.w};
+    const bool is_down = work_.walk == Walk::down_columns;
+    constexpr int kRuns = kColumns / kRun;
+    const int step = is_down ? 1 : kRuns;
+#pragma unroll 1
+    for (int run = threadIdx.x; run < kRows * kRuns; run += kThreads) {
+      const int row = is_down ? run % kRows : run / kRuns;
+      const int column = is_down ? run / kRows * kRun : run % kRuns;
+      const int columns_left = row < block_.rows ? block_.columns - column : 0;
+      const int count = is_down ? columns_left : (columns_left + kRuns - 1) / kRuns;
+      const std::int64_t offset = offsets_[row] + column * output.column_stride;
+      float values[kRun];
+      if (is_down) {
+        const float4 quads[] = {quad_at(row, column), quad_at(row, column + kQuad)};
+        memcpy(values, quads, sizeof values);
+      } else {
 #pragma unroll
-      for (int k = 0; k < kQuad; ++k) {
-        if (column + k < block_.columns)
-          line[(column + k) * output.column_stride] = static_cast<T>(output.alpha * values[k]);
+        for (int k = 0; k < kRun; ++k) values[k] = sums_[row * pitch_ + column + k * kRuns];
+      }
+#pragma unroll
+      for (float& value : values) value *= output.alpha;
+      if constexpr (kIsFused) {
+        if (output.beta != 0)
+          add_run(values, output.beta, reinterpret_cast<const T*>(output.prior) + offset,
+                  step * output.column_stride, count);
+        if (output.bias != nullptr) {
+          add_run(values, 1,
+                  first_bias<T>() + row * output.bias_row_stride + column * output.bias_column_stride,
+                  step * output.bias_column_stride, count);
+        }
+      }
+      T* to = reinterpret_cast<T*>(output.data) + offset;
+#pragma unroll
+      for (int k = 0; k < kRun; ++k, to += step * output.column_stride) {
+        const T stored = static_cast<T>(kIsFused ? activated(values[k]) : values[k]);
+        if (k < count) *to = stored;
       }
     }
   }
 
-  // Takes every case, an element at a time.
-  template <class T>
-  __device__ void store_elements() const {
-    constexpr int kInFlight = 8;
-    const Output& output = work_.output;
-    const bool is_down = work_.walk == Walk::down_columns;
-    const int row_step = is_down ? 0 : kThreads / kColumns;
-    const int column_step = is_down ? kThreads / kRows : 0;
-    const T* const prior = reinterpret_cast<const T*>(output.prior);
-    const T* const bias = first_bias<T>();
-    int row = is_down ? threadIdx.x % kRows : threadIdx.x / kColumns;
-    int column = is_down ? threadIdx.x / kRows : threadIdx.x % kColumns;
-    while (row < block_.rows && column < block_.columns) {
-      std::int64_t offsets[kInFlight];
-      float values[kInFlight];
-      T priors[kInFlight] = {};
-      T biases[kInFlight] = {};
+  template <class T, int kRun>
+  static __device__ void add_run(float (&values)[kRun], float factor, const T* from, std::int64_t stride,
+                                 int count) {
+    T terms[kRun] = {};
 #pragma unroll
-      for (int k = 0; k < kInFlight; ++k, row += row_step, column += column_step) {
-        offsets[k] = -1;
-        if (row >= block_.rows || column >= block_.columns) continue;
-        offsets[k] = offsets_[row] + column * output.column_stride;
-        values[k] = sums_[row * pitch_ + column];
-        if (output.beta != 0) priors[k] = prior[offsets[k]];
-        if (output.bias != nullptr)
-          biases[k] = bias[row * output.bias_row_stride + column * output.bias_column_stride];
-      }
-#pragma unroll
-      for (int k = 0; k < kInFlight; ++k) {
-        if (offsets[k] < 0) continue;
-        const float value = output.alpha * values[k] + output.beta * static_cast<float>(priors[k]) +
-                            static_cast<float>(biases[k]);
-        reinterpret_cast<T*>(output.data)[offsets[k]] = static_cast<T>(activated(value));
-      }
+    for (int k = 0; k < kRun; ++k, from += stride) {
+      if (k < count) terms[k] = *from;
     }
+#pragma unroll
+    for (int k = 0; k < kRun; ++k) values[k] += factor * static_cast<float>(terms[k]);
   }
 
   std::int64_t* offsets_;  // of each row's first element

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "ops/convolution/dense/gather.h"
+#include "ops/convolution/dense/plan.h"
+#include "ops/convolution/operands.h"
+
+namespace dnnshim::convolution::dense {
+
+// The copy engine wants a stride of whole vectors even along a dimension of length 1.
+inline constexpr std::int64_t kUnusedStride = kVectorBytes;
+
+// What one round of gathers and products covers.
+struct Piece {
+  int images = 1;
+  Spans spans{};
+  std::array<std::int64_t, kTensors> offsets{};  // of its first elements
+  bool is_first = true;
+};
+
+// Where a call's tensors lie as the products see them, and the gathers that put them there.
+class Placement {
+ public:
+  Placement(const Problem& problem, const Plan& plan, const Operands& operands, void* workspace);
+
+  const View& view(int tensor) const { return views_[tensor]; }
+  std::byte* place(int tensor) const { return workspace_ + plan_.places[tensor]; }
+
+  template <class Byte>
+  Byte* advanced(Byte* data, std::int64_t elements) const {
+    return data + elements * size_of(problem_.type);
+  }
+
+  // A piece of the image or the result in the caller's memory.
+  const std::byte* given(const Piece& piece, int tensor) const;
+
+  // The same as a product reads it. If the lines are images, the first stride is that of the channels.
+  Input<4> lines(const Piece& piece, int tensor) const;
+
+  // The result's gradient, by position.
+  Input<2> evenly_spaced_result(const Piece& piece) const;
+
+  // By tap and by row. A row is a filter, or a channel if the lines run along the filters.
+  Input<2> filter() const;
+
+  Gather gather(const Piece& piece, int tensor) const;
+  Gather gather_filter() const;
+
+  // From a data gradient in the workspace to the caller's planes.
+  Gather gather_planes(const Piece& piece) const;
+
+ private:
+  const Problem& problem_;
+  const Plan& plan_;
+  const Operands& operands_;
+  std::byte* workspace_;
+  std::array<View, kTensors> views_;
+};
+
+}  // namespace dnnshim::convolution::dense
