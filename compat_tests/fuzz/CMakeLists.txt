@@ -9,7 +9,7 @@ target_compile_options(fuzz_targets PRIVATE -O0)
 
 add_executable(fuzz_seeded seeded.cpp)
 target_link_libraries(fuzz_seeded PRIVATE fuzz_targets)
-add_test(NAME fuzz_seeded COMMAND fuzz_seeded)
+add_test(NAME fuzz_seeded COMMAND fuzz_seeded $<IF:$<CONFIG:Release>,4000,600>)
 
 # The preset `fuzz` instruments everything for this.
 add_library(fuzz_entry OBJECT libfuzzer.cpp)

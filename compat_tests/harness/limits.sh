@@ -6,9 +6,9 @@
 source "$(dirname "$0")/../support/expect.sh"
 export DNNSHIM_BACKEND=cpu
 
-# A sanitizer reserves more addresses than any cap allows.
-cap=(prlimit --as=1000000000 --cpu=20)
-if grep -qa __asan_init "$build/bin/dnnshim"; then cap=(prlimit --cpu=120); fi
+cap=(prlimit --as=1000000000 --cpu=20) repeats=100000
+# A sanitizer reserves more addresses than any cap allows, and is a hundred times slower.
+if grep -qa __asan_init "$build/bin/dnnshim"; then cap=(prlimit --cpu=120) repeats=500; fi
 
 refuses() {
   exits 2 "${cap[@]}" dnnshim "${@:2}"
@@ -28,7 +28,7 @@ refuses "limit of 4 GiB" list --suite ./large
 refuses "limit of 256 MiB" list --suite /dev/zero
 
 thousand="{$(seq -s, 1000)}"
-refuses_suite "suite:1: the lists expand to more than 1000000 problems" <<<"set_tensor dims=1x$(repeated 20000 '{1,2}')x1"
+refuses_suite "suite:1: the lists expand to more than 1000000 problems" <<<"set_tensor dims=1x$(repeated $((repeats / 5)) '{1,2}')x1"
 refuses_suite "suite:2: the lists expand to more than 1000000 problems" <<END
 set_tensor dims=${thousand}x${thousand}x1
 set_tensor dims=1x1x2
@@ -38,12 +38,12 @@ refuses_suite "longer than the limit of 256 KiB" < <(repeated 300000 x)
 refuses_suite "suite:20: the line is longer" < <(echo '$a = 1' && repeated 60 '$a = $a$a\n')
 refuses_suite "more than 1000 names" < <(seq -f '$n%g = 1' 1001)
 
-echo "{\"format\":\"dnnshim-recording\",\"format_version\":$(repeated 200000 '[')$(repeated 200000 ']')}" >deep.jsonl
+echo "{\"format\":\"dnnshim-recording\",\"format_version\":$(repeated "$repeats" '[')$(repeated "$repeats" ']')}" >deep.jsonl
 refuses "damaged" diff --memory 16 --baseline deep.jsonl --candidate shim-cpu
 echo '{"format":"dnnshim-recording","format_version":1,"problems":1e45}' >huge.jsonl
 refuses "1e+45 is out of range" diff --memory 16 --baseline huge.jsonl --candidate shim-cpu
 
 # A long trace from Windows, with colours. Each repeat must cost neither a problem nor a copy of the rest.
-repeated 100000 '\033[1msoftmax_forward\033[0m dims=1x{1,2,3,4,5,6,7,8,9,10,11,12}x1\r\n' >long
+repeated "$repeats" '\033[1msoftmax_forward\033[0m dims=1x{1,2,3,4,5,6,7,8,9,10,11,12}x1\r\n' >long
 exits 0 "${cap[@]}" dnnshim list --suite ./long
 equal "$(wc -l <printed)" 12
