@@ -45,7 +45,9 @@ void require_stable(const std::string& text, Reread reread) {
 
 bool read_problem(const std::string& input) {
   if (expands_far(input)) return false;
-  const ProblemPointer problem = parse_problems(input).back();
+  const Problems problems = parse_problems(input);
+  if (problems.empty()) return false;  // a shape may have no edges
+  const ProblemPointer& problem = problems.back();
   require_stable(problem->text, [](const std::string& text) { return parse_problem(text)->text; });
   if (problem->total_bytes() <= 0) throw std::logic_error("the size overflows");
   problem->plan();

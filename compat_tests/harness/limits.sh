@@ -39,9 +39,9 @@ refuses_suite "suite:20: the line is longer" < <(echo '$a = 1' && repeated 60 '$
 refuses_suite "more than 1000 names" < <(seq -f '$n%g = 1' 1001)
 
 echo "{\"format\":\"dnnshim-recording\",\"format_version\":$(repeated "$repeats" '[')$(repeated "$repeats" ']')}" >deep.jsonl
-refuses "damaged" diff --memory 16 --baseline deep.jsonl --candidate shim-cpu
+refuses "damaged" diff --memory 16 --baseline deep.jsonl --candidate shim-cpu set_tensor dims=1x1x1
 echo '{"format":"dnnshim-recording","format_version":1,"problems":1e45}' >huge.jsonl
-refuses "1e+45 is out of range" diff --memory 16 --baseline huge.jsonl --candidate shim-cpu
+refuses "1e+45 is out of range" diff --memory 16 --baseline huge.jsonl --candidate shim-cpu set_tensor dims=1x1x1
 
 # A long trace from Windows, with colours. Each repeat must cost neither a problem nor a copy of the rest.
 repeated "$repeats" '\033[1msoftmax_forward\033[0m dims=1x{1,2,3,4,5,6,7,8,9,10,11,12}x1\r\n' >long
