@@ -1,15 +1,9 @@
 #include "elementwise/arguments.h"
 
 #include "core/data_type.h"
-#include "core/required.h"
 #include "core/scalar.h"
 
 namespace dnnshim::elementwise {
-
-Status require_ours(const Handle* handle, Operation operation) {
-  DNNSHIM_TRY(require_non_null({{"handle", handle}}));
-  return handle->settings.forwarding.demands(operation) ? leave_to_real() : Status{};
-}
 
 Status require_tensor_of_rank(const TensorArgument& tensor, int lowest) {
   DNNSHIM_TRY(require_tensor(tensor));

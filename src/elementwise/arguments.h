@@ -7,9 +7,6 @@
 // From a call's arguments to a Job.
 namespace dnnshim::elementwise {
 
-// BAD_PARAM for a null handle. Declines if the settings leave the operation to the real library.
-Status require_ours(const Handle* handle, Operation operation);
-
 // BAD_PARAM, as require_tensor, and for a rank below the lowest.
 Status require_tensor_of_rank(const TensorArgument& tensor, int lowest);
 

@@ -1,5 +1,6 @@
 #include "ops/activation/entry_points.h"
 
+#include "core/backend.h"
 #include "core/descriptors/activation.h"
 #include "core/descriptors/nan_option.h"
 #include "core/required.h"

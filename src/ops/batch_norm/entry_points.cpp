@@ -1,5 +1,6 @@
 #include "ops/batch_norm/entry_points.h"
 
+#include "core/backend.h"
 #include "core/required.h"
 #include "ops/batch_norm/check.h"
 #include "ops/batch_norm/run.h"
@@ -15,7 +16,7 @@ class Request {
  public:
   template <class... Variant>
   Request(const Handle* handle, Pass pass, Variant... variant)
-      : handle_(handle), status_(require_ours(handle)) {
+      : handle_(handle), status_(require_ours(handle, Operation::batch_norm)) {
     problem_.pass = pass;
     if (status_.ok()) status_ = read_variant(variant..., problem_);
   }
@@ -24,7 +25,7 @@ class Request {
              std::size_t reserve_size) {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(read_descriptors(descriptors, problem_));
-    DNNSHIM_TRY(require_ours(*handle_, problem_));
+    DNNSHIM_TRY(decline_if_slow_when_shared(*handle_, problem_));
     DNNSHIM_TRY(read_scalars(scalars, problem_));
     DNNSHIM_TRY(check_operands(problem_, operands, reserve_size));
     return batch_norm::run(*handle_, problem_, operands);
@@ -34,7 +35,7 @@ class Request {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(require_non_null({{"the size", bytes}}));
     DNNSHIM_TRY(read_descriptors(descriptors, problem_));
-    DNNSHIM_TRY(require_ours(*handle_, problem_));
+    DNNSHIM_TRY(decline_if_slow_when_shared(*handle_, problem_));
     *bytes = 0;
     return {};
   }
@@ -44,7 +45,7 @@ class Request {
     if (!status_.ok()) return status_;
     DNNSHIM_TRY(require_non_null({{"the descriptor of x", x}, {"the size", bytes}}));
     if (Status input = read_input(x, problem_); input.ok()) {
-      DNNSHIM_TRY(require_ours(*handle_, problem_));
+      DNNSHIM_TRY(decline_if_slow_when_shared(*handle_, problem_));
     } else if (problem_.fusion != Fusion::none) {
       return input;
     }

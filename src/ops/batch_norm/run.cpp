@@ -1,5 +1,6 @@
 #include "ops/batch_norm/run.h"
 
+#include "core/backend.h"
 #include "core/required.h"
 #include "core/tensor_argument.h"
 #include "ops/batch_norm/cpu.h"
@@ -25,19 +26,15 @@ namespace {
 
 }  // namespace
 
-Status require_ours(const Handle* handle) {
-  DNNSHIM_TRY(require_non_null({{"handle", handle}}));
-  return handle->settings.forwarding.demands(Operation::batch_norm) ? leave_to_real() : Status();
-}
-
-Status require_ours(const Handle& handle, const Problem& problem) {
+Status decline_if_slow_when_shared(const Handle& handle, const Problem& problem) {
   if (!handle.forwards_whole_gpu_work || !problem.persistent || problem.pass == Pass::inference) return {};
   // Larger ones are fast only across the whole GPU, and cuDNN refuses the largest.
   constexpr std::int64_t kMostBytesForClusters = 8 << 20;
+  constexpr std::int64_t kMostElementsOfCudnn = INT32_MAX;
   const std::int64_t elements = problem.shape.elements();
   const bool is_channels_last = problem.strides[kX][1] == 1 && problem.strides[kX][0] > problem.shape.dims[1];
-  const bool is_large = elements > kMostBytesForClusters / size_of(problem.type) && elements < std::int64_t{1}
-                                                                                                   << 31;
+  const bool is_large =
+      elements > kMostBytesForClusters / size_of(problem.type) && elements <= kMostElementsOfCudnn;
   return is_channels_last && is_large ? leave_to_real() : Status();
 }
 
@@ -59,7 +56,7 @@ Status run([[maybe_unused]] const Handle& handle, const Problem& problem, Operan
 // Our kernels raise no flag. The real library's may have, if a call of this handle was forwarded.
 Status query_runtime_error(cudnnHandle_t handle, cudnnStatus_t* status, cudnnErrQueryMode_t mode,
                            cudnnRuntimeTag_t* tag) {
-  DNNSHIM_TRY(require_ours(handle));
+  DNNSHIM_TRY(require_ours(handle, Operation::batch_norm));
   DNNSHIM_TRY(require_non_null({{"status", status}}));
   if (handle->twin.object != nullptr) return leave_to_real();
   if (tag != nullptr) return bad_param("tag must be null");

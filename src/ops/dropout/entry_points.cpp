@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/backend.h"
 #include "core/decline.h"
 #include "core/descriptors/dropout.h"
 #include "core/divisor.h"

@@ -1,5 +1,6 @@
 #include "ops/reduction/entry_points.h"
 
+#include "core/backend.h"
 #include "core/handle.h"
 #include "core/required.h"
 #include "core/scalar.h"
@@ -100,12 +101,7 @@ Status reduce(cudnnHandle_t handle, cudnnReduceTensorDescriptor_t descriptor, vo
   problem.beta = read_scalar(beta, problem.a_type);
 
   const Operands operands{a, c, problem.has_indices ? indices : nullptr, workspace};
-#if DNNSHIM_HAS_CUDA
-  if (handle->settings.backend == Backend::cuda)
-    return run_on_gpu(problem, operands, *handle->device, handle->stream);
-#endif
-  run_on_cpu(problem, operands);
-  return {};
+  return run_on_backend(*handle, problem, operands);
 }
 
 }  // namespace dnnshim::reduction

@@ -1,7 +1,7 @@
 #include "ops/softmax/entry_points.h"
 
+#include "core/backend.h"
 #include "core/handle.h"
-#include "core/required.h"
 #include "ops/softmax/check.h"
 #include "ops/softmax/cpu.h"
 #include "ops/softmax/launch.h"
@@ -10,16 +10,10 @@ namespace dnnshim::softmax {
 namespace {
 
 Status check_and_run(const Handle* handle, const Call& call, const Operands& operands) {
-  DNNSHIM_TRY(require_non_null({{"handle", handle}}));
-  if (handle->settings.forwarding.demands(Operation::softmax)) return leave_to_real();
+  DNNSHIM_TRY(require_ours(handle, Operation::softmax));
   Problem problem;
   DNNSHIM_TRY(check(call, handle->settings, problem));
-#if DNNSHIM_HAS_CUDA
-  if (handle->settings.backend == Backend::cuda)
-    return run_on_gpu(problem, operands, *handle->device, handle->stream);
-#endif
-  run_on_cpu(problem, operands);
-  return {};
+  return run_on_backend(*handle, problem, operands);
 }
 
 }  // namespace

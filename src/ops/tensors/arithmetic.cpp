@@ -1,3 +1,4 @@
+#include "core/backend.h"
 #include "core/descriptors/nan_option.h"
 #include "core/descriptors/op_tensor.h"
 #include "core/required.h"

@@ -1,3 +1,4 @@
+#include "core/backend.h"
 #include "core/data_type.h"
 #include "core/required.h"
 #include "elementwise/arguments.h"

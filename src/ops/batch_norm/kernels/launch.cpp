@@ -1,7 +1,7 @@
 #include "ops/batch_norm/launch.h"
 
+#include "cuda/available_room.h"
 #include "cuda/error.h"
-#include "cuda/less_room.h"
 #include "ops/batch_norm/kernels/call.h"
 
 namespace dnnshim::batch_norm {
@@ -46,6 +46,11 @@ cudaError_t launch_computing_in(const Plan& plan, const Problem& problem, const 
   return cuda::launch(*kernel, shape, arguments.data(), device, stream);
 }
 
+cuda::Together together(const Plan& plan) {
+  if (plan.meeting == Meeting::none) return cuda::Together::none;
+  return plan.meeting == Meeting::grid ? cuda::Together::grid : cuda::Together::cluster;
+}
+
 }  // namespace
 
 cudaError_t launch_plan(const Plan& plan, const Problem& problem, const Operands& operands,
@@ -61,12 +66,9 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
   if (!geometry) return not_supported("the strides leave more than ", Axes::kMost, " separate dimensions");
   Plan plan = make_plan(*geometry, device.facts);
   if (plan.blocks() == 0) return not_supported("the tensor has more elements than one launch can cover");
-  cudaError_t error = launch_plan(plan, problem, operands, device, stream);
-  for (DeviceFacts facts = device.facts; error != cudaSuccess && plan.meeting != Meeting::none;) {
-    cuda::assume_less_room(facts, plan.meeting == Meeting::grid);
-    plan = make_plan(*geometry, facts);
-    error = launch_plan(plan, problem, operands, device, stream);
-  }
+  const cudaError_t error = cuda::launch_in_available_room(plan, *geometry, device.facts, together, [&] {
+    return launch_plan(plan, problem, operands, device, stream);
+  });
   return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
 }
 

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "core/tensor_argument.h"
+#include "cuda/available_room.h"
 #include "cuda/error.h"
-#include "cuda/less_room.h"
 #include "ops/softmax/kernels/call.h"
 
 namespace dnnshim::softmax {
@@ -58,6 +58,11 @@ cudaError_t launch_computing_in(const Plan& plan, const Problem& problem, const 
   return cuda::launch(*kernel, shape, arguments.data(), device, stream);
 }
 
+cuda::Together together(const Plan& plan) {
+  if (plan.team_blocks.value() <= 1) return cuda::Together::none;
+  return plan.cooperative ? cuda::Together::grid : cuda::Together::cluster;
+}
+
 }  // namespace
 
 cudaError_t launch_plan(const Plan& plan, const Problem& problem, const Operands& operands,
@@ -73,12 +78,9 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
   const Geometry geometry = make_geometry(problem, addresses_of(operands));
   Plan plan = make_plan(geometry, device.facts);
   if (plan.blocks == 0) return not_supported("the tensor has more elements than one launch can cover");
-  cudaError_t error = launch_plan(plan, problem, operands, device, stream);
-  for (DeviceFacts facts = device.facts; error != cudaSuccess && plan.team_blocks.value() > 1;) {
-    cuda::assume_less_room(facts, plan.cooperative);
-    plan = make_plan(geometry, facts);
-    error = launch_plan(plan, problem, operands, device, stream);
-  }
+  const cudaError_t error = cuda::launch_in_available_room(plan, geometry, device.facts, together, [&] {
+    return launch_plan(plan, problem, operands, device, stream);
+  });
   return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
 }
 
