@@ -42,8 +42,8 @@ target_link_libraries(dnnshim_program PRIVATE dnnshim_harness CLI11::CLI11)
 
 # Optimising the code that never touches a tensor would cost a minute of build time and gain nothing.
 file(GLOB unhurried CONFIGURE_DEPENDS main.cpp run/*.cpp commands/*.cpp libraries/*.cpp reports/*.cpp)
-file(GLOB replay_setup CONFIGURE_DEPENDS operations/graph.cpp replay/*.cpp)
-list(FILTER replay_setup EXCLUDE REGEX "(referee|saved_inputs)\\.cpp$")
+file(GLOB replay_setup CONFIGURE_DEPENDS operations/graph.cpp problems/workload.cpp replay/*.cpp runner/engines.cpp)
+list(FILTER replay_setup EXCLUDE REGEX "referee\\.cpp$")
 file(GLOB scripts CONFIGURE_DEPENDS operations/common/keys.cpp operations/common/script.cpp
   operations/common/scripted_problem.cpp operations/*/operations.cpp operations/elementwise/*.cpp)
 set_source_files_properties(${unhurried} ${replay_setup} ${scripts} PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,7 +4,7 @@
 
 #include "problems/parse.h"
 #include "problems/suite.h"
-#include "replay/workload.h"
+#include "problems/workload.h"
 #include "reports/recording.h"
 #include "support/embedded.h"
 #include "support/error.h"

@@ -2,7 +2,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "comparison/inspect.h"
 #include "problems/parse.h"
 #include "worker/library.h"
 #include "worker/stopwatch.h"

@@ -10,9 +10,9 @@
 #include "problems/parse.h"
 #include "problems/suite.h"
 #include "problems/values.h"
+#include "problems/workload.h"
 #include "replay/graph_text.h"
 #include "replay/sum_of_products.h"
-#include "replay/workload.h"
 
 namespace dnnshim::test {
 namespace {

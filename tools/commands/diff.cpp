@@ -5,8 +5,8 @@
 #include "comparison/accepted.h"
 #include "problems/parse.h"
 #include "problems/shrink.h"
-#include "replay/engines.h"
 #include "reports/progress.h"
+#include "runner/engines.h"
 #include "runner/race.h"
 #include "worker/device.h"
 

@@ -1,6 +1,6 @@
 #include "commands/commands.h"
-#include "replay/engines.h"
 #include "reports/progress.h"
+#include "runner/engines.h"
 
 namespace dnnshim::harness {
 

@@ -53,17 +53,6 @@ void keep_first(std::optional<Place>& first, const std::optional<Place>& other) 
 
 }  // namespace
 
-void write_input(const Problem& problem, int tensor, Window window, std::byte* bytes) {
-  const ElementType type = problem.tensors[tensor].type;
-  std::memset(bytes, kPoisonByte, window.size() * size_of(type));
-  std::array<double, Run::kLongest> values;
-  for_each_run(problem.tensors[tensor], window, [&](const Run& run) {
-    problem.data[tensor].generate(run.index, std::span(values).first(run.count));
-    for (std::int64_t k = 0; k < run.count; ++k)
-      store(type, bytes, run.offset + k * run.stride, encode(type, values[k]));
-  });
-}
-
 Trial inspect(const Problem& problem, Referee& referee, int tensor, Window window, std::size_t side_count,
               const std::vector<SideWindow>& copies, std::vector<Place> wanted) {
   Trial part{std::vector<Outcome>(side_count), {}};

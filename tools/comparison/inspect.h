@@ -22,9 +22,6 @@ struct SideWindow {
   Precision precision = Precision::full;
 };
 
-// Fills a window of a buffer as it is before the call.
-void write_input(const Problem& problem, int tensor, Window window, std::byte* bytes);
-
 // Judges one window of an output on every side that has it, looks for writes around the elements, and
 // keeps the `wanted` elements and the telling ones as samples. Returns that as a part of a trial.
 Trial inspect(const Problem& problem, Referee& referee, int tensor, Window window, std::size_t side_count,

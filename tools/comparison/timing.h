@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "problems/problem.h"
 #include "worker/protocol.h"
 
 namespace dnnshim::harness {
@@ -52,13 +51,5 @@ struct Timing {
            candidate.microseconds() - baseline.microseconds() > baseline.noise() + candidate.noise();
   }
 };
-
-inline std::int64_t bytes_moved(const Problem& problem) {
-  std::int64_t bytes = 0;
-  for (const Tensor& tensor : problem.tensors) {
-    bytes += tensor.elements() * size_of(tensor.type) * (int{tensor.is_input} + int{tensor.is_output});
-  }
-  return bytes;
-}
 
 }  // namespace dnnshim::harness

@@ -9,7 +9,7 @@
 #include "comparison/inspect.h"
 #include "comparison/timing.h"
 #include "libraries/identity.h"
-#include "replay/workload.h"
+#include "problems/workload.h"
 
 namespace dnnshim::harness {
 

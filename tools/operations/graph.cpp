@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "core/data_type.h"
+#include "problems/saved_inputs.h"
 #include "problems/values.h"
 #include "replay/backend_call.h"
 #include "replay/graph_inputs.h"
-#include "replay/saved_inputs.h"
 #include "support/error.h"
 
 namespace dnnshim::harness {

@@ -1,6 +1,10 @@
 #include "problems/problem.h"
 
-#include "replay/saved_inputs.h"
+#include <array>
+#include <cstring>
+
+#include "problems/saved_inputs.h"
+#include "problems/values.h"
 #include "support/error.h"
 
 namespace dnnshim::harness {
@@ -39,6 +43,25 @@ ProblemPointer make_problem(const Fields& fields) {
   problem->text = text;
   use_saved_inputs(*problem);
   return problem;
+}
+
+void write_input(const Problem& problem, int tensor, Window window, std::byte* bytes) {
+  const ElementType type = problem.tensors[tensor].type;
+  std::memset(bytes, kPoisonByte, window.size() * size_of(type));
+  std::array<double, Run::kLongest> values;
+  for_each_run(problem.tensors[tensor], window, [&](const Run& run) {
+    problem.data[tensor].generate(run.index, std::span(values).first(run.count));
+    for (std::int64_t k = 0; k < run.count; ++k)
+      store(type, bytes, run.offset + k * run.stride, encode(type, values[k]));
+  });
+}
+
+std::int64_t bytes_moved(const Problem& problem) {
+  std::int64_t bytes = 0;
+  for (const Tensor& tensor : problem.tensors) {
+    bytes += tensor.elements() * size_of(tensor.type) * (int{tensor.is_input} + int{tensor.is_output});
+  }
+  return bytes;
 }
 
 }  // namespace dnnshim::harness

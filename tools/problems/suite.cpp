@@ -7,8 +7,8 @@
 #include <unordered_set>
 
 #include "problems/parse.h"
-#include "replay/saved_inputs.h"
-#include "replay/workload.h"
+#include "problems/saved_inputs.h"
+#include "problems/workload.h"
 #include "support/embedded.h"
 #include "support/error.h"
 #include "support/files.h"

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "comparison/deliberate.h"
-#include "replay/saved_inputs.h"
+#include "problems/saved_inputs.h"
 #include "reports/workload_share.h"
 #include "support/error.h"
 #include "support/files.h"

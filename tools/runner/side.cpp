@@ -7,7 +7,7 @@
 
 #include "libraries/elf.h"
 #include "libraries/locate.h"
-#include "replay/saved_inputs.h"
+#include "problems/saved_inputs.h"
 #include "support/embedded.h"
 #include "worker/device.h"
 #include "worker/protocol.h"

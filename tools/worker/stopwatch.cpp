@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "comparison/inspect.h"
-#include "comparison/timing.h"
 #include "problems/values.h"
 #include "support/threads.h"
 

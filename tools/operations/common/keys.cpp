@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/saved_inputs.h"
+#include "problems/saved_inputs.h"
 #include "support/error.h"
 #include "worker/library.h"
 

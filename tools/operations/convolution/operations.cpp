@@ -7,10 +7,10 @@
 #include "ops/convolution/dense/plan.h"
 #include "ops/convolution/depthwise/plan.h"
 #include "ops/convolution/methods.h"
+#include "problems/saved_inputs.h"
 #include "problems/values.h"
 #include "replay/backend_plan.h"
 #include "replay/convolution_problem.h"
-#include "replay/saved_inputs.h"
 #include "support/error.h"
 #include "worker/library.h"
 

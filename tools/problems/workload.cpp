@@ -1,4 +1,4 @@
-#include "replay/workload.h"
+#include "problems/workload.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "replay/engines.h"
+#include "runner/engines.h"
 
 #include <algorithm>
 #include <set>

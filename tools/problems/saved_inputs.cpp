@@ -1,4 +1,4 @@
-#include "replay/saved_inputs.h"
+#include "problems/saved_inputs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "replay/workload.h"
+#include "problems/workload.h"
 #include "runner/runner.h"
 
 namespace dnnshim::harness {
