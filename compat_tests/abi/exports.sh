@@ -22,7 +22,7 @@ fi
 diff --unified=0 --label "$against" --label dnnshim <(echo "$expected") <(exports "$library")
 
 diff <(echo libcudnn.so.9) <(dynamic_entries SONAME)
-if dynamic_entries NEEDED | grep -vE '^(ld-linux|lib(c|m|dl|rt|pthread|[a-z]*san)\.so)'; then
+if dynamic_entries NEEDED | grep -vE '^(ld-linux|lib(c|m|dl|rt|pthread|[a-z]*san|clang_rt.*)\.so)'; then
   echo "The library must not depend on these"
   exit 1
 fi

@@ -8,6 +8,8 @@ fi
 real=$(realpath -s "$2")
 # shellcheck source=compat_tests/support/expect.sh
 source "$(dirname "$0")/../support/expect.sh"
+# What NVIDIA's library and these clients leave at exit is not ours to check.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 
 # The queries give the same answers with and without us.
 "${CC:-cc}" -I "$here/../../include" -DDNNSHIM_WITHOUT_CUDA_HEADERS "$here/queries.c" -o queries "$real" \

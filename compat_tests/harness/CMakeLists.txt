@@ -35,6 +35,10 @@ add_test(NAME harness_convolution_suite
 add_test(NAME harness_elementwise_suites COMMAND dnnshim_program diff --baseline recorded --candidate shim-cpu
   --suite tensors --suite activation --suite dropout --min-coverage 99)
 
+# Every family against its referee, at sizes that a sanitizer can afford.
+add_test(NAME harness_small_problems
+  COMMAND dnnshim_program diff --baseline shim-cpu --candidate shim-cpu --random 300 --max-elements 300)
+
 if(DNNSHIM_HAS_CUDA)
   add_test(NAME harness_repro_compiles COMMAND sh -c
     [["$0" repro softmax_backward type=bf16 dims=2x3x4x5 dx.strides=160x20x5x1 beta=1 -o repro.cu && "$1" -c repro.cu -I "$2"]]

@@ -74,6 +74,7 @@ TEST_CASE("the trace of a problem's call is that problem") {
       CHECK(split(workspace.read("trace"), "\n").back() == problem->text + " # by=dnnshim");
     }
   }
+  DNNSHIM_FUNCTION(library, cudnnDestroy)(library.handle());
 }
 
 }  // namespace

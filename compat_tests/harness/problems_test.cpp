@@ -77,7 +77,7 @@ TEST_CASE("edges are the sizes on both sides of each change of plan") {
   CHECK(plan_edges(plan_of, 1, 1 << 20) == Integers{100, 101, 120, 121, 70001, 70002});
 }
 
-TEST_CASE("the softmax suite and a random run each reach every plan") {
+TEST_CASE("the softmax suite and a random run each reach every plan", "[large]") {
   const Words& plans = operation_named("softmax_forward").plans;
   for (const Problems& problems :
        {load_suite("softmax"), random_problems(10000, 1, kLargestRandomProblem, {"softmax"})}) {
@@ -88,7 +88,7 @@ TEST_CASE("the softmax suite and a random run each reach every plan") {
   }
 }
 
-TEST_CASE("2,000 random problems reach every plan of batch norm") {
+TEST_CASE("2,000 random problems reach every plan of batch norm", "[large]") {
   const Words& plans = operation_named("batch_norm_training").plans;
   std::set<std::string> reached;
   for (const ProblemPointer& problem : random_problems(2000, 0, kLargestRandomProblem, {"batch_norm"}))

@@ -15,8 +15,8 @@ exits 0 dnnshim run --forward ALL -- ten_logits
 printed "FAST 100"
 
 # The environment is kept, and dlopen of the development link finds us too.
-exits 0 env LD_PRELOAD=libm.so.6 LD_LIBRARY_PATH=/kept dnnshim run -- printenv LD_PRELOAD LD_LIBRARY_PATH
-printed "libm.so.6:$shim"
+exits 0 env LD_PRELOAD=libdl.so.2 LD_LIBRARY_PATH=/kept dnnshim run -- printenv LD_PRELOAD LD_LIBRARY_PATH
+printed "libdl.so.2:$shim"
 printed "$build/lib:/kept"
 "${CC:-cc}" -I "$here/../../include" -DDNNSHIM_WITHOUT_CUDA_HEADERS -DOPEN='"libcudnn.so"' "$here/../forward/finder.c" \
   -o opener -ldl

@@ -70,6 +70,8 @@ traced=$(grep -c ' # by=dnnshim$' trace) counted=$(($(grep -o 'calls=[0-9]*' rec
 
 # Files stop at the cap but go on counting, and memory does not grow with the calls.
 mkdir ../capped && cd ../capped
+# AddressSanitizer would hold on to what is freed, and to where it came from.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=0:thread_local_quarantine_size_kb=0:malloc_context_size=0
 peak_kib() { dnnshim run --trace --profile --watch --record record --file-cap 8k -- client repeat "$1" 100 2>said; }
 few=$(peak_kib 200) many=$(peak_kib 40000)
 ((many < few + 600)) || fail "memory grew from $few to $many KiB"

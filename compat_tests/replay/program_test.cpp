@@ -85,7 +85,7 @@ TEST_CASE("the CPU backend's convolutions pass the referee") {
          {"73 identical", "compared 73 of 73"});
 }
 
-TEST_CASE("a wrong convolution is blamed on its side") {
+TEST_CASE("a wrong convolution is blamed on its side", "[large]") {
   const Bench bench;
   expect(bench.diff("slice", "none", kLarge), 0,
          {"baseline wrong", "at least ", "y[0,15,", "engines: baseline 1"});
@@ -142,7 +142,7 @@ TEST_CASE("an engine that only adds with atomics gets less slack than Winograd")
   expect(bench.shell(replay + " --filter bf16"), 0, {"1 within tolerance"});
 }
 
-TEST_CASE("a long filter gradient of saved inputs is held to the size of its result") {
+TEST_CASE("a long filter gradient of saved inputs is held to the size of its result", "[large]") {
   const Bench bench;
   const std::string gradient = "convolution_backward_filter dims=128x2x32x32 filters=2 data=ties type=";
   CHECK_THAT(bench.record("--record-inputs 9M", {gradient + "f32", gradient + "f16", gradient + "bf16"}),
