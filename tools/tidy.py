@@ -24,7 +24,11 @@ def read_flags(build: Path) -> Flags:
     flags: Flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
-        flags[Path(entry["file"]).resolve()] = [w for w in words if w.startswith(("-D", "-I", "-isystem", "-std="))]
+        files = [Path(entry["file"]).resolve()]
+        # A build with DNNSHIM_BATCHES lists only the files that include the sources.
+        if files[0].is_relative_to(build.resolve() / "batches"):
+            files = [Path(name).resolve() for name in re.findall(r'"(.+)"', files[0].read_text(encoding="utf-8"))]
+        flags |= dict.fromkeys(files, [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))])
     return flags
 
 

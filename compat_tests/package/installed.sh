@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: installed.sh FOLDER
-# Installs each package that tools/release left in the folder, somewhere new, and uses it as the docs say.
+# Installs each package that tools/release or CPack left in the folder, somewhere new, and uses it as the docs say.
 # shellcheck source=compat_tests/support/expect.sh
 source "$(dirname "$0")/../support/expect.sh"
 packages=$build
@@ -61,8 +61,10 @@ if command -v dpkg-deb >/dev/null; then
   if compgen -G "$packages/*manylinux_2_28*" >/dev/null; then printed "libc6 (>= 2.28)"; else printed libc6; fi
 fi
 
-python3 -m venv environment
-exits 0 environment/bin/pip install --no-index "$packages"/dnnshim-*.whl
-use "$work/environment" "$(environment/bin/python -m dnnshim --prefix)/lib/pkgconfig"
-equal "$(environment/bin/python -c 'import dnnshim; print(dnnshim.LIBRARY)')" "$private/lib/libcudnn.so.9"
+if compgen -G "$packages/*.whl" >/dev/null; then
+  python3 -m venv environment
+  exits 0 environment/bin/pip install --no-index "$packages"/dnnshim-*.whl
+  use "$work/environment" "$(environment/bin/python -m dnnshim --prefix)/lib/pkgconfig"
+  equal "$(environment/bin/python -c 'import dnnshim; print(dnnshim.LIBRARY)')" "$private/lib/libcudnn.so.9"
+fi
 echo "Each package works"
