@@ -28,7 +28,8 @@ def read_flags(build: Path) -> Flags:
         # A build with DNNSHIM_BATCHES lists only the files that include the sources.
         if files[0].is_relative_to(build.resolve() / "batches"):
             files = [Path(name).resolve() for name in re.findall(r'"(.+)"', files[0].read_text(encoding="utf-8"))]
-        flags |= dict.fromkeys(files, [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))])
+        for file in files:
+            flags[file] = [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))]
     return flags
 
 
