@@ -48,8 +48,9 @@ std::int64_t set_bands(Plan& plan, int band_steps, const WalkRequest& request) {
 // the work out more evenly.
 double cost_of(const Plan& plan, std::int64_t parts, const WalkRequest& request) {
   constexpr double kStepsToStart = 3;
-  constexpr double kStepsToAddUp = 8;
-  constexpr double kWarpsOfLatency = 8;
+  constexpr double kStepsToAddUp = 4;
+  // The gradient only loads, and its ring hides that even from few warps.
+  const double warps_of_latency = request.gradient ? 2 : 8;
   const Walk& walk = plan.walk;
   const int resident =
       std::max(1, std::min(plan.stencil.resident_threads() / plan.threads,
@@ -61,7 +62,7 @@ double cost_of(const Plan& plan, std::int64_t parts, const WalkRequest& request)
   const double steps =
       std::ceil(1.0 * walk.images / walk.image_groups) * (walk.band_steps + lead + kStepsToStart) +
       (request.gradient ? kStepsToAddUp : 0);
-  return steps * (blocks * plan.threads / 32 + std::ceil(blocks / resident) * kWarpsOfLatency);
+  return steps * (blocks * plan.threads / 32 + std::ceil(blocks / resident) * warps_of_latency);
 }
 
 int choose_band_steps(Plan& plan, const WalkRequest& request) {
