@@ -5,6 +5,7 @@
 
 #include "comparison/timing.h"
 #include "libraries/identity.h"
+#include "problems/problem.h"
 
 namespace dnnshim::harness {
 
