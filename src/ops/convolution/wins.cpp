@@ -5,7 +5,7 @@
 namespace dnnshim::convolution {
 namespace {
 
-enum class Kind : std::uint8_t { other, depthwise, first_layer, one_channel };
+enum class Kind : std::uint8_t { other, depthwise, first_layer };
 
 // Square windows with equal strides and no dilation. docs/operations/convolution.md has the measurements.
 struct Class {
@@ -16,8 +16,10 @@ struct Class {
 };
 
 constexpr Class kWins[] = {
-    {Kind::depthwise, 3, 3, 2},   {Kind::depthwise, 5, 5, 2},     {Kind::depthwise, 7, 7, 2},
-    {Kind::first_layer, 3, 7, 2}, {Kind::one_channel, 13, 51, 1},
+    {Kind::depthwise, 3, 3, 2},
+    {Kind::depthwise, 5, 5, 2},
+    {Kind::depthwise, 7, 7, 2},
+    {Kind::first_layer, 3, 7, 2},
 };
 
 constexpr std::int64_t kChannelsPerVector = 8;
@@ -35,15 +37,14 @@ bool is_packed(const Problem& problem, int tensor, bool channels_last) {
 }
 
 Kind kind_of(const Problem& problem) {
-  if (problem.channels == 1 && problem.filters == 1)
-    return problem.direction == Direction::forward && problem.type == ElementType::f32 ? Kind::one_channel
-                                                                                       : Kind::other;
   if (problem.groups == problem.channels && problem.groups == problem.filters)
     return problem.channels % kChannelsPerVector == 0 ? Kind::depthwise : Kind::other;
   // In f32 the math type could send these to the general method, which loses.
   const bool is_first = problem.groups == 1 && problem.channels == 3 && size_of(problem.type) == 2 &&
                         problem.filters >= 32 && problem.filters <= 64;
-  return is_first ? Kind::first_layer : Kind::other;
+  // Without a stride, small forward problems lose too.
+  const bool is_unstrided_forward = problem.direction == Direction::forward && problem.axes[0].stride == 1;
+  return is_first && !is_unstrided_forward ? Kind::first_layer : Kind::other;
 }
 
 }  // namespace
