@@ -55,13 +55,14 @@ constexpr const ConvolutionWords& words_of(convolution::Direction direction) {
 // In the order of convolution::Math.
 inline constexpr const char* kMathWords[] = {"default", "tensor", "convert", "fma"};
 
+// All 0 if the elements are too many to count.
 constexpr Strides layout_strides(const Shape& shape, bool channels_last) {
   Strides strides{};
   std::int64_t stride = channels_last ? shape.dims[1] : 1;
   for (int d = shape.rank - 1; d >= 0; --d) {
     const bool is_innermost = channels_last && d == 1;
     strides[d] = is_innermost ? 1 : stride;
-    if (!is_innermost) stride *= shape.dims[d];
+    if (!is_innermost && __builtin_mul_overflow(stride, shape.dims[d], &stride)) return {};
   }
   return strides;
 }

@@ -40,7 +40,9 @@ bool read_filter(const FilterDescriptor& filter, GraphTensor& tensor) {
   if (filter.rank < 3 || filter.format == CUDNN_TENSOR_NCHW_VECT_C) return false;
   Shape shape{filter.rank};
   std::ranges::copy(filter.dims, shape.dims.begin());
-  set_layout(tensor, filter.type, shape, layout_strides(shape, filter.format == CUDNN_TENSOR_NHWC));
+  const Strides strides = layout_strides(shape, filter.format == CUDNN_TENSOR_NHWC);
+  if (strides == Strides{}) return false;
+  set_layout(tensor, filter.type, shape, strides);
   return true;
 }
 
