@@ -5,6 +5,19 @@ if(DNNSHIM_HAS_CUDA)
   target_include_directories(dnnshim_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
+# dnnshim_add_image_operation(NAME PLAN_SOURCE...) is for a family with the usual files. Its plans build without CUDA.
+function(dnnshim_add_image_operation name)
+  add_library(dnnshim_${name}_plan STATIC ${ARGN})
+  target_link_libraries(dnnshim_${name}_plan PUBLIC dnnshim_headers)
+
+  add_library(dnnshim_${name} STATIC cpu.cpp descriptor.cpp entry_points.cpp)
+  target_link_libraries(dnnshim_${name} PUBLIC dnnshim_core)
+  if(DNNSHIM_HAS_CUDA)
+    target_sources(dnnshim_${name} PRIVATE kernels/launch.cu)
+    target_link_libraries(dnnshim_${name} PRIVATE dnnshim_cuda dnnshim_${name}_plan)
+  endif()
+endfunction()
+
 add_subdirectory(core)
 add_subdirectory(cuda)
 add_subdirectory(elementwise)

@@ -1,9 +1,1 @@
-add_library(dnnshim_spatial_transformer_plan STATIC plan.cpp)
-target_link_libraries(dnnshim_spatial_transformer_plan PUBLIC dnnshim_headers)
-
-add_library(dnnshim_spatial_transformer STATIC cpu.cpp descriptor.cpp entry_points.cpp)
-target_link_libraries(dnnshim_spatial_transformer PUBLIC dnnshim_core)
-if(DNNSHIM_HAS_CUDA)
-  target_sources(dnnshim_spatial_transformer PRIVATE kernels/launch.cu)
-  target_link_libraries(dnnshim_spatial_transformer PRIVATE dnnshim_cuda dnnshim_spatial_transformer_plan)
-endif()
+dnnshim_add_image_operation(spatial_transformer plan.cpp)
