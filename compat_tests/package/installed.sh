@@ -20,6 +20,7 @@ use() {
   private=$("$dnnshim" --prefix)
   [[ $private == "$1"/* ]] || fail "$private is not in $1"
   equal "$(find "$1" -name '*cudnn*' -not -path "$private/*")" ""
+  [[ $(find "$1" -path '*dnnshim*' -name NOTICE) ]] || fail "$1 lacks the licences of the code in it"
   echo "$private: $(du -sm "$private" | cut -f1) MiB"
 
   exits 0 "$dnnshim" diff --baseline recorded --candidate shim-cpu --suite activation --filter 'type=f64 relu'
