@@ -1,6 +1,8 @@
 #include <dlfcn.h>
+#include <sys/stat.h>
 
 #include <atomic>
+#include <fstream>
 
 #include "core/text.h"
 #include "forward/library_file.h"
@@ -317,6 +319,24 @@ TEST_CASE("The version is the real library's, unless DNNSHIM_CUDNN_VERSION gives
   CHECK(cudnnGetVersion() == 93000);
   CHECK(cudnnGetProperty(MINOR_VERSION, &minor) == kSuccess);
   CHECK(minor == 30);
+}
+
+TEST_CASE("A copy of dnnshim is known wherever its mark lies, and only regular files are read") {
+  const std::filesystem::path file = build_directory() / "tests/stand-in/marked";
+  std::filesystem::remove(file);
+  CHECK_FALSE(forward::is_dnnshim(file));
+  constexpr std::size_t kPiece = std::size_t{64} << 10;
+  for (std::size_t offset = kPiece - 16; offset <= kPiece; ++offset) {
+    std::ofstream(file) << std::string(offset, 'D') << "DNNSHIM_BACKEND";
+    CHECK(forward::is_dnnshim(file));
+    std::filesystem::resize_file(file, offset + 14);
+    CHECK_FALSE(forward::is_dnnshim(file));
+  }
+  std::filesystem::remove(file);
+  REQUIRE(mkfifo(file.c_str(), 0600) == 0);
+  CHECK_FALSE(forward::is_dnnshim(file));
+  CHECK_FALSE(forward::is_dnnshim("/dev/zero"));
+  std::filesystem::remove(file);
 }
 
 TEST_CASE("The loader's cache is read in each of its formats") {

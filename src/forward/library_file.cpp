@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "core/mapped_file.h"
+#include "core/read_file.h"
 #include "core/scalar.h"
 
 namespace dnnshim::forward {
@@ -15,9 +15,7 @@ bool is_regular_file(const std::string& path) {
 }
 
 // Our exports are exactly cuDNN's, so only our text gives us away.
-bool is_dnnshim(const std::string& path) {
-  return MappedFile(path).bytes().find("DNNSHIM_BACKEND") != std::string_view::npos;
-}
+bool is_dnnshim(const std::string& path) { return file_contains(path, "DNNSHIM_BACKEND"); }
 
 std::vector<std::string> cached_libraries(const std::string& cache_path) {
   constexpr std::string_view kMagic = "glibc-ld.so.cache1.1";
@@ -28,10 +26,10 @@ std::vector<std::string> cached_libraries(const std::string& cache_path) {
   };
 
   // Before glibc 2.32, a table in an older format comes first.
-  const MappedFile file(cache_path);
-  const std::size_t start = file.bytes().find(kMagic);
-  if (start == std::string_view::npos || file.bytes().size() - start < kHeaderBytes) return {};
-  const std::string_view cache = file.bytes().substr(start);
+  const std::string file = read_regular_file(cache_path);
+  const std::size_t start = file.find(kMagic);
+  if (start == std::string_view::npos || file.size() - start < kHeaderBytes) return {};
+  const std::string_view cache = std::string_view(file).substr(start);
   const auto text_at = [cache](std::size_t at) {
     return at < cache.size() ? cache.substr(at, cache.find('\0', at) - at) : std::string_view();
   };

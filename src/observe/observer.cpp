@@ -8,7 +8,7 @@
 #include "core/environment.h"
 #include "core/fork_safe_mutex.h"
 #include "core/handle.h"
-#include "core/mapped_file.h"
+#include "core/read_file.h"
 #include "observe/describe.h"
 #include "observe/graph/decoders.h"
 #include "observe/ledger.h"
@@ -50,7 +50,7 @@ bool attempt(Step step) {
 
 void print_profile(const std::string& path) {
   std::vector<Tally> tallies;
-  add_tallies(MappedFile(path).bytes(), tallies);
+  add_tallies(read_regular_file(path), tallies);
   tell_user(concat("the profile in ", path, ":\n", profile_text(tallies, kProblemsAtExit)));
 }
 
