@@ -1,44 +1,30 @@
-add_library(dnnshim_kernel_cases STATIC batch_norm/cases.cpp softmax/cases.cpp)
+add_library(dnnshim_kernel_cases STATIC
+  batch_norm/cases.cpp convolution/cases.cpp convolution/dense_cases.cpp softmax/cases.cpp)
 target_include_directories(dnnshim_kernel_cases PUBLIC ${PROJECT_SOURCE_DIR}/compat_tests)
-target_link_libraries(dnnshim_kernel_cases PUBLIC dnnshim_core dnnshim_batch_norm_plan dnnshim_softmax_plan)
-set_source_files_properties(softmax/plan_walk.cpp softmax/trial.cpp PROPERTIES COMPILE_OPTIONS -O2)
+target_link_libraries(dnnshim_kernel_cases
+  PUBLIC dnnshim_core dnnshim_batch_norm_plan dnnshim_convolution_plan dnnshim_softmax_plan)
+set_source_files_properties(convolution/dense_host.cpp softmax/plan_walk.cpp softmax/trial.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)
 
-dnnshim_add_test(plan_test SOURCES batch_norm/plan_test.cpp softmax/plan_test.cpp softmax/plan_walk.cpp
-                 LIBRARIES dnnshim_kernel_cases)
-target_sources(plan_test PRIVATE reduction/plan_test.cpp)
-target_link_libraries(plan_test PRIVATE dnnshim_reduction_plan)
-target_sources(plan_test PRIVATE pooling/plan_test.cpp)
-target_link_libraries(plan_test PRIVATE dnnshim_pooling_plan)
-if(DNNSHIM_HAS_CUDA)
-  dnnshim_add_test(kernel_test
-                   SOURCES batch_norm/kernel_test.cpp batch_norm/trial.cpp softmax/kernel_test.cpp softmax/trial.cpp
-                   LIBRARIES dnnshim_kernel_cases dnnshim_batch_norm_kernels dnnshim_softmax_kernels)
-  target_sources(kernel_test PRIVATE reduction/kernel_test.cpp)
-  target_link_libraries(kernel_test PRIVATE dnnshim_reduction)
+dnnshim_add_test(plan_test
+  SOURCES batch_norm/plan_test.cpp softmax/plan_test.cpp softmax/plan_walk.cpp reduction/plan_test.cpp
+    pooling/plan_test.cpp elementwise/plan_test.cpp convolution/plan_test.cpp convolution/depthwise_plan_test.cpp
+    convolution/narrow_test.cpp convolution/dense_host.cpp convolution/dense_plan_test.cpp convolution/route_test.cpp
+  LIBRARIES dnnshim_kernel_cases dnnshim_convolution dnnshim_pooling_plan dnnshim_reduction_plan dnnshim_tensors_plan)
+if(NOT DNNSHIM_HAS_CUDA)
+  return()
 endif()
 
-target_sources(plan_test PRIVATE elementwise/plan_test.cpp)
-target_link_libraries(plan_test PRIVATE dnnshim_tensors_plan)
-if(DNNSHIM_HAS_CUDA)
-  dnnshim_add_test(elementwise_gpu_test SOURCES elementwise/gpu_test.cpp LIBRARIES cudnn CUDA::cudart_static)
-  target_compile_options(elementwise_gpu_test PRIVATE -O0)
-endif()
-
-target_sources(dnnshim_kernel_cases PRIVATE convolution/cases.cpp)
-target_sources(plan_test PRIVATE convolution/plan_test.cpp convolution/depthwise_plan_test.cpp)
-target_sources(plan_test PRIVATE convolution/narrow_test.cpp)
-target_link_libraries(plan_test PRIVATE dnnshim_convolution)
-if(DNNSHIM_HAS_CUDA)
-  target_sources(kernel_test PRIVATE convolution/kernel_test.cpp)
-  target_link_libraries(kernel_test PRIVATE dnnshim_convolution dnnshim_convolution_kernels)
-  dnnshim_add_test(convolution_gpu_test SOURCES convolution/gpu_test.cpp LIBRARIES cudnn CUDA::cudart_static)
-  target_compile_options(convolution_gpu_test PRIVATE -O0)
-endif()
-
-target_sources(dnnshim_kernel_cases PRIVATE convolution/dense_cases.cpp)
-target_link_libraries(dnnshim_kernel_cases PUBLIC dnnshim_convolution_plan)
-target_sources(plan_test PRIVATE convolution/dense_host.cpp convolution/dense_plan_test.cpp)
-set_source_files_properties(convolution/dense_host.cpp PROPERTIES COMPILE_OPTIONS -O2)
+dnnshim_add_test(kernel_test
+  SOURCES batch_norm/kernel_test.cpp batch_norm/trial.cpp softmax/kernel_test.cpp softmax/trial.cpp
+    reduction/kernel_test.cpp convolution/kernel_test.cpp
+  LIBRARIES dnnshim_kernel_cases dnnshim_batch_norm_kernels dnnshim_convolution dnnshim_convolution_kernels
+    dnnshim_reduction dnnshim_softmax_kernels)
 if(DNNSHIM_HAS_CUTLASS)
   target_sources(kernel_test PRIVATE convolution/dense_kernel_test.cpp)
 endif()
+
+foreach(family convolution elementwise)
+  dnnshim_add_test(${family}_gpu_test SOURCES ${family}/gpu_test.cpp LIBRARIES cudnn CUDA::cudart_static)
+  target_compile_options(${family}_gpu_test PRIVATE -O0)
+endforeach()

@@ -136,11 +136,12 @@ TEST_CASE("With a real cuDNN, a layer's queries and calls take one route") {
     layer.dw_desc.set({32, 1, 3, 3});
     layer.weights = 32 * 3 * 3;
   }
-  // Only we run every id.
+  // Only we run every id but the forwarded id 0.
   const Results results = layer.find();
-  CHECK((results.back().status == kSuccess) == is_depthwise);
-  const std::size_t bytes = layer.workspace_of(1);
-  CHECK(layer.run(1, allocate(bytes + 1).get(), bytes) == kSuccess);
+  CHECK((results[kAlgorithms - 2].status == kSuccess && results.back().algo == 0) == is_depthwise);
+  const int algorithm = GENERATE(0, 1);
+  const std::size_t bytes = layer.workspace_of(algorithm);
+  CHECK(layer.run(algorithm, allocate(bytes + 1).get(), bytes) == kSuccess);
   CHECK(layer.holds_sum_of(Layer::kBatch));
 }
 

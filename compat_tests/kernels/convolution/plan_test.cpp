@@ -128,6 +128,8 @@ TEST_CASE("The layers that stay ours beside cuDNN never come to the general meth
       if (!beats_cudnn(problem, kHopperFacts) || problem.batch > 4096) continue;
       ++wins;
       if (methods()[choose(problem, kHopperFacts).method].name.starts_with("general")) FAIL(to_text(problem));
+      if (!wins_only_with_workspace(problem) && choose(problem, kHopperFacts).workspace != 0)
+        FAIL(to_text(problem));
     }
   }
   CHECK(wins > 0);

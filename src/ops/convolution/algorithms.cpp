@@ -6,6 +6,7 @@
 
 #include "core/fork_safe_mutex.h"
 #include "cuda/device.h"
+#include "ops/convolution/route.h"
 
 namespace dnnshim::convolution {
 namespace {
@@ -45,11 +46,13 @@ bool was_enough_for_layer(const Problem& problem, std::size_t budget, std::size_
 
 }  // namespace
 
-std::size_t budget_of(Direction direction, int algorithm) {
+std::size_t budget_of(const Handle& handle, const Problem& problem, int algorithm) {
   // In the order of Direction. cuDNN has never implemented the first and the last.
   constexpr std::array<int, 3> kModest{CUDNN_CONVOLUTION_FWD_ALGO_DIRECT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT,
                                        CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD};
-  return algorithm == 0 ? 2 : algorithm == kModest[static_cast<int>(direction)] ? 1 : 0;
+  if (algorithm == 0) return 2;
+  if (algorithm != kModest[static_cast<int>(problem.direction)]) return 0;
+  return forwards_id_zero(handle, problem) ? 2 : 1;
 }
 
 Choice choice_of(const Handle& handle, const Problem& problem, std::size_t budget) {
@@ -67,7 +70,7 @@ void remember_workspace(const Problem& problem, std::size_t budget, std::size_t 
 
 Status choose_within(const Handle& handle, const Problem& problem, int algorithm, const Workspace& workspace,
                      Choice& choice) {
-  const std::size_t budget = budget_of(problem.direction, algorithm);
+  const std::size_t budget = budget_of(handle, problem, algorithm);
   choice = choice_of(handle, problem, budget);
   const std::size_t given = workspace.data == nullptr ? 0 : workspace.bytes;
   if (choice.workspace <= given) return {};

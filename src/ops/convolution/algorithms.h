@@ -13,8 +13,9 @@ namespace dnnshim::convolution {
 // Most generous first.
 inline constexpr std::array kBudgets{kAnyWorkspace, kModestWorkspace, std::size_t{0}};
 
-// The place of an id's budget. Id 0 has none, and one that programs seldom name has the modest one.
-std::size_t budget_of(Direction direction, int algorithm);
+// The place of an id's budget. Id 0 has none. One that programs seldom name has the modest one, or stands in
+// for id 0 where that is forwarded.
+std::size_t budget_of(const Handle& handle, const Problem& problem, int algorithm);
 
 // On the CPU backend there is one choice, and it needs no workspace.
 Choice choice_of(const Handle& handle, const Problem& problem, std::size_t budget);

@@ -25,7 +25,7 @@ Status run_as_requested(const Handle& handle, const Request& request, const Prob
 
 Status prepare(const Handle* handle, const Described& described, int algorithm, const void* alpha,
                const void* beta, const Operands& operands, Problem& problem) {
-  DNNSHIM_TRY(require_ours(handle, described));
+  DNNSHIM_TRY(require_ours(handle, described, algorithm));
   DNNSHIM_TRY(require_non_null({{"alpha", alpha}, {"beta", beta}}));
   DNNSHIM_TRY(require_data(described, operands));
   DNNSHIM_TRY(check(described, problem));

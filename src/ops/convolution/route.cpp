@@ -26,12 +26,21 @@ Status require_ours(const Handle* handle) {
 }
 
 Status require_ours(const Handle* handle, const Described& described) {
+  constexpr int kAnyButZero = 1;
+  return require_ours(handle, described, kAnyButZero);
+}
+
+Status require_ours(const Handle* handle, const Described& described, int algorithm) {
   DNNSHIM_TRY(dnnshim::require_ours(handle, Operation::convolution));
   if (!has_rival(*handle)) return {};
   Problem problem;
   const bool wins = handle->device != nullptr && check(described, problem).ok() &&
                     beats_cudnn(problem, handle->device->facts);
-  return wins ? Status{} : leave_to_real();
+  return wins && !(algorithm == 0 && wins_only_with_workspace(problem)) ? Status{} : leave_to_real();
+}
+
+bool forwards_id_zero(const Handle& handle, const Problem& problem) {
+  return wins_only_with_workspace(problem) && has_rival(handle);
 }
 
 Status as_final(const Status& status) { return {status.code(), status.message()}; }

@@ -17,6 +17,13 @@ Status require_ours(const Handle* handle);
 // algorithm or a workspace size from one library is never given to the other.
 Status require_ours(const Handle* handle, const Described& described);
 
+// The same for a call or query that names an algorithm.
+Status require_ours(const Handle* handle, const Described& described, int algorithm);
+
+// Programs give id 0 no workspace, and without one we would be far slower than cuDNN on some of the layers
+// that we keep. There id 0 alone is forwarded.
+bool forwards_id_zero(const Handle& handle, const Problem& problem);
+
 // For a refusal of a problem whose algorithm and workspace are ours, so that it is not forwarded.
 Status as_final(const Status& status);
 

@@ -69,4 +69,8 @@ bool beats_cudnn(const Problem& problem, const DeviceFacts& facts) {
   });
 }
 
+bool wins_only_with_workspace(const Problem& problem) {
+  return kind_of(problem) != Kind::depthwise || problem.direction == Direction::backward_filter;
+}
+
 }  // namespace dnnshim::convolution

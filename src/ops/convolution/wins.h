@@ -9,4 +9,7 @@ namespace dnnshim::convolution {
 // They were measured on Hopper. The batch, the image size, the math type and the scaling play no part.
 bool beats_cudnn(const Problem& problem, const DeviceFacts& facts);
 
+// For such a layer: whether the kernels that win may need a workspace.
+bool wins_only_with_workspace(const Problem& problem);
+
 }  // namespace dnnshim::convolution
