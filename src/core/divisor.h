@@ -14,6 +14,12 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return ceil_div(value, multiple) * multiple;
 }
 
+// The size of each piece when `total` is cut evenly into the fewest pieces of at most `most`, or of 1.
+template <class Size>
+constexpr Size even_piece(std::int64_t total, Size most) {
+  return static_cast<Size>(ceil_div(total, ceil_div(total, std::max<Size>(most, 1))));
+}
+
 // Division by a multiplication and a shift, because a GPU has no integer divider.
 class Divisor {
  public:

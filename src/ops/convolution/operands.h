@@ -13,6 +13,14 @@ struct Addend {
   Strides strides{};
 };
 
+inline bool is_laid_out_as_output(const Problem& problem, const Addend& addend) {
+  const Shape shape = problem.shape(problem.output());
+  for (int d = 0; d < shape.rank; ++d) {
+    if (shape.dims[d] > 1 && addend.strides[d] != problem.strides[problem.output()][d]) return false;
+  }
+  return true;
+}
+
 // output = activation(alpha * convolution + beta * prior + bias)
 struct Operands {
   std::array<const void*, kTensors> tensors{};

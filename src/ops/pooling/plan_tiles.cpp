@@ -56,8 +56,7 @@ class TileGrower {
     // The same number of tiles, more alike in size.
     for (int a = 0; a < kSpatialAxes; ++a) {
       const Axis& axis = axes()[a];
-      const std::int64_t even =
-          round_up(ceil_div(axis.input, ceil_div(axis.input, tile_.extent[a])), axis.stride);
+      const std::int64_t even = round_up(even_piece(axis.input, tile_.extent[a]), axis.stride);
       if (even < tile_.extent[a]) tile_.extent[a] = static_cast<int>(even);
     }
   }

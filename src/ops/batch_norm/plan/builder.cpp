@@ -114,7 +114,7 @@ bool count_teams(const Geometry& geometry, const DeviceFacts& facts, const Choic
   if (plan.meeting == Meeting::grid) {
     const int fitting = facts.multiprocessors * choice.blocks_per_multiprocessor / choice.team_blocks;
     if (fitting == 0 || geometry.pass == Pass::inference) return false;
-    teams = ceil_div(plan.groups, ceil_div(plan.groups, fitting));
+    teams = even_piece(plan.groups, fitting);
   }
   if (teams > (Divisor::kDividendLimit - 1) / choice.team_blocks) return false;
   plan.teams = static_cast<int>(teams);

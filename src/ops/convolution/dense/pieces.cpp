@@ -61,7 +61,7 @@ int even_part(std::int64_t whole, Fits fits) {
   int too_large = static_cast<int>(std::min(whole, kMostElements)) + 1;
   for (int trial = too_large - 1; trial > fitting; trial = (fitting + too_large) / 2)
     (fits(trial) ? fitting : too_large) = trial;
-  return fitting == 0 ? 0 : static_cast<int>(ceil_div(whole, ceil_div(whole, fitting)));
+  return fitting == 0 ? 0 : even_piece(whole, fitting);
 }
 
 }  // namespace

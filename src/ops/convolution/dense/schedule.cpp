@@ -80,14 +80,6 @@ class Scheduler {
 
 bool is_aligned(const void* data) { return reinterpret_cast<std::uintptr_t>(data) % kVectorBytes == 0; }
 
-bool is_laid_out_as_output(const Problem& problem, const Addend& addend) {
-  const Shape shape = problem.shape(problem.output());
-  for (int d = 0; d < shape.rank; ++d) {
-    if (shape.dims[d] > 1 && addend.strides[d] != problem.strides[problem.output()][d]) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 Status schedule(const Problem& problem, Plan plan, const Operands& operands, void* workspace,

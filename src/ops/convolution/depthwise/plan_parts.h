@@ -29,11 +29,6 @@ constexpr int pad_of(const Problem& problem, int a) {
   return static_cast<int>(problem.direction == Direction::backward_data ? mirrored : axis.pad_before);
 }
 
-// The size of each piece when `total` is cut evenly into pieces of at most `most`.
-constexpr int even_piece(std::int64_t total, std::int64_t most) {
-  return static_cast<int>(ceil_div(total, ceil_div(total, std::max<std::int64_t>(most, 1))));
-}
-
 // Nothing if a plane is too large.
 std::optional<Planes> planes_of(const Problem& problem, int tensor);
 

@@ -82,8 +82,7 @@ void set_slabs(Walk& walk, int channels) {
 // A thread of the filter gradient takes several images, so that the partial sums do not grow with the batch.
 int choose_image_groups(const Walk& walk, std::int64_t threads_per_image, const WalkRequest& request) {
   if (!request.gradient) return walk.images;
-  return static_cast<int>(
-      ceil_div(walk.images, ceil_div(walk.images, ceil_div(gradient_threads(request), threads_per_image))));
+  return static_cast<int>(even_piece(walk.images, ceil_div(gradient_threads(request), threads_per_image)));
 }
 
 void reserve_parts(Plan& plan, std::int64_t image_parts, std::int64_t part_threads,

@@ -77,7 +77,7 @@ std::optional<Plan> plan_wide(const Problem& problem, const DeviceFacts& facts) 
     const std::int64_t wanted =
         ceil_div(std::int64_t{facts.multiprocessors} * kGradientBlocksPerMultiprocessor, problem.filters);
     plan.reserved_parts = static_cast<int>(std::min(tiles, wanted));
-    plan.parts = wide.parts = static_cast<int>(ceil_div(tiles, ceil_div(tiles, wanted)));
+    plan.parts = wide.parts = static_cast<int>(even_piece(tiles, wanted));
   }
   plan.blocks = wide.parts * wide.filters.value();
   return plan;

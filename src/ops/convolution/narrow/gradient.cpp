@@ -55,9 +55,7 @@ class Planner {
     Cheapest<GradientTiling> cheapest;
     GradientTiling tiling;
     const auto try_heights = [&] {
-      const auto rows = [&](int pixels) {
-        return even_piece(dy_.rows, std::max(1, pixels / tiling.columns));
-      };
+      const auto rows = [&](int pixels) { return even_piece(dy_.rows, pixels / tiling.columns); };
       for_each_choice(tiling.rows, {rows(448), rows(224), rows(112), rows(32)}, [&] {
         for (tiling.buffers = 1; tiling.buffers <= (copies_vectors(tiling) ? 2 : 1); ++tiling.buffers) {
           cheapest.offer(tiling, estimate(tiling));
@@ -76,7 +74,7 @@ class Planner {
       const int least =
           (has_channels_inside(x_) ? 64 / bytes_ : kLeastSliceChannels) / (bundle_groups_ * channels_);
       const int most = bundles_abut_ ? kMostWarps / pieces : 1;
-      return even_piece(bundles(), std::max(1, std::min(std::max(least, warps / pieces), most)));
+      return even_piece(bundles(), std::min(std::max(least, warps / pieces), most));
     };
     for_each_choice(tiling.bundles, {share(8), share(4), share(1)}, try_widths);
 
@@ -178,7 +176,7 @@ class Planner {
     size.resident = resident_blocks(facts_, size.shared_bytes, size.pieces * size.shares,
                                     gradient_registers(tiling.piece_columns));
     size.most_parts = std::max(1, size.resident * facts_.multiprocessors / size.slices);
-    size.parts = static_cast<int>(ceil_div(size.tiles, ceil_div(size.tiles, size.most_parts)));
+    size.parts = even_piece(size.tiles, size.most_parts);
     return size;
   }
 

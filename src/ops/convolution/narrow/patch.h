@@ -85,9 +85,6 @@ struct Tiles {
   }
 };
 
-// The length of the fewest equal pieces of `size` that are no longer than `most`.
-constexpr int even_piece(int size, int most) { return ceil_div32(size, ceil_div32(size, most)); }
-
 // Blocks to a multiprocessor. 0 if one does not fit.
 int resident_blocks(const DeviceFacts& facts, int shared_bytes, int warps, int registers);
 

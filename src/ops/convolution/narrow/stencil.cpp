@@ -58,7 +58,7 @@ class Planner {
     const int overlap = stencil_.folds ? stencil_.across.halo : 0;
     const auto try_heights = [&] {
       const auto rows = [&](int strips) {
-        return even_piece(site_rows_, std::max(1, strips * kStripSites / (tiling.columns + overlap)));
+        return even_piece(site_rows_, strips * kStripSites / (tiling.columns + overlap));
       };
       for_each_choice(tiling.rows, {rows(8), rows(7), rows(4), rows(3), rows(2), rows(1)},
                       [&] { cheapest.offer(tiling, estimate(tiling)); });
@@ -119,12 +119,12 @@ class Planner {
   // Groups share a patch only if none of them ends within a slot.
   int groups_within(int bytes) const {
     if (group_bytes_ % kSlotBytes != 0) return 1;
-    const int groups = even_piece(stencil_.groups, std::max(1, bytes / group_bytes_));
+    const int groups = even_piece(stencil_.groups, bytes / group_bytes_);
     return std::min(stencil_.groups, group_bytes_ % kVectorBytes == 0 ? groups : round_up32(groups, 2));
   }
 
   int columns_within(int most) const {
-    const int columns = even_piece(site_columns_, std::max(1, most));
+    const int columns = even_piece(site_columns_, most);
     const bool wants_vectors = !channels_inside_ && !stencil_.folds && site_columns_ % kStoreLength == 0;
     return wants_vectors ? round_up32(columns, kStoreLength) : columns;
   }

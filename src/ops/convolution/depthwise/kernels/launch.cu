@@ -18,11 +18,7 @@ bool suits(const Plan& plan, const Problem& problem, const Operands& operands) {
   const int bytes = plan.width * size_of(problem.type);
   if (!are_aligned(operands, bytes)) return false;
   if (is_gradient(problem) || problem.beta == 0) return true;
-  const Shape shape = problem.shape(problem.output());
-  for (int d = 0; d < shape.rank; ++d) {
-    if (shape.dims[d] > 1 && operands.prior.strides[d] != problem.strides[problem.output()][d]) return false;
-  }
-  return is_aligned(operands.prior.data, bytes);
+  return is_laid_out_as_output(problem, operands.prior) && is_aligned(operands.prior.data, bytes);
 }
 
 Call call_of(const Plan& plan, const Problem& problem, const Operands& operands, void* workspace) {
