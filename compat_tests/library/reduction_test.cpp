@@ -139,5 +139,17 @@ TEST_CASE("A reduction names what is wrong with its arguments, and writes nothin
   CHECK(call.c == std::vector<float>{7, 7});
 }
 
+TEST_CASE("The size of a reduction's indices never wraps") {
+  const ReduceCall call(CUDNN_REDUCE_TENSOR_MAX, {1}, {1, 1, 1}, {1, 1, 1});
+  const auto size_for = [&](int last, std::size_t& bytes) {
+    const Tensor overlapping(CUDNN_DATA_FLOAT, {1 << 29, 1 << 30, last}, {1, 1, 1});
+    return cudnnGetReductionIndicesSize(call.handle, call.reduction, overlapping, overlapping, &bytes);
+  };
+  std::size_t bytes = 0;
+  CHECK(size_for(1, bytes) == CUDNN_STATUS_SUCCESS);
+  CHECK(size_for(8, bytes) == CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK(bytes == std::size_t{1} << 61);
+}
+
 }  // namespace
 }  // namespace dnnshim::test

@@ -100,7 +100,7 @@ TEST_CASE("Softmax refuses tensors that it cannot compute on") {
                                 "VECT_C");
   Call().check_refused_for_input(Tensor(CUDNN_DATA_FLOAT, {2, 4, 1}, {4, -1, 1}), kStatus, "negative stride");
   Call().check_refused_for_both(Tensor(CUDNN_DATA_FLOAT, {INT_MAX, INT_MAX, INT_MAX}, {1, 1, 1}), kStatus,
-                                "2^63");
+                                "2^60");
 }
 
 TEST_CASE("Softmax has no int8 gradient") {

@@ -36,20 +36,25 @@ Status require_same_type(const TensorArgument& tensor, const TensorArgument& oth
                    " has ", other.descriptor->type);
 }
 
+Status require_countable(const TensorArgument& argument) {
+  const Shape& shape = argument.descriptor->shape;
+  std::int64_t doubles = sizeof(double);
+  for (int d = 0; d < shape.rank; ++d) {
+    if (__builtin_mul_overflow(doubles, shape.dims[d], &doubles))
+      return not_supported(argument.name, " has 2^60 elements or more");
+  }
+  return {};
+}
+
 Status require_plain_layout(const TensorArgument& argument) {
   const TensorDescriptor& tensor = *argument.descriptor;
   if (tensor.channels_per_vector > 1) return not_supported(argument.name, " has the format NCHW_VECT_C");
-  std::int64_t elements = 1;
   for (int d = 0; d < tensor.shape.rank; ++d) {
     if (tensor.strides[d] < 0 && tensor.shape.dims[d] > 1) {
       return not_supported(argument.name, " has a negative stride in dimension ", d);
     }
-    // Overlapping strides let a descriptor count more elements than its bytes could hold.
-    if (__builtin_mul_overflow(elements, tensor.shape.dims[d], &elements)) {
-      return not_supported(argument.name, " has 2^63 elements or more");
-    }
   }
-  return {};
+  return require_countable(argument);
 }
 
 Status require_aligned(std::initializer_list<const void*> addresses, ElementType type) {

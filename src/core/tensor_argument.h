@@ -28,6 +28,10 @@ Status require_tensor(const TensorArgument& tensor);
 Status require_same_shape(const TensorArgument& tensor, const TensorArgument& other);
 Status require_same_type(const TensorArgument& tensor, const TensorArgument& other);
 
+// Overlapping strides let a descriptor count more elements than its bytes could hold. After this check, the
+// count times the size of any type cannot overflow.
+Status require_countable(const TensorArgument& tensor);
+
 // NOT_SUPPORTED for vectorised channels, negative strides, and more elements than can be counted.
 Status require_plain_layout(const TensorArgument& tensor);
 

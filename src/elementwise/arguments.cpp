@@ -18,14 +18,10 @@ Status set_operand(Job& job, int t, const TensorArgument& tensor) {
     return not_supported("this call does not compute on the data type of ", tensor.name, ", ",
                          described.type);
   if (described.channels_per_vector > 1) return not_supported(tensor.name, " has the format NCHW_VECT_C");
+  DNNSHIM_TRY(require_countable(tensor));
   Operand& operand = job.tensors[t] = {tensor.data, *type};
-  std::int64_t elements = 1;
-  for (int d = 0; d < described.shape.rank; ++d) {
+  for (int d = 0; d < described.shape.rank; ++d)
     operand.strides[d] = described.shape.dims[d] == 1 ? 0 : described.strides[d];
-    // Overlapping strides let a descriptor count more elements than its bytes could hold.
-    if (__builtin_mul_overflow(elements, described.shape.dims[d], &elements))
-      return not_supported(tensor.name, " has 2^63 elements or more");
-  }
   if (t == kOutput) job.shape = described.shape;
   job.in_double |= type == ElementType::f64;
   return {};

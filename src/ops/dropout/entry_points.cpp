@@ -132,11 +132,7 @@ Status get_reserve_bytes(cudnnTensorDescriptor_t x_desc, std::size_t* bytes) {
   DNNSHIM_TRY(require_non_null({{"the descriptor of x", x_desc}, {"bytes", bytes}}));
   if (x_desc->type == CUDNN_DATA_INT8)
     return not_supported("dropout does not compute on data type ", x_desc->type);
-  std::int64_t elements = 1;
-  for (int d = 0; d < x_desc->shape.rank; ++d) {
-    if (__builtin_mul_overflow(elements, x_desc->shape.dims[d], &elements) || elements > INT64_MAX / 2)
-      return not_supported("x has 2^62 elements or more");
-  }
+  DNNSHIM_TRY(require_countable({"x", x_desc, nullptr}));
   *bytes = x_desc->shape.rank == 0 ? 0 : reserve_bytes_for(x_desc->shape);
   return {};
 }
