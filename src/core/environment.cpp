@@ -11,7 +11,6 @@ std::string read_variable(const char* variable) {
   return text == nullptr ? "" : text;
 }
 
-// Not std::tolower: the host program's locale must not change what a setting means.
 std::vector<std::string_view> split_at(char separator, std::string_view text) {
   std::vector<std::string_view> parts;
   for (std::size_t first = 0; first <= text.size(); first += parts.back().size() + 1) {

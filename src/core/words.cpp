@@ -17,6 +17,7 @@ std::string number_text(auto value, Format... format) {
 
 }  // namespace
 
+// Not std::tolower: the host program's locale must not change what a setting means.
 std::string lower_case(std::string_view text) {
   std::string lowered(text);
   for (char& letter : lowered) {

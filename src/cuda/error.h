@@ -13,4 +13,8 @@ inline Status to_status(cudaError_t error, cudnnStatus_t code, std::string_view 
   return {code, concat(attempt, ": ", cudaGetErrorString(error))};
 }
 
+inline Status launch_status(cudaError_t error) {
+  return to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
+}
+
 }  // namespace dnnshim::cuda

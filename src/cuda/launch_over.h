@@ -15,10 +15,6 @@ struct Queue {
   cudaStream_t stream;
 };
 
-inline Status launch_status(cudaError_t error) {
-  return to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
-}
-
 template <class... Arguments>
 cudaError_t try_launch(KernelEntry* kernel, const LaunchShape& shape, const Queue& queue,
                        const Arguments&... arguments) {

@@ -43,11 +43,7 @@ Status require_aligned(const Job& job) {
 
 Status launch(const Job& job, const Kernels& kernels, const cuda::Device& device, cudaStream_t stream) {
   DNNSHIM_TRY(require_aligned(job));
-  return launch_status(launch_pieces(job, kernels, device, stream));
-}
-
-Status launch_status(cudaError_t error) {
-  return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
+  return cuda::launch_status(launch_pieces(job, kernels, device, stream));
 }
 
 }  // namespace dnnshim::elementwise

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/error.h"
 #include "cuda/launch.h"
 #include "elementwise/plan.h"
 
@@ -44,8 +45,6 @@ Status launch(const Job& job, const Kernels& kernels, const cuda::Device& device
 
 // BAD_PARAM for an address that a GPU would fault on.
 Status require_aligned(const Job& job);
-
-Status launch_status(cudaError_t error);
 
 // Kernel::squares and Kernel::copy_tiles, which take no formula. Null for the others.
 cuda::KernelEntry* find_transposing_kernel(const Plan& plan, ElementType from, ElementType to);

@@ -24,7 +24,7 @@ struct Served {
 Status observe(const Subject& subject, std::span<const ParameterKind> kinds, Invocation invocation,
                const std::function<Served()>& serve);
 
-// For cudnnCreate: fails on an unknown value, or an output that cannot be written.
+// For cudnnCreate: fails on an unknown value.
 Status start();
 
 // For cudnnDestroy, after which the program may destroy its CUDA context.

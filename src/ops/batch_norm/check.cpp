@@ -3,18 +3,13 @@
 #include <utility>
 
 #include "core/data_type.h"
+#include "core/decline.h"
 #include "core/required.h"
 #include "core/scalar.h"
 #include "ops/batch_norm/tensors.h"
 
 namespace dnnshim::batch_norm {
 namespace {
-
-// cuDNN refuses nearly all of these with BAD_PARAM, but the real library has the last word.
-template <class... Parts>
-Status unusual(const Parts&... cause) {
-  return {CUDNN_STATUS_BAD_PARAM, concat(cause...), Status::Source::declined};
-}
 
 // The two enumerations of operations number their values alike.
 Status read_fusion(int ops, const ActivationDescriptor* activation, Fusion& fusion) {
@@ -34,7 +29,7 @@ Status read_fusion(int ops, const ActivationDescriptor* activation, Fusion& fusi
 Status read_strides(const TensorArgument& tensor, Strides& strides) {
   strides = tensor.descriptor->strides;
   for (int d = 0; d < tensor.descriptor->shape.rank; ++d) {
-    if (strides[d] < 0) return unusual(tensor.name, " has a negative stride in dimension ", d);
+    if (strides[d] < 0) return likely_bad_param(tensor.name, " has a negative stride in dimension ", d);
   }
   return require_plain_layout(tensor);
 }
@@ -44,8 +39,8 @@ Status check_parameters(const TensorArgument& argument, const Problem& problem) 
   const TensorDescriptor& given = *argument.descriptor;
   const bool is_double = problem.type == ElementType::f64;
   if (given.type != (is_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)) {
-    return unusual(argument.name, " must have the data type ", is_double ? "DOUBLE" : "FLOAT", ", not ",
-                   given.type);
+    return likely_bad_param(argument.name, " must have the data type ", is_double ? "DOUBLE" : "FLOAT",
+                            ", not ", given.type);
   }
 
   Shape wanted = problem.shape;
@@ -56,12 +51,12 @@ Status check_parameters(const TensorArgument& argument, const Problem& problem) 
                             given.shape.dims[1] == wanted.elements() &&
                             given.shape.elements() == wanted.elements();
   if (given.shape != wanted && !is_flattened)
-    return unusual(argument.name, " must be ", to_text(wanted), ", not ", to_text(given.shape));
+    return likely_bad_param(argument.name, " must be ", to_text(wanted), ", not ", to_text(given.shape));
 
   std::int64_t stride = 1;
   for (int d = wanted.rank - 1; d > 0; stride *= given.shape.dims[d--]) {
     if (given.shape.dims[d] > 1 && strides[d] != stride)
-      return unusual(argument.name, " must be packed in NCHW order");
+      return likely_bad_param(argument.name, " must be packed in NCHW order");
   }
   return {};
 }
@@ -110,7 +105,8 @@ Status read_input(const TensorDescriptor* x, Problem& problem) {
   const std::optional<ElementType> type = to_element_type(x->type);
   if (!type || type == ElementType::int8)
     return not_supported("batch norm does not compute on data type ", x->type);
-  if (x->shape.rank != 4 && x->shape.rank != 5) return unusual("x has rank ", x->shape.rank, ", not 4 or 5");
+  if (x->shape.rank != 4 && x->shape.rank != 5)
+    return likely_bad_param("x has rank ", x->shape.rank, ", not 4 or 5");
   DNNSHIM_TRY(read_strides(argument, problem.strides[kX]));
   problem.type = *type;
   problem.shape = x->shape;

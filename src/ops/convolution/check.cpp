@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "core/data_type.h"
+#include "core/decline.h"
 #include "core/environment.h"
 #include "core/required.h"
 
@@ -17,11 +18,6 @@ Axis axis_of(const Described& described, int a) {
           .dilation = convolution.dilations[a],
           .pad_before = convolution.pads[a],
           .pad_after = convolution.pads[a]};
-}
-
-// For what cuDNN refuses with a kind of NOT_SUPPORTED where other operations have BAD_PARAM.
-Status as_unsupported(const Status& status, cudnnStatus_t code = CUDNN_STATUS_NOT_SUPPORTED) {
-  return status.ok() ? Status{} : Status{code, status.message(), Status::Source::declined};
 }
 
 Status require_matching_ranks(const Described& described) {
@@ -175,8 +171,8 @@ Status check(const Described& described, Problem& problem) {
     return bad_param(result.name, " is ", to_text(described.result->shape), " but must be ", to_text(shape));
   if (problem.filters % problem.groups != 0)
     return bad_param(problem.filters, " filters do not divide into ", problem.groups, " groups");
-  DNNSHIM_TRY(as_unsupported(require_same_type(image, {described.name(kFilter), &filter, nullptr})));
-  DNNSHIM_TRY(as_unsupported(require_same_type(image, result)));
+  DNNSHIM_TRY(as_not_supported(require_same_type(image, {described.name(kFilter), &filter, nullptr})));
+  DNNSHIM_TRY(as_not_supported(require_same_type(image, result)));
   problem.strides[kResult] = described.result->strides;
   return read_compute_type(described.convolution->compute_type, problem);
 }
@@ -208,10 +204,10 @@ Status check_epilogue(const TensorArgument& y, const TensorArgument& z, const Te
   DNNSHIM_TRY(require_tensor(bias));
   DNNSHIM_TRY(require_non_null({{"the activation descriptor", activation}}));
   if (bias.descriptor->shape.rank != y.descriptor->shape.rank) return require_one_per_channel(bias, y);
-  DNNSHIM_TRY(as_unsupported(require_one_per_channel(bias, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
-  DNNSHIM_TRY(as_unsupported(require_same_type(bias, y), CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE));
-  DNNSHIM_TRY(as_unsupported(require_same_shape(z, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
-  DNNSHIM_TRY(as_unsupported(require_same_type(z, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
+  DNNSHIM_TRY(as_not_supported(require_one_per_channel(bias, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
+  DNNSHIM_TRY(as_not_supported(require_same_type(bias, y), CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE));
+  DNNSHIM_TRY(as_not_supported(require_same_shape(z, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
+  DNNSHIM_TRY(as_not_supported(require_same_type(z, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
   DNNSHIM_TRY(require_plain_layout(z));
   DNNSHIM_TRY(require_plain_layout(bias));
   if (activation->mode != CUDNN_ACTIVATION_RELU && activation->mode != CUDNN_ACTIVATION_IDENTITY)

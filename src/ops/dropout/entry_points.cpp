@@ -36,7 +36,7 @@ Status require_apart(const TensorArgument& argument) {
         inside += (tensor.shape.dims[k] - 1) * std::abs(tensor.strides[k]);
     }
     if (tensor.strides[d] <= inside)
-      return unknown_enumerator("the strides of ", argument.name, " overlap or are negative");
+      return likely_bad_param("the strides of ", argument.name, " overlap or are negative");
   }
   return {};
 }

@@ -215,15 +215,14 @@ Status run_on_gpu(const Problem& problem, const cuda::Device& device, cudaStream
                                           : cuda::entry<channels_last_kernel<T>>();
   });
   void* argument = &work;
-  return elementwise::launch_status(
+  return cuda::launch_status(
       cuda::launch(*kernel, {static_cast<int>(plan.blocks), plan.threads}, &argument, device, stream));
 }
 
 Status seed_on_gpu(Generator* generator, unsigned long long seed, const cuda::Device& device,
                    cudaStream_t stream) {
   std::array<void*, 2> arguments{&generator, &seed};
-  return elementwise::launch_status(
-      cuda::launch(*cuda::entry<seed_kernel>(), {}, arguments.data(), device, stream));
+  return cuda::launch_status(cuda::launch(*cuda::entry<seed_kernel>(), {}, arguments.data(), device, stream));
 }
 
 }  // namespace dnnshim::dropout

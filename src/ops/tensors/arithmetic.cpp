@@ -1,4 +1,5 @@
 #include "core/backend.h"
+#include "core/decline.h"
 #include "core/descriptors/nan_option.h"
 #include "core/descriptors/op_tensor.h"
 #include "core/required.h"
@@ -37,7 +38,7 @@ Status check_types(const OpTensorDescriptor& descriptor, const Job& job) {
   if (input != output) {
     if (job.in_double || (input != ElementType::f32 && output != ElementType::f32)) {
       const char* cause = "the types of a and c differ, so one must be f32 and neither f64";
-      return size_of(input) == 2 && size_of(output) == 2 ? not_supported(cause) : unknown_enumerator(cause);
+      return size_of(input) == 2 && size_of(output) == 2 ? not_supported(cause) : likely_bad_param(cause);
     }
   }
   if (descriptor.compute_type == (job.in_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)) return {};

@@ -114,8 +114,8 @@ Status rearrange_on_gpu(const Job& job, double alpha, const TransformDescriptor&
   const Rearrangement map(transform, source, job, static_cast<int>(turns));
   if (map.positions() / kThreads >= INT32_MAX)
     return not_supported("the tensor has more elements than one launch can cover");
-  return launch_status((job.in_double ? launch_rearrangement<double>
-                                      : launch_rearrangement<float>)(job, alpha, map, device, stream));
+  return cuda::launch_status((job.in_double ? launch_rearrangement<double>
+                                            : launch_rearrangement<float>)(job, alpha, map, device, stream));
 }
 
 }  // namespace dnnshim::tensors

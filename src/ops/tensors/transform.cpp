@@ -1,5 +1,6 @@
 #include "core/backend.h"
 #include "core/data_type.h"
+#include "core/decline.h"
 #include "core/required.h"
 #include "elementwise/arguments.h"
 #include "ops/tensors/descriptors.h"
@@ -44,8 +45,7 @@ Status require_convertible(const TensorDescriptor& x, const TensorDescriptor& y)
   if (x.type == y.type && x.channels_per_vector == y.channels_per_vector) return {};
   for (const TensorDescriptor* tensor : {&x, &y}) {
     if (!has_vectors(*tensor) && (tensor->channels_per_vector > 1 || is_vector_type(tensor->type))) {
-      return unknown_enumerator(
-          "of the vector types, only INT8x4 in the format NCHW_VECT_C can be converted");
+      return likely_bad_param("of the vector types, only INT8x4 in the format NCHW_VECT_C can be converted");
     }
   }
   return {};
@@ -90,8 +90,8 @@ Status check_and_run(const Handle* handle, const TransformDescriptor* transform,
   if (const Shape shape = transformed_shape(*transform, source); shape != output.descriptor->shape) {
     // cuDNN ignores a transform between tensors of one shape.
     if (source == output.descriptor->shape) return copy(*handle, alpha, input, beta, output);
-    return unknown_enumerator("the transform makes ", to_text(shape), " of x, but y is ",
-                              to_text(output.descriptor->shape));
+    return likely_bad_param("the transform makes ", to_text(shape), " of x, but y is ",
+                            to_text(output.descriptor->shape));
   }
   if (input.data == output.data) return not_supported("padding and folding cannot be done in place");
   Job job;

@@ -69,7 +69,7 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
   const cudaError_t error = cuda::launch_in_available_room(plan, *geometry, device.facts, together, [&] {
     return launch_plan(plan, problem, operands, device, stream);
   });
-  return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
+  return cuda::launch_status(error);
 }
 
 }  // namespace dnnshim::batch_norm

@@ -11,10 +11,6 @@
 namespace dnnshim::reduction {
 namespace {
 
-Status launched(cudaError_t error) {
-  return cuda::to_status(error, CUDNN_STATUS_EXECUTION_FAILED_CUDART, "the kernel did not launch");
-}
-
 // The workspace's size is promised before the pointers are known, and is bounded. So results that must wait
 // for the end of the reading get memory in stream order, which a captured graph takes over.
 Status run_in_place(const Plan& plan, const Problem& problem, Operands operands, const cuda::Device& device,
@@ -24,7 +20,7 @@ Status run_in_place(const Plan& plan, const Problem& problem, Operands operands,
                               "c overlaps a, and there is no memory for its results to wait in"));
   const cudaError_t error = launch_plan(plan, problem, operands, device, stream);
   const cudaError_t freeing = cudaFreeAsync(operands.workspace, stream);
-  return launched(error != cudaSuccess ? error : freeing);
+  return cuda::launch_status(error != cudaSuccess ? error : freeing);
 }
 
 }  // namespace
@@ -64,7 +60,7 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
   if (!plan) return {CUDNN_STATUS_NOT_SUPPORTED, "c has more elements than one launch can cover"};
   if (plan->partials_bytes > geometry.workspace_bytes)
     return run_in_place(*plan, problem, operands, device, stream);
-  return launched(launch_plan(*plan, problem, operands, device, stream));
+  return cuda::launch_status(launch_plan(*plan, problem, operands, device, stream));
 }
 
 }  // namespace dnnshim::reduction
