@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "forward/library_file.h"
+#include "forward/real_library.h"
 #include "library/owned.h"
 #include "support/machine.h"
 
@@ -319,6 +320,20 @@ TEST_CASE("The version is the real library's, unless DNNSHIM_CUDNN_VERSION gives
   CHECK(cudnnGetVersion() == 93000);
   CHECK(cudnnGetProperty(MINOR_VERSION, &minor) == kSuccess);
   CHECK(minor == 30);
+}
+
+// On this program's own copy of the code, which the library's handles do not reach.
+TEST_CASE("A search that has failed is not repeated until the next handle") {
+  const ScopedVariable backend("DNNSHIM_BACKEND", "cpu");
+  forward::search_once_more();
+  {
+    const ScopedVariable missing("DNNSHIM_CUDNN", "/missing/libcudnn.so.9");
+    CHECK(forward::real_library_if_available() == nullptr);
+  }
+  const ScopedVariable present("DNNSHIM_CUDNN", stand_in().c_str());
+  CHECK(forward::real_library_if_available() == nullptr);
+  forward::search_once_more();
+  CHECK(forward::real_library_if_available() != nullptr);
 }
 
 TEST_CASE("A copy of dnnshim is known wherever its mark lies, and only regular files are read") {

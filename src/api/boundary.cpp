@@ -4,6 +4,7 @@
 #include <new>
 
 #include "api/errors.h"
+#include "core/uncancelled.h"
 #include "observe/observer.h"
 
 namespace dnnshim::api {
@@ -44,8 +45,8 @@ Status route(Row& row, const Argument* arguments) {
 
 }  // namespace
 
-// No catch-all: the only foreign exception here is a thread's cancellation, which must keep unwinding.
 cudnnStatus_t serve(Row& row, const Argument* arguments) {
+  const Uncancelled uncancelled;
   const char* name = row.real.name();
   try {
     const bool may_observe = observe::may_be_on.load(std::memory_order_relaxed);

@@ -3,6 +3,7 @@
 #include "core/divisor.h"
 #include "core/required.h"
 #include "forward/dropout_twin.h"
+#include "forward/real_library.h"
 #include "ops/dropout/entry_points.h"
 
 namespace dnnshim::api {
@@ -15,8 +16,10 @@ struct StateSizes {
 };
 
 Status measure_states(cudnnHandle_t handle, StateSizes& sizes) {
-  Status real = forward::get_real_state_bytes(handle, sizes.real);
-  if (handle->settings.forwarding.demands(Operation::dropout)) {
+  const Forwarding& forwarding = handle->settings.forwarding;
+  const bool has_real = forwarding.obstacle == nullptr && forward::real_library_if_available() != nullptr;
+  Status real = has_real ? forward::get_real_state_bytes(handle, sizes.real) : Status{};
+  if (forwarding.demands(Operation::dropout)) {
     sizes.generator = sizes.total = sizes.real;
     return real;
   }

@@ -61,6 +61,7 @@ Status prepare(cudnnContext& handle) {
   DNNSHIM_TRY(read_settings(handle.settings));
   handle.finds_real_library = finds_real_library;
   fix_version_override();
+  forward::search_once_more();
   DNNSHIM_TRY(observe::start());
   DNNSHIM_TRY(require_real_library(handle.settings.forwarding));
   if (handle.settings.forwarding.demanded == Forwarding::kEverything) return forward_everything(handle);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/settings.h"
+#include "core/uncancelled.h"
 #include "forward/callback.h"
 #include "forward/library_file.h"
 #include "forward/search.h"
@@ -14,6 +15,10 @@ namespace dnnshim::forward {
 namespace {
 
 constinit std::atomic<const RealLibrary*> loaded = nullptr;
+
+// Before the first handle, a program may still be loading its libraries.
+enum class Search : std::uint8_t { every_time, once, failed };
+constinit std::atomic<Search> next_search = Search::every_time;
 
 // A library that is loaded answers to its SONAME, so loading these first keeps two releases from mixing.
 void pin_sub_libraries(const std::string& library) {
@@ -69,6 +74,7 @@ const RealLibrary* real_library() noexcept { return loaded.load(); }
 // race open the same file.
 Status load_real_library() {
   if (real_library() != nullptr) return {};
+  const Uncancelled uncancelled;
   Settings settings;
   DNNSHIM_TRY(read_settings(settings));
   const Forwarding& forwarding = settings.forwarding;
@@ -84,12 +90,17 @@ Status load_real_library() {
 }
 
 const RealLibrary* real_library_if_available() noexcept {
+  if (real_library() != nullptr || next_search == Search::failed) return real_library();
   try {
-    return load_real_library().ok() ? real_library() : nullptr;
+    if (Search once = Search::once; !load_real_library().ok())
+      next_search.compare_exchange_strong(once, Search::failed);
+    return real_library();
   } catch (const std::exception&) {
     return nullptr;
   }
 }
+
+void search_once_more() noexcept { next_search = Search::once; }
 
 void* find_real_function(const char* name) noexcept {
   const RealLibrary* library = real_library();

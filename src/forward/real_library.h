@@ -23,6 +23,9 @@ Status load_real_library();
 // The same, for callers that carry on without one.
 const RealLibrary* real_library_if_available() noexcept;
 
+// For cudnnCreate. A search is slow, so from then on that function gives up at its first failure.
+void search_once_more() noexcept;
+
 // Null if no library is loaded, or it lacks the function.
 void* find_real_function(const char* name) noexcept;
 
