@@ -3,6 +3,8 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <atomic>
+
 namespace dnnshim::cuda {
 namespace {
 
@@ -12,15 +14,18 @@ constexpr int kDefaultSharedBytes = 46 * 1024;
 using DriverLaunch = decltype(&cuLaunchKernelEx);
 
 // The runtime's own launch costs a quarter of a microsecond more, which is more than all our planning.
-// It has loaded the driver by the time a handle exists.
+// It has loaded the driver by the time a handle exists. No lock: a thread inside dlopen may be calling us.
 DriverLaunch find_driver_launch() {
+  static constinit std::atomic<DriverLaunch> known = nullptr;
+  if (const DriverLaunch earlier = known.load(std::memory_order_acquire)) return earlier;
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  return driver == nullptr ? nullptr : reinterpret_cast<DriverLaunch>(dlsym(driver, "cuLaunchKernelEx"));
+  if (driver != nullptr) known = reinterpret_cast<DriverLaunch>(dlsym(driver, "cuLaunchKernelEx"));
+  return known;
 }
 
 cudaError_t launch_through_driver(cudaKernel_t kernel, const LaunchShape& shape, void** arguments,
                                   cudaStream_t stream) {
-  static const DriverLaunch driver_launch = find_driver_launch();
+  const DriverLaunch driver_launch = find_driver_launch();
   if (driver_launch == nullptr) return cudaErrorInsufficientDriver;
 
   CUlaunchAttribute attribute{};
