@@ -1,6 +1,8 @@
 // A cuDNN program on host memory, for the script tests to observe. Its first argument names what it does.
 #include <cudnn.h>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -163,6 +165,49 @@ void threads() {
   }
 }
 
+// The cancellation must still be pending after the calls, which open and write files.
+void call_while_cancelled() {
+  std::thread([] {
+    pthread_cancel(pthread_self());
+    cudnnGetVersion();
+    add();
+    int state = PTHREAD_CANCEL_DISABLE;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    if (state == PTHREAD_CANCEL_ENABLE) std::puts("still to be cancelled");
+  }).join();
+}
+
+// As a daemon does, it gives the library's descriptors to a file of its own.
+void reuse_descriptors() {
+  const Handle handle;
+  scale(handle, {1}, 2);
+  const int own = open("own", O_WRONLY | O_APPEND);
+  for (int number = STDERR_FILENO + 1; number < own; ++number) dup2(own, number);
+  scale(handle, {1}, 2);
+}
+
+// y = 3e38 * 2 + z_factor * y, where y holds NaN.
+void fuse(float z_factor) {
+  const Tensor one({1, 1, 1, 1}, {1, 1, 1, 1});
+  cudnnFilterDescriptor_t filter = nullptr;
+  cudnnConvolutionDescriptor_t convolution = nullptr;
+  cudnnActivationDescriptor_t relu = nullptr;
+  check(cudnnCreateFilterDescriptor(&filter));
+  check(cudnnCreateConvolutionDescriptor(&convolution));
+  check(cudnnCreateActivationDescriptor(&relu));
+  check(cudnnSetFilter4dDescriptor(filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 1, 1));
+  check(cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CONVOLUTION, CUDNN_DATA_FLOAT));
+  check(cudnnSetActivationDescriptor(relu, CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0));
+  const float x = 3e38F;
+  const float w = 2;
+  float y = NAN;
+  check(cudnnConvolutionBiasActivationForward(Handle(), &kOne, one, &x, filter, &w, convolution, {}, nullptr,
+                                              0, &z_factor, one, &y, one, &kZero, relu, one, &y));
+  cudnnDestroyFilterDescriptor(filter);
+  cudnnDestroyConvolutionDescriptor(convolution);
+  cudnnDestroyActivationDescriptor(relu);
+}
+
 // Needs the stand-in driver.
 void capture() {
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);
@@ -221,6 +266,12 @@ int main(int count, char** arguments) {
     fork_workers();
   } else if (task == "threads") {
     threads();
+  } else if (task == "cancel") {
+    call_while_cancelled();
+  } else if (task == "daemon") {
+    reuse_descriptors();
+  } else if (task == "fuse" && count == 3) {
+    fuse(std::strtof(arguments[2], nullptr));
   } else if (task == "capture") {
     capture();
   } else if (task == "destroy") {

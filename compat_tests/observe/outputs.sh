@@ -42,6 +42,10 @@ mkdir alone && cd alone
 for _ in first second; do DNNSHIM_TRACE=1 client add; done
 equal "$(grep -c convolution_backward_bias dnnshim-trace.txt* | cut -d: -f2 | xargs)" "1 1"
 [[ $(DNNSHIM_TRACE=- client add 2>&1) == *"#- convolution_backward_bias "*" # by=cudnn"* ]] || fail "nothing on standard error"
+equal "$(DNNSHIM_TRACE=/dev/stdout client add 2>&1 | grep -c ' # by=cudnn$')" 1
+ln -s /dev/null discarded
+exits 0 env DNNSHIM_PROFILE=discarded client add
+[[ ! -e discarded.json ]] || fail "a timeline was written beside a device"
 
 # Forked workers and separate processes merge into one file each. Worker 0 never calls us.
 mkdir ../many && cd ../many

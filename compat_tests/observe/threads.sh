@@ -18,3 +18,7 @@ equal "$(grep -c '^# call .* made NaN' watch)" 200
 equal "$(grep -c 'made NaN' printed)" 10
 printed "further findings go only to $work/watch"
 printed "The real cuDNN served 200 of 400 calls"
+
+exits 0 env DNNSHIM_TRACE=cancelled client cancel
+printed "still to be cancelled"
+holds cancelled by=cudnn

@@ -32,12 +32,19 @@ goes_on "Not a directory" dnnshim run --record suite --record-inputs 1k -- clien
 lacks suite inputs=
 
 # Room that runs out in the middle of a line, where a write would also raise SIGXFSZ.
-goes_on "File too large" prlimit --fsize=3000 env DNNSHIM_{TRACE=cut,RECORD=cut.suite,PROFILE=cut.profile} client repeat 300 100
+# The pipe keeps the limit from what the client prints.
+limited() { prlimit --fsize=3000 "$@" 2>&1 | cat; }
+goes_on "File too large" limited env DNNSHIM_{TRACE=cut,RECORD=cut.suite,PROFILE=cut.profile} client repeat 300 100
 for file in cut cut.suite; do
   (($(stat -c %s $file) > 2800)) || fail "$file is too short"
   exits 0 dnnshim list --suite $file
 done
 equal "$(tail -n 1 cut.profile.json)" "]"
+
+# Nothing reaches a file of the program's that has taken over our descriptors.
+echo mine >own
+goes_on "Bad file descriptor" env DNNSHIM_{TRACE=closed,RECORD=closed.suite,PROFILE=closed.profile} client daemon
+equal "$(cat own)" mine
 
 # The trace's reader leaves.
 DNNSHIM_TRACE=- client repeat 20000 3 2>&1 >/dev/null | head -n 1 >/dev/null || fail "a closed pipe ended the program"

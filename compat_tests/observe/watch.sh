@@ -36,6 +36,12 @@ equal "$(od -An -j 16 -t f4 -v dnnshim-inputs/*.x | xargs -n 1 | sort | uniq -c 
 exits 0 dnnshim run --watch small.suite --file-cap 2000 -- client oddities
 printed "its inputs were not saved"
 
+# A fused convolution reads z only if its factor is not 0.
+exits 0 dnnshim run --forward off --watch -- client fuse 0
+printed "made infinity here"
+exits 0 dnnshim run --forward off --watch -- client fuse 1
+printed "arrived already NaN"
+
 # Through the driver, where our scanning kernel cannot run. The stand-in aborts if a capture is disturbed.
 exits 0 env DNNSHIM_BACKEND=cuda "LD_LIBRARY_PATH=$stand_ins/driver" dnnshim run --forward all --watch -- client capture
 printed "call 101, served by cudnn: made infinity here"

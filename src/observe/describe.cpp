@@ -1,6 +1,7 @@
 #include "observe/describe.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/environment.h"
 #include "core/scalar.h"
@@ -48,6 +49,8 @@ class Describer {
       return;
     } else if (word.name == "beta") {
       betas_.push_back(argument.as<const void*>());
+    } else if (word.name == "factor") {
+      is_next_unread_ = is_zero(argument.as<const void*>());
     } else {
       add_tensor(position, word);
     }
@@ -56,12 +59,7 @@ class Describer {
   Call finish(std::string_view operation) {
     call_.operation = operation;
     call_.fields += shapes_;
-    if (call_.tensors.empty()) return std::move(call_);
-    const bool is_double = call_.tensors.front().type == CUDNN_DATA_DOUBLE;
-    const auto is_zero = [&](const void* beta) {
-      return read_scalar(beta, is_double ? ElementType::f64 : ElementType::f32) == 0;
-    };
-    if (!std::ranges::all_of(betas_, is_zero)) {
+    if (!std::ranges::all_of(betas_, [this](const void* beta) { return is_zero(beta); })) {
       call_.fields += " accumulate=yes";
       for (TensorUse& tensor : call_.tensors) tensor.is_read = true;
     }
@@ -69,6 +67,13 @@ class Describer {
   }
 
  private:
+  // The first tensor tells the scalar's type. Without one it is not read.
+  bool is_zero(const void* scalar) const {
+    if (call_.tensors.empty()) return true;
+    const bool is_double = call_.tensors.front().type == CUDNN_DATA_DOUBLE;
+    return read_scalar(scalar, is_double ? ElementType::f64 : ElementType::f32) == 0;
+  }
+
   std::optional<TensorUse> shape_of(std::size_t source, std::string_view detail) const {
     std::optional<TensorUse> tensor;
     if (detail == "bytes") {
@@ -88,12 +93,13 @@ class Describer {
 
   void add_tensor(std::size_t position, const Word& word) {
     const std::size_t source = word.position != 0 ? word.position : last_descriptor_;
+    const bool is_unread = std::exchange(is_next_unread_, false);
     std::optional<TensorUse> tensor = shape_of(source, word.detail);
     if (!tensor) return;
     tensor->name = word.name;
     tensor->address = invocation_.argument<const void*>(position);
     tensor->is_written = kinds_[position] == ParameterKind::output;
-    tensor->is_read = !tensor->is_written || word.is_updated;
+    tensor->is_read = !is_unread && (!tensor->is_written || word.is_updated);
     if (word.detail.empty() && source != last_spelled_) spell(*tensor);
     last_spelled_ = word.detail.empty() ? source : last_spelled_;
     call_.tensors.push_back(std::move(*tensor));
@@ -121,6 +127,7 @@ class Describer {
   std::vector<const void*> betas_;
   std::size_t last_descriptor_ = 0;
   std::size_t last_spelled_ = 0;
+  bool is_next_unread_ = false;
 };
 
 }  // namespace

@@ -9,8 +9,12 @@ namespace dnnshim::observe {
 
 int element_bytes(cudnnDataType_t type) {
   switch (type) {
+    case CUDNN_DATA_COMPLEX_FP64: return 16;
+    case CUDNN_DATA_COMPLEX_FP32:
     case CUDNN_DATA_INT64: return 8;
+    case CUDNN_DATA_FAST_FLOAT_FOR_FP8:
     case CUDNN_DATA_UINT32: return 4;
+    case CUDNN_DATA_BOOLEAN:
     case CUDNN_DATA_FP8_E4M3:
     case CUDNN_DATA_FP8_E5M2:
     case CUDNN_DATA_FP8_E8M0: return 1;

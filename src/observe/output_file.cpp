@@ -18,10 +18,22 @@ namespace {
 
 constexpr int kPermissions = 0666;
 
+// Such as /dev/null, or a pipe.
+bool is_special(const std::string& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode);
+}
+
+// It does not wait for a pipe's reader to come, but writes wait for one that is slow.
+int open_special(const std::string& path) {
+  const int file = open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  if (file >= 0) fcntl(file, F_SETFL, 0);
+  return file;
+}
+
 // Processes in different containers can have one number.
 int create_unshared(const std::string& wanted, std::string& path) {
-  if (struct stat facts{}; stat(wanted.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode))
-    return open(wanted.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);  // such as /dev/null
+  if (is_special(wanted)) return open_special(wanted);
   for (int attempt = 0;; ++attempt) {
     path = attempt == 0 ? wanted : concat(wanted, ".", getpid(), attempt > 1 ? concat(".", attempt) : "");
     const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kPermissions);
@@ -38,21 +50,26 @@ std::int64_t system_cap() {
 }  // namespace
 
 OutputFile::~OutputFile() {
-  if (is_open()) close(file_);
+  if (is_open() && is_still_ours()) close(file_);
 }
 
 void OutputFile::open(Output output, const Options& options) {
   if (!options.wants(output)) return;
+  if (output == Output::timeline && is_special(options.path(Output::profile))) return;
   output_ = output;
   cap_ = options.file_cap;
   system_cap_ = system_cap();
   path_ = options.path(output);
   file_ = path_ == kStandardError ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
                                   : create_unshared(options.path(output), path_);
-  if (!is_open()) return tell_of_unwritable(path_);
+  struct stat facts {};
+  if (!is_open() || fstat(file_, &facts) != 0) return tell_of_unwritable(path_);
+  device_ = facts.st_dev;
+  inode_ = facts.st_ino;
+  is_stream_ = path_ == kStandardError || lseek(file_, 0, SEEK_CUR) < 0;
   append_past_cap(
       concat(format_of(output).first_line, kFormatVersion, output == Output::timeline ? "\"}\n" : "\n"));
-  if (path_ != kStandardError) report_to_launcher(path_);
+  if (!is_stream_) report_to_launcher(path_);
 }
 
 bool OutputFile::append(std::string_view text) {
@@ -72,16 +89,16 @@ void OutputFile::append_past_cap(std::string_view text) {
   if (!is_open() || has_failed_) return;
   const std::string_view end =
       output_ == Output::timeline ? kTimelineEnd : "";  // so that it is always valid JSON
-  if (path_ == kStandardError ? write_all(file_, text)
-      : end.empty()           ? write_at(size_, text)
-                              : write_at(size_, concat(text, end))) {
+  if (is_stream_    ? is_still_ours() && write_all(file_, text)
+      : end.empty() ? write_at(size_, text)
+                    : write_at(size_, concat(text, end))) {
     size_ += std::ssize(text);
     return;
   }
   tell_of_unwritable(path_);
   is_full_ = has_failed_ = true;
   // Half a line would make the whole file unreadable.
-  if (path_ != kStandardError && ftruncate(file_, size_) == 0 && size_ > 0) write_at(size_, end);
+  if (!is_stream_ && is_still_ours() && ftruncate(file_, size_) == 0 && size_ > 0) write_at(size_, end);
 }
 
 void OutputFile::overwrite(std::int64_t offset, std::string_view text) {
@@ -90,7 +107,16 @@ void OutputFile::overwrite(std::int64_t offset, std::string_view text) {
   is_full_ = has_failed_ = true;
 }
 
+// A daemon closes every descriptor, and its own files then get the same numbers.
+bool OutputFile::is_still_ours() const {
+  struct stat facts {};
+  if (fstat(file_, &facts) == 0 && facts.st_dev == device_ && facts.st_ino == inode_) return true;
+  errno = EBADF;
+  return false;
+}
+
 bool OutputFile::write_at(std::int64_t offset, std::string_view text) const {
+  if (!is_still_ours()) return false;
   if (offset + std::ssize(text) > system_cap_) {
     errno = EFBIG;
     return false;

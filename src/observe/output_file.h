@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -32,9 +34,13 @@ class OutputFile {
   void overwrite(std::int64_t offset, std::string_view text);
 
  private:
+  bool is_still_ours() const;
   bool write_at(std::int64_t offset, std::string_view text) const;
 
   int file_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+  bool is_stream_ = false;  // written in order, and never mended
   Output output_ = Output::trace;
   std::string path_;
   std::int64_t size_ = 0;  // without the timeline's closing bracket

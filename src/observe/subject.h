@@ -28,6 +28,7 @@ struct Subject {
 //   eps           a number
 //   mode:a|b      an enumeration, with the names of its values from 0
 //   beta          a scalar; unless it is 0, the outputs are read too
+//   factor        a scalar; if it is 0, the next tensor is not read
 //   pooling, activation, rnn    the descriptor of that kind
 //   x             a tensor of the last descriptor before it: read if the pointer is const, else written
 //   x+            a tensor that is read and written
