@@ -17,8 +17,8 @@ struct Seeding {
   driver::Context context;
 };
 
-// Kept by address. If the program frees states and gets the address again, the worst result is an early
-// seeding.
+// Kept by address, so states that were freed and allocated again count as the same. A debt must therefore
+// outlast a restore: the buffer may never have been seeded.
 struct Buffer {
   bool is_lent = false;
   std::optional<Seeding> owed;
