@@ -325,6 +325,7 @@ TEST_CASE("The version is the real library's, unless DNNSHIM_CUDNN_VERSION gives
 // On this program's own copy of the code, which the library's handles do not reach.
 TEST_CASE("A search that has failed is not repeated until the next handle") {
   const ScopedVariable backend("DNNSHIM_BACKEND", "cpu");
+  const ScopedVariable forwarding("DNNSHIM_FORWARD", "auto");
   forward::search_once_more();
   {
     const ScopedVariable missing("DNNSHIM_CUDNN", "/missing/libcudnn.so.9");
