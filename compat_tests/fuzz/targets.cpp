@@ -45,9 +45,9 @@ void require_stable(const std::string& text, Reread reread) {
 
 bool read_problem(const std::string& input) {
   if (expands_far(input)) return false;
-  const Problems problems = parse_problems(input);
-  if (problems.empty()) return false;  // a shape may have no edges
-  const ProblemPointer& problem = problems.back();
+  ProblemPointer problem;
+  parse_problems(input, [&](const ProblemPointer& next) { problem = next; });
+  if (!problem) return false;  // a shape may have no edges
   require_stable(problem->text, [](const std::string& text) { return parse_problem(text)->text; });
   if (problem->total_bytes() <= 0) throw std::logic_error("the size overflows");
   problem->plan();
@@ -58,14 +58,22 @@ bool read_problem(const std::string& input) {
 bool read_suite(const std::string& input) {
   if (expands_far(input)) return false;
   Workload workload;
-  parse_suite(input, "input");
-  add_workload(input, "input", workload);
+  const Spool contents(input);
+  parse_suite(contents, "input", [](const ProblemPointer& problem) {
+    require_stable(problem->text, [](const std::string& text) { return problem_from(text)->text; });
+  });
+  add_workload(contents, "input", workload);
   return true;
 }
 
+std::string rewritten_recording(const std::string& input) {
+  std::string text;
+  write_recording(parse_recording(Spool(input), "input"), [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 bool read_recording(const std::string& input) {
-  require_stable(recording_text(parse_recording(input, "input")),
-                 [](const std::string& text) { return recording_text(parse_recording(text, "output")); });
+  require_stable(rewritten_recording(input), rewritten_recording);
   return true;
 }
 

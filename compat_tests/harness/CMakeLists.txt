@@ -13,11 +13,12 @@ add_dependencies(harness_test_support dnnshim_program planted)
 
 # Catch2's macros compile fastest unoptimised, and these tests spend their time in the product.
 add_compile_options(-O0)
-dnnshim_add_test(harness_parts_test SOURCES problems_test.cpp judging_test.cpp decoding_test.cpp
+dnnshim_add_test(harness_parts_test SOURCES problems_test.cpp judging_test.cpp decoding_test.cpp spool_test.cpp
   LIBRARIES harness_test_support)
 dnnshim_add_test(harness_program_test SOURCES faults_test.cpp commands_test.cpp LIBRARIES harness_test_support)
 dnnshim_add_test(harness_page_test SOURCES page_test.cpp LIBRARIES harness_test_support)
 dnnshim_add_script_test(harness_limits limits.sh ${PROJECT_BINARY_DIR})
+dnnshim_add_script_test(harness_flat_memory flat_memory.sh ${PROJECT_BINARY_DIR})
 
 # The CPU backend against the recording of real cuDNN. The margin is for plan boundaries that tuning has
 # moved since the recording was made: those lengths are judged by the referee alone.

@@ -140,7 +140,9 @@ TEST_CASE("merged shards give the report of the whole run") {
   CHECK(workspace.shell("dnnshim merge 2.json 1.json 1.json --json merged.json").status == 1);
   Report merged = parse_report(workspace.read("merged.json"), "");
   merged.seconds = parse_report(workspace.read("whole.json"), "").seconds;
-  CHECK(report_json(merged) == workspace.read("whole.json"));
+  std::string text;
+  write_json(merged, [&](std::string_view piece) { text += piece; });
+  CHECK(text == workspace.read("whole.json"));
 
   check_refused(workspace, "dnnshim merge 1.json", "shards are missing; compared 3 of 5");
   check_refused(workspace, "dnnshim merge 1.json other.json", "different problems");
@@ -186,6 +188,13 @@ TEST_CASE("a failed write leaves the old file and no other") {
       "cannot write report.html");
   CHECK(workspace.read("report.html") == "old");
   CHECK(workspace.shell("ls").output == "report.html\n");
+}
+
+TEST_CASE("a long list survives a full temporary folder") {
+  const Ran ran = Workspace().shell(
+      "trap '' XFSZ; ulimit -f 300; seq -f \"add_tensor dims=1x1x1 data=row:$(seq -s/ 150) seed=%.0f\" 700 | "
+      "dnnshim list --suite /dev/stdin | sort -u | wc -l");
+  CHECK(trim(ran.output) == "700");
 }
 
 TEST_CASE("info lists what it finds, and what is wrong with it") {

@@ -67,7 +67,7 @@ TEST_CASE("the trace of a problem's call is that problem") {
 
   const std::unique_ptr<Device> host = open_host();
   for (const char* line : kProblems) {
-    for (const ProblemPointer& problem : parse_problems(line)) {
+    for (const ProblemPointer& problem : collect(parse_problems, line)) {
       std::byte* memory = host->reserve(problem->total_bytes());
       host->fill(memory, 0, problem->total_bytes());
       CHECK(problem->bind(library)->enqueue(tensor_addresses(*problem, memory)) == 0);

@@ -148,7 +148,7 @@ TEST_CASE("a candidate that fails when it is timed fails the run") {
   CHECK(ran.status == 1);
   CHECK_THAT(ran.output, Has("candidate, when timed: " + shown) && Has("1 failed when timed"));
   const Report report = report_in(workspace);
-  CHECK_THAT(finding_lines(report, report.results.at(0)).back(), Has(" --timing "));
+  CHECK_THAT(finding_lines(report, report.results[0]).back(), Has(" --timing "));
   if (fault != "late_crash") return;
 
   CHECK(workspace.diff_with(fault, arguments + "--accepted known.txt").status == 0);
@@ -179,7 +179,7 @@ TEST_CASE("merging does not make up for an interrupted timing, or lose a finishe
     const Ran ran = workspace.shell("dnnshim merge --json report.json " + reports);
     CHECK(ran.status == 0);
     CHECK_THAT(ran.output, Has("warning: the shards' candidates are different files"));
-    CHECK(report_in(workspace).results.at(0).timing.has_value());
+    CHECK(report_in(workspace).results[0].timing.has_value());
   }
 }
 
@@ -211,7 +211,7 @@ TEST_CASE("shrinking finds the smallest problem with the fault") {
   workspace.diff_with(
       "overrun",
       "softmax_forward algo=log dims=1x333x1x1 alpha=2 x.offset=1 data=wide --shrink --json report.json");
-  CHECK(report_in(workspace).results.at(0).shrunk ==
+  CHECK(report_in(workspace).results[0].shrunk ==
         "softmax_forward algo=accurate mode=instance type=f32 dims=1x8x1x1 layout=nchw");
 }
 
@@ -225,9 +225,9 @@ TEST_CASE("a problem in pieces gets the verdict that it gets whole") {
   workspace.diff_with(fault, problems + "--memory 1 --threads 4");
   const Report pieces = report_in(workspace);
   for (const std::size_t number : {0, 1}) {
-    const SideResult& candidate = pieces.results.at(number).sides[kCandidate];
+    const SideResult candidate = pieces.results[number].sides[kCandidate];
     CHECK(pieces.results[number].verdict != Verdict::identical);
-    CHECK(pieces.results[number].verdict == whole.results.at(number).verdict);
+    CHECK(pieces.results[number].verdict == whole.results[number].verdict);
     CHECK(candidate.fault == whole.results[number].sides[kCandidate].fault);
   }
   // Rows that each cross every piece are sampled.
@@ -241,13 +241,13 @@ TEST_CASE("a recording keeps what a verdict needs") {
   const std::string problem = " softmax_forward dims=3x999x1x1 data=spiked --json report.json";
   const Workspace workspace;
   workspace.diff_with(fault, problem);
-  const Result live = report_in(workspace).results.at(0);
+  const Result live = report_in(workspace).results[0];
   REQUIRE(workspace
               .shell(concat("dnnshim record ", workspace.plant(fault),
                             " -o side.jsonl softmax_forward dims=3x999x1x1 data=spiked"))
               .status == 0);
   workspace.shell("dnnshim diff --baseline shim --candidate side.jsonl" + problem);
-  const Result recorded = report_in(workspace).results.at(0);
+  const Result recorded = report_in(workspace).results[0];
   CHECK(recorded.verdict == live.verdict);
   CHECK(recorded.fails == live.fails);
   CHECK(recorded.sides[kCandidate].wrong == live.sides[kCandidate].wrong);

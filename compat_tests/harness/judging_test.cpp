@@ -153,13 +153,14 @@ TEST_CASE("a loss is slower in every round, and a slowdown is beyond the noise t
 }
 
 TEST_CASE("the benchmark's means are geometric, over the large cases") {
-  const ProblemPointer rows = parse_problem("softmax_forward dims=2x2x1");
-  const ProblemPointer one_row = parse_problem("softmax_forward dims=1x2x1");
+  const std::string rows = "softmax_forward dims=2x2x1";
+  const std::string one_row = "softmax_forward dims=1x2x1";
+  const BenchmarkCase cases[] = {{rows, {40'000'000, laps_of({20}), laps_of({10}), laps_of({10})}},
+                                 {rows, {40'000'000, laps_of({80}), laps_of({40}), laps_of({10})}},
+                                 {rows, {1000, laps_of({1}), laps_of({99}), laps_of({1})}},
+                                 {one_row, {40'000'000, laps_of({9999}), laps_of({99}), laps_of({10})}}};
   Benchmark benchmark;
-  benchmark.cases = {{rows, {40'000'000, laps_of({20}), laps_of({10}), laps_of({10})}},
-                     {rows, {40'000'000, laps_of({80}), laps_of({40}), laps_of({10})}},
-                     {rows, {1000, laps_of({1}), laps_of({99}), laps_of({1})}},
-                     {one_row, {40'000'000, laps_of({9999}), laps_of({99}), laps_of({10})}}};
+  for (const BenchmarkCase& one : cases) benchmark.cases.push_back(one);
   const BenchmarkSummary summary = summarise(benchmark);
   CHECK(summary.candidate_over_copy == Approx(2));
   CHECK(summary.baseline_over_copy == Approx(4));
@@ -168,22 +169,27 @@ TEST_CASE("the benchmark's means are geometric, over the large cases") {
 }
 
 TEST_CASE("a random run counts only with every plan, every size and no refusal of ours") {
-  Report report;
-  report.sides = sides_of(kCudnn, kShim);
+  std::vector<Result> results;
+  const auto gaps = [&] {
+    Report report;
+    report.sides = sides_of(kCudnn, kShim);
+    for (const Result& result : results) report.results.push_back(result);
+    return spread_of(report).gaps;
+  };
   for (const std::string& plan : operation_named("softmax_forward").plans) {
     for (std::int64_t elements = 1; elements <= 10'000'000; elements *= 10) {
-      Result& result = report.results.emplace_back();
+      Result& result = results.emplace_back();
       result.verdict = Verdict::identical;
       result.problem = "softmax_forward";
       result.plan = plan;
       result.elements = elements;
     }
   }
-  CHECK(spread_of(report).gaps.empty());
-  report.results.back().sides[kCandidate].status = 3000;
-  report.results.erase(report.results.begin(), report.results.begin() + 8);
-  std::erase_if(report.results, [](const Result& result) { return result.elements == 100; });
-  CHECK(spread_of(report).gaps.size() == 3);
+  CHECK(gaps().empty());
+  results.back().sides[kCandidate].status = 3000;
+  results.erase(results.begin(), results.begin() + 8);
+  std::erase_if(results, [](const Result& result) { return result.elements == 100; });
+  CHECK(gaps().size() == 3);
 }
 
 TEST_CASE("batch norm's referee tells a sum of squares from a stable variance") {
@@ -206,16 +212,17 @@ TEST_CASE("batch norm's referee tells a sum of squares from a stable variance") 
 }
 
 TEST_CASE("accepted findings are read as forgivingly as suites") {
+  const auto accepting = [](const std::string& text) { return AcceptedFindings(Spool(text), "a"); };
   Result result;
   result.problem = parse_problem("softmax_forward type=f16 dims=1x2x3")->text;
   result.verdict = Verdict::candidate_wrong;
   result.worse = true;
-  CHECK(AcceptedFindings("\ufeffCandidate_Wrong : softmax_fwd type=half,float dims=1,2,3 # ticket\r\n", "a")
+  CHECK(accepting("\ufeffCandidate_Wrong : softmax_fwd type=half,float dims=1,2,3 # ticket\r\n")
             .covers(result, false));
-  CHECK_FALSE(AcceptedFindings("crashed: " + result.problem, "a").covers(result, false));
-  CHECK_THROWS_WITH(AcceptedFindings("\ncandidate rong: " + result.problem, "a"),
+  CHECK_FALSE(accepting("crashed: " + result.problem).covers(result, false));
+  CHECK_THROWS_WITH(accepting("\ncandidate rong: " + result.problem),
                     Has("a:2: ") && Has("did you mean 'candidate wrong'?"));
-  CHECK_THROWS_WITH(AcceptedFindings(result.problem + " data=row:1", "a"), Has("write the verdict"));
+  CHECK_THROWS_WITH(accepting(result.problem + " data=row:1"), Has("write the verdict"));
 }
 
 TEST_CASE("the docs describe every deliberate difference and every verdict") {

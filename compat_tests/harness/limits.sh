@@ -35,6 +35,7 @@ set_tensor dims=1x1x2
 END
 refuses_suite "expand to more than 512 MiB" <<<"add_tensor dims=${thousand}x${thousand}x1 data=row:$(repeated 50000 1/)1"
 refuses_suite "longer than the limit of 256 KiB" < <(repeated 300000 x)
+refuses_suite "suite:2: the line is longer" < <(echo && head -c 5000000 /dev/zero | tr '\0' x)
 refuses_suite "suite:20: the line is longer" < <(echo '$a = 1' && repeated 60 '$a = $a$a\n')
 refuses_suite "more than 1000 names" < <(seq -f '$n%g = 1' 1001)
 

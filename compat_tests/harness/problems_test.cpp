@@ -1,6 +1,7 @@
 #include <set>
 
 #include "comparison/inspect.h"
+#include "core/text.h"
 #include "harness/program.h"
 #include "problems/draw.h"
 #include "problems/edges.h"
@@ -12,6 +13,14 @@ namespace dnnshim::test {
 namespace {
 
 using namespace harness;
+
+Problems suite_of(const std::string& text, const std::string& name) {
+  return collect(parse_suite, Spool(text), name);
+}
+
+Problems drawn(std::int64_t count, std::uint64_t seed, std::int64_t largest, const Words& families = {}) {
+  return collect(random_problems, count, seed, largest, families);
+}
 
 Words texts_of(const Problems& problems) {
   Words texts;
@@ -29,15 +38,22 @@ TEST_CASE("a suite reads the same however it was typed and saved") {
                "softmax_forward dims=1,10,1,1 \\\n  type=\"float16\"\n"s,
                "$t = half\nsoftmax_forward\u00a0type=$t dims=1\u00d710 x 1*1"s);
   const Words expected = {"softmax_forward algo=accurate mode=instance type=f16 dims=1x10x1x1 layout=nchw"};
-  CHECK(texts_of(parse_suite(typed, "s")) == expected);
+  CHECK(texts_of(suite_of(typed, "s")) == expected);
 
   std::string utf16 = "\xff\xfe";
   for (const char letter : expected.front() + "\r\n") utf16 += {letter, '\0'};
-  CHECK(texts_of(parse_suite(utf16, "s")) == expected);
+  CHECK(texts_of(suite_of(utf16, "s")) == expected);
+}
+
+TEST_CASE("lines keep their numbers wherever a block of the file ends") {
+  const std::size_t padding = (64 << 10) - GENERATE(range(0, 6));
+  const std::string text =
+      concat("#", std::string(padding - 1, ' '), "\r\n\ufeffset_tensor \\\r\n dims=1x2\r\n");
+  CHECK_THROWS_WITH(suite_of(text, "s"), Has("s:2: dims=1x2 has 2 dimensions"));
 }
 
 TEST_CASE("lists expand in order") {
-  const Problems problems = parse_problems("softmax_forward algo=fast,log dims={1, 2}x3x{4,5}");
+  const Problems problems = collect(parse_problems, "softmax_forward algo=fast,log dims={1, 2}x3x{4,5}");
   REQUIRE(problems.size() == 8);
   CHECK_THAT(problems[1]->text, Has("algo=fast") && Has("dims=1x3x5"));
   CHECK_THAT(problems[6]->text, Has("algo=log") && Has("dims=2x3x4"));
@@ -67,7 +83,7 @@ TEST_CASE("a mistake gets its file, line, cause and the nearest word") {
       {"softmax_forward dims=2x2x3 y.offset=1 inplace=yes", "takes no strides or offset"},
       {"softmax_forward dims=$shapes", "unknown name '$shapes'"},
   }));
-  CHECK_THROWS_WITH(parse_suite("# first\r\n\r\n" + line, "my.suite"), Has("my.suite:3: ") && Has(message));
+  CHECK_THROWS_WITH(suite_of("# first\r\n\r\n" + line, "my.suite"), Has("my.suite:3: ") && Has(message));
 }
 
 TEST_CASE("edges are the sizes on both sides of each change of plan") {
@@ -80,7 +96,7 @@ TEST_CASE("edges are the sizes on both sides of each change of plan") {
 TEST_CASE("the softmax suite and a random run each reach every plan", "[large]") {
   const Words& plans = operation_named("softmax_forward").plans;
   for (const Problems& problems :
-       {load_suite("softmax"), random_problems(10000, 1, kLargestRandomProblem, {"softmax"})}) {
+       {collect(load_suite, "softmax"), drawn(10000, 1, kLargestRandomProblem, {"softmax"})}) {
     std::set<std::string> reached;
     for (const ProblemPointer& problem : problems) reached.emplace(problem->plan());
     CAPTURE(problems.size());
@@ -91,44 +107,46 @@ TEST_CASE("the softmax suite and a random run each reach every plan", "[large]")
 TEST_CASE("2,000 random problems reach every plan of batch norm", "[large]") {
   const Words& plans = operation_named("batch_norm_training").plans;
   std::set<std::string> reached;
-  for (const ProblemPointer& problem : random_problems(2000, 0, kLargestRandomProblem, {"batch_norm"}))
+  for (const ProblemPointer& problem : drawn(2000, 0, kLargestRandomProblem, {"batch_norm"}))
     reached.emplace(problem->plan());
   CHECK(reached == std::set<std::string>(plans.begin(), plans.end()));
 }
 
 TEST_CASE("random problems depend only on the seed, and read back from their text") {
-  const Words texts = texts_of(random_problems(300, 7, 5000));
-  CHECK(texts_of(random_problems(100, 7, 5000)) == Words(texts.begin(), texts.begin() + 100));
-  CHECK(texts_of(random_problems(300, 8, 5000)) != texts);
-  CHECK(texts_of(parse_suite(join(texts, "\n"), "s")) == texts);
+  const Words texts = texts_of(drawn(300, 7, 5000));
+  CHECK(texts_of(drawn(100, 7, 5000)) == Words(texts.begin(), texts.begin() + 100));
+  CHECK(texts_of(drawn(300, 8, 5000)) != texts);
+  CHECK(texts_of(suite_of(join(texts, "\n"), "s")) == texts);
+  for (const ProblemPointer& problem : drawn(300, 7, 5000))
+    CHECK(problem_from(problem->text)->fields.values == problem->fields.values);
 }
 
 TEST_CASE("families take turns, and each draws what it would alone") {
   const Words families = random_families();
-  const Words mixed = texts_of(random_problems(20 * std::ssize(families), 7, 5000));
+  const Words mixed = texts_of(drawn(20 * std::ssize(families), 7, 5000));
   for (std::size_t f = 0; f < families.size(); ++f) {
-    const Words alone = texts_of(random_problems(20, 7, 5000, {families[f]}));
+    const Words alone = texts_of(drawn(20, 7, 5000, {families[f]}));
     for (std::size_t i = 0; i < alone.size(); ++i) CHECK(mixed[i * families.size() + f] == alone[i]);
     CHECK(operation_of(alone.front())->family == families[f]);
   }
-  CHECK_THROWS_WITH(random_problems(1, 7, 5000, {"sofmax"}), Has("did you mean 'softmax'?"));
+  CHECK_THROWS_WITH(drawn(1, 7, 5000, {"sofmax"}), Has("did you mean 'softmax'?"));
 }
 
 TEST_CASE("the built-in benchmark has its 84 large cases") {
   int large = 0;
-  for (const ProblemPointer& problem : load_suite("softmax-bench")) {
+  for (const ProblemPointer& problem : collect(load_suite, "softmax-bench")) {
     Timing timing;
     timing.bytes = bytes_moved(*problem);
-    large += BenchmarkCase{problem, timing}.is_large() ? 1 : 0;
+    large += BenchmarkCase{problem->text, timing}.is_large() ? 1 : 0;
   }
   CHECK(large == 84);
-  CHECK(load_suite("softmax-bench-other").size() == 60);
-  CHECK(load_suite("regressions").size() >= 5);
+  CHECK(collect(load_suite, "softmax-bench-other").size() == 60);
+  CHECK(collect(load_suite, "regressions").size() >= 5);
 }
 
 TEST_CASE("windows of any size visit each element once, at its offset") {
   const std::int64_t pitch = GENERATE(1, 7, 100, 100000);
-  for (const ProblemPointer& problem : random_problems(60, 3, 700)) {
+  for (const ProblemPointer& problem : drawn(60, 3, 700)) {
     const Tensor& tensor = problem->tensors.back();
     std::vector<int> visits(tensor.elements());
     for (std::int64_t begin = 0; begin < tensor.buffer_elements(); begin += pitch) {
@@ -149,7 +167,7 @@ TEST_CASE("windows of any size visit each element once, at its offset") {
 // If this fails, every recording that anyone has made is void.
 TEST_CASE("the data never changes") {
   std::uint64_t digest = 0;
-  for (const ProblemPointer& problem : parse_suite(
+  for (const ProblemPointer& problem : suite_of(
            "$all = {normal,unit,wide,negative,offset,ramp,ties,masked,spiked,overflow,row:max/lowest/0.1}\n"
            "softmax_backward algo=fast,log type=f16,bf16,f32,f64,int8 dims=9x11x3 beta=1 seed=5 data=$all",
            "s")) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "problems/problem.h"
 #include "support/catch.h"
 #include "support/files.h"
 
@@ -14,6 +15,14 @@ struct Ran {
   int status = 0;
   std::string output;  // standard output and standard error
 };
+
+// What `produce` hands to the visitor that follows these arguments.
+template <class Produce, class... Arguments>
+harness::Problems collect(Produce produce, const Arguments&... arguments) {
+  harness::Problems problems;
+  produce(arguments..., [&](const harness::ProblemPointer& problem) { problems.push_back(problem); });
+  return problems;
+}
 
 // The full path of a file in compat_tests/harness/samples.
 std::string sample(const std::string& name);

@@ -156,7 +156,7 @@ TEST_CASE("a mistake in a convolution or a graph is named") {
 
 TEST_CASE("a workload of version 1 from PyTorch still reads, and is written the same way") {
   const std::string path = replay_sample("pytorch-v1.suite");
-  const Problems problems = load_suite(path);
+  const Problems problems = collect(load_suite, path);
   REQUIRE(problems.size() == 5);
   for (const ProblemPointer& problem : problems) {
     CHECK_THAT(read_file(path), Has(problem->text + " # calls="));
@@ -168,7 +168,7 @@ TEST_CASE("a workload of version 1 from PyTorch still reads, and is written the 
 }
 
 TEST_CASE("attention backward gets statistics that fit its queries and keys, whatever its scale") {
-  const std::string recorded = load_suite(replay_sample("pytorch-v1.suite")).back()->text;
+  const std::string recorded = collect(load_suite, replay_sample("pytorch-v1.suite")).back()->text;
   for (const double scale : {0.125, 1.0}) {
     const ProblemPointer problem =
         parse_problem(replace_all(recorded, "t5:0.125", "t5:" + exact_text(scale)));

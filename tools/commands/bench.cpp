@@ -7,7 +7,7 @@ namespace dnnshim::harness {
 
 ExitStatus bench(const BenchOptions& options) {
   check_outputs({options.json, options.markdown}, options.selection.suites);
-  const Problems problems = select_problems(options.selection, "softmax-bench");
+  const SpooledSet problems = select_problems(options.selection, "softmax-bench");
   Runner runner({options.baseline, options.candidate}, options.runner);
   check_can_race(runner);
 
@@ -15,11 +15,11 @@ ExitStatus bench(const BenchOptions& options) {
   Benchmark benchmark;
   try {
     Progress progress("timing", problems.size());
-    for (const ProblemPointer& problem : problems) {
+    for (const std::string& problem : problems) {
       try {
-        benchmark.cases.push_back({problem, race(runner, *problem)});
+        benchmark.cases.push_back({problem, race(runner, *problem_from(problem))});
       } catch (const WorkerFailure& failure) {
-        benchmark.not_timed.push_back(concat("`", problem->text, "`: ", failure.what()));
+        benchmark.not_timed.push_back(concat("`", problem, "`: ", failure.what()));
       }
       progress.advance();
     }
@@ -28,10 +28,11 @@ ExitStatus bench(const BenchOptions& options) {
   }
   benchmark.sides = runner.identities();
 
-  const std::string table = benchmark_markdown(benchmark);
-  if (!options.json.empty()) write_file(options.json, benchmark_json(benchmark));
+  const auto json = [&](const Sink& out) { write_benchmark_json(benchmark, out); };
+  const auto table = [&](const Sink& out) { write_benchmark_markdown(benchmark, out); };
+  if (!options.json.empty()) write_file(options.json, json);
   if (!options.markdown.empty()) write_file(options.markdown, table);
-  print(table);
+  table(print);
   return benchmark.not_timed.empty() ? kSame : kCouldNotRun;
 }
 

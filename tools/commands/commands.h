@@ -6,6 +6,7 @@
 #include "problems/draw.h"
 #include "reports/report.h"
 #include "runner/runner.h"
+#include "support/spooled_set.h"
 
 // Each subcommand, as a function of its parsed options.
 namespace dnnshim::harness {
@@ -21,8 +22,12 @@ struct Selection {
   std::int64_t max_elements = kLargestRandomProblem;
 };
 
-// Without repeats, in the order given. `fallback` names the suite to run if nothing was asked for.
-Problems select_problems(const Selection& selection, const std::string& fallback);
+// Canonical texts, in the order given. `fallback` names the suite to run if nothing was asked for.
+SpooledSet select_problems(const Selection& selection, const std::string& fallback);
+
+// Its two steps, for a caller that may have to draw again: a suite from a pipe can be read only once.
+SpooledSet listed_problems(const Selection& selection, const std::string& fallback);
+SpooledSet with_random_problems(const SpooledSet& listed, const Selection& selection);
 
 // Puts a problem together again that the shell split at its spaces: a word with `=` in it continues the one
 // before.

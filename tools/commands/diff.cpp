@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "commands/commands.h"
@@ -37,30 +38,40 @@ Words recorded_families(Runner& runner) {
     const Recording* recording = runner.side(side).recording();
     if (recording == nullptr) continue;
     std::set<std::string> held;
-    for (const auto& [problem, seen] : recording->observations) held.insert(operation_of(problem)->family);
+    for (const std::string& problem : recording->observations.keys())
+      held.insert(operation_of(problem)->family);
     std::erase_if(families, [&](const std::string& family) { return !held.contains(family); });
   }
   return families == random_families() ? Words() : families;
 }
 
-// The numbers of this shard's problems. They are dealt out like cards, so that the big ones spread evenly.
-std::vector<std::size_t> shard_of(const std::string& shard, std::size_t problems) {
+// Problems are dealt out like cards, so that the big ones spread evenly.
+struct Shard {
+  std::size_t first = 0;
+  std::size_t step = 1;
+  std::size_t size = 0;
+
+  // In the whole suite.
+  std::size_t number_at(std::size_t place) const { return first + place * step; }
+};
+
+Shard shard_of(const std::string& shard, std::size_t problems) {
   const Words parts = split(shard, "/");
   const auto part = [&](std::size_t at) {
     return parts.size() == 2 ? to_integer(trim(parts[at])).value_or(0) : 0;
   };
   if (part(0) < 1 || part(0) > part(1))
     throw Error("--shard ", shard, " is not I/N with I from 1 to N, such as 2/8");
-  std::vector<std::size_t> numbers;
-  for (std::size_t number = part(0) - 1; number < problems; number += part(1)) numbers.push_back(number);
-  if (numbers.empty()) throw Error("--shard ", shard, " is empty: there are only ", problems, " problems");
-  return numbers;
+  const std::size_t first = part(0) - 1;
+  const std::size_t step = part(1);
+  if (first >= problems) throw Error("--shard ", shard, " is empty: there are only ", problems, " problems");
+  return {first, step, (problems - first - 1) / step + 1};
 }
 
-std::string digest_of(const Problems& problems) {
+std::string digest_of(const SpooledSet& problems) {
   std::uint64_t digest = 0;
-  for (const ProblemPointer& problem : problems) {
-    for (const unsigned char letter : problem->text) digest = hash(digest, letter);
+  for (const std::string& problem : problems) {
+    for (const unsigned char letter : problem) digest = hash(digest, letter);
   }
   return hex_text(digest, 16);
 }
@@ -68,35 +79,39 @@ std::string digest_of(const Problems& problems) {
 // A graph's nodes would fill the screen.
 std::string brief(const std::string& problem) { return problem.substr(0, problem.find(" nodes=")); }
 
-void compare(Runner& runner, const Problems& all, const std::vector<std::size_t>& numbers, bool verbose,
-             Report& report) {
-  Problems problems;
-  for (const std::size_t number : numbers) {
-    problems.push_back(all[number]);
-    if (const std::string cause = runner.why_too_big(*all[number]); !cause.empty())
-      note(concat("skipping ", all[number]->text, ": ", cause));
+Results compare(Runner& runner, const SpooledSet& problems, const Shard& shard, const Workload& workload,
+                const std::vector<Identity>& sides, bool verbose) {
+  const auto make = [&](std::size_t place) { return problem_from(problems[shard.number_at(place)]); };
+  for (std::size_t place = 0; place < shard.size && !interrupted(); ++place) {
+    const ProblemPointer problem = make(place);
+    if (const std::string cause = runner.why_too_big(*problem); !cause.empty())
+      note(concat("skipping ", problem->text, ": ", cause));
   }
-  std::vector<std::optional<Result>> results(problems.size());
-  Progress progress("comparing", problems.size());
-  runner.run_all(problems, [&](std::size_t at, const Trial& trial) {
-    Result& result = results[at].emplace(decide(*problems[at], trial, report.sides));
-    result.number = static_cast<std::int64_t>(numbers[at]);
-    const bool listed = verbose || problems.size() <= kFewProblems;
+  Results results;
+  std::mutex mutex;
+  Progress progress("comparing", shard.size);
+  runner.run_all(shard.size, make, [&](std::size_t place, const Problem& problem, const Trial& trial) {
+    Result result = decide(problem, trial, sides);
+    result.number = static_cast<std::int64_t>(shard.number_at(place));
+    result.usage = workload.problems.find(problem.text).value_or(Usage());
+    const bool listed = verbose || shard.size <= kFewProblems;
     progress.advance(listed ? concat(padded_right(verdict_text(result) + ":", 18), " ", brief(result.problem))
                             : "");
+    const std::lock_guard lock(mutex);
+    results.set(place, std::move(result));
   });
-  for (std::optional<Result>& result : results) {
-    if (result) report.results.push_back(std::move(*result));
-  }
+  results.close_gaps();  // which an interrupt leaves
+  return results;
 }
 
 // After the comparison, when nothing else keeps the processors or the GPU busy.
-void add_timing(Runner& runner, const Problems& all, Report& report) {
+void add_timing(Runner& runner, Report& report) {
   Progress progress("timing", report.results.size());
-  for (Result& result : report.results) {
+  for (std::size_t place = 0; place < report.results.size(); ++place) {
+    Result result = report.results[place];
     try {
       if (result.sides[kBaseline].worst_error && result.sides[kCandidate].worst_error)
-        result.timing = race(runner, *all[result.number]);
+        result.timing = race(runner, *problem_from(result.problem));
     } catch (const RaceFailure& failure) {
       const std::string cause = failure.what();
       // A lap is skipped for an error status, which is the library's doing, or for want of memory, which is
@@ -110,31 +125,35 @@ void add_timing(Runner& runner, const Problems& all, Report& report) {
             concat("not timed: ", result.problem, ": ", kSideNames[failure.side], ": ", cause));
       }
     }
+    report.results.set(place, std::move(result));
     progress.advance();
   }
 }
 
 // The smallest finding of each group. A hang is left alone, since every try would wait for the time limit.
-void add_shrunk(Runner& runner, const Problems& all, Report& report) {
+void add_shrunk(Runner& runner, Report& report) {
   const std::vector<Group> groups = group_findings(report);
   Progress progress("shrinking", groups.size());
   for (const Group& group : groups) {
-    Result& found = report.results[group.results.front() - report.results.data()];
+    Result found = report.results[group.place(0)];
     const auto keeps_fault = [&](const Problem& problem) {
       const Result result = decide(problem, runner.run(problem), report.sides);
       return result.verdict == found.verdict && result.blame == found.blame && result.cause == found.cause &&
              result.newly_not_finite == found.newly_not_finite;
     };
     if (!found.blame.empty() && found.verdict != Verdict::timed_out)
-      found.shrunk = shrink(all[found.number], keeps_fault)->text;
+      found.shrunk = shrink(problem_from(found.problem), keeps_fault)->text;
+    report.results.set(group.place(0), std::move(found));
     progress.advance();
   }
 }
 
 void apply_policy(const AcceptedFindings& accepted, Report& report) {
-  for (Result& result : report.results) {
+  for (std::size_t place = 0; place < report.results.size(); ++place) {
+    Result result = report.results[place];
     result.accepted = accepted.covers(result, report.strict);
     result.fails = !result.accepted && !reasons_to_fail(result, report.strict).empty();
+    if (result.accepted || result.fails) report.results.set(place, std::move(result));
   }
 }
 
@@ -147,29 +166,30 @@ ExitStatus diff(const DiffOptions& options) {
   inputs.insert(inputs.end(), {options.baseline, options.candidate, options.accepted});
   check_outputs({outputs.json, outputs.junit, outputs.html, options.write_accepted}, inputs);
   const EngineChoice engines = engine_choice(options.engines);
-  Problems selected = select_problems(options.selection, "softmax");
+  const SpooledSet listed = listed_problems(options.selection, "softmax");
+  SpooledSet selected = with_random_problems(listed, options.selection);
   Workload workload = read_workloads(options.selection.suites);
   // A mistake should show before a library is loaded, if the number of problems is known by then.
   if (engines != EngineChoice::all) shard_of(options.shard, selected.size());
   const auto accepted = options.accepted.empty()
                             ? AcceptedFindings()
-                            : AcceptedFindings(read_file(options.accepted), options.accepted);
+                            : AcceptedFindings(open_file(options.accepted), options.accepted);
 
   Runner runner(choose_sides(options), options.runner);
   if (options.timing) check_can_race(runner);
   if (options.selection.random > 0 && options.selection.families.empty()) {
     Selection recorded = options.selection;
     recorded.families = recorded_families(runner);
-    if (!recorded.families.empty()) selected = select_problems(recorded, "softmax");
+    if (!recorded.families.empty()) selected = with_random_problems(listed, recorded);
   }
-  const Problems problems = with_engines(selected, engines, runner, workload);
-  const std::vector<std::size_t> numbers = shard_of(options.shard, problems.size());
+  const SpooledSet problems = with_engines(std::move(selected), engines, runner, workload);
+  const Shard shard = shard_of(options.shard, problems.size());
   Report report;
   report.workload = workload.operations;
   report.sides = runner.identities();
   report.suite_digest = digest_of(problems);
   report.suite_size = std::ssize(problems);
-  report.planned = std::ssize(numbers);
+  report.planned = static_cast<std::int64_t>(shard.size);
   report.strict = options.strict;
   report.with_timing = options.timing;
   report.is_random = options.selection.random > 0;
@@ -181,12 +201,11 @@ ExitStatus diff(const DiffOptions& options) {
   }
 
   catch_interrupts();
-  compare(runner, problems, numbers, outputs.verbose, report);
-  for (Result& result : report.results) result.usage = workload.problems[result.problem];
+  report.results = compare(runner, problems, shard, workload, report.sides, outputs.verbose);
   try {
-    if (options.timing) add_timing(runner, problems, report);
+    if (options.timing) add_timing(runner, report);
     apply_policy(accepted, report);
-    if (options.shrink) add_shrunk(runner, problems, report);
+    if (options.shrink) add_shrunk(runner, report);
   } catch (const Interrupted&) {
     apply_policy(accepted, report);
   }
@@ -198,7 +217,8 @@ ExitStatus diff(const DiffOptions& options) {
   }
   const ExitStatus status = publish(report, outputs);
   if (!options.write_accepted.empty() && !report.interrupted) {
-    write_file(options.write_accepted, accepted_findings_text(report.results, report.strict));
+    write_file(options.write_accepted,
+               [&](const Sink& out) { write_accepted_findings(report.results, report.strict, out); });
   }
   return status;
 }

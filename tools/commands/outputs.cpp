@@ -1,3 +1,5 @@
+#include <functional>
+
 #include "commands/commands.h"
 #include "reports/formats.h"
 #include "reports/progress.h"
@@ -22,16 +24,16 @@ ExitStatus publish(const Report& report, const Outputs& outputs) {
   ExitStatus status = conclude(report).status;
   // Files first, and each on its own: a closed pipe or one full disk must not cost the others.
   for (const auto& [path, format] :
-       {std::pair{outputs.json, &report_json}, std::pair{outputs.junit, &report_junit},
-        std::pair{outputs.html, &report_html}}) {
+       {std::pair{outputs.json, &write_json}, std::pair{outputs.junit, &write_junit},
+        std::pair{outputs.html, &write_html}}) {
     try {
-      if (!path.empty()) write_file(path, format(report));
+      if (!path.empty()) write_file(path, std::bind_front(format, std::cref(report)));
     } catch (const Error& error) {
       note(concat("dnnshim: ", error.what()));
       status = kCouldNotRun;
     }
   }
-  print(summary_text(report, outputs.verbose));
+  write_summary(report, outputs.verbose, print);
   return status;
 }
 
@@ -39,7 +41,9 @@ ExitStatus merge(const Words& reports, const Outputs& outputs) {
   check_outputs({outputs.json, outputs.junit, outputs.html}, reports);
   std::vector<Report> parts;
   for (const std::string& path : reports) parts.push_back(parse_report(read_file(path), path));
-  return publish(merge_reports(parts), outputs);
+  const Report whole = merge_reports(parts);
+  catch_interrupts();  // so that no draft is left behind
+  return publish(whole, outputs);
 }
 
 }  // namespace dnnshim::harness

@@ -9,33 +9,35 @@ ExitStatus record(const RecordOptions& options) {
   inputs.push_back(options.side);
   check_outputs({options.output}, inputs);
   const EngineChoice engines = engine_choice(options.engines);
-  const Problems selected = select_problems(options.selection, "softmax");
+  SpooledSet selected = select_problems(options.selection, "softmax");
   Workload workload = read_workloads(options.selection.suites);
   Runner runner({options.side}, options.runner);
   if (runner.side(0).recording()) throw Error(options.side, " is a recording already");
-  const Problems problems = with_engines(selected, engines, runner, workload);
+  const SpooledSet problems = with_engines(std::move(selected), engines, runner, workload);
 
   catch_interrupts();
   Recording recording;
   {
     std::mutex mutex;
     Progress progress("recording", problems.size());
-    runner.run_all(problems, [&](std::size_t number, const Trial& trial) {
+    const auto make = [&](std::size_t place) { return problem_from(problems[place]); };
+    runner.run_all(problems.size(), make, [&](std::size_t, const Problem& problem, const Trial& trial) {
       const Observation& seen = trial.sides.front().seen;
       const bool skipped = seen.ending == Ending::skipped;
-      progress.advance(skipped ? concat("skipped ", problems[number]->text, ": ", seen.message) : "");
+      progress.advance(skipped ? concat("skipped ", problem.text, ": ", seen.message) : "");
       const std::lock_guard lock(mutex);
-      if (!skipped) recording.observations[problems[number]->text] = seen;
+      if (!skipped) recording.observations.set(problem.text, seen);
     });
   }
   recording.identity = runner.identities().front();
+  const std::size_t recorded = recording.observations.keys().size();
 
   // A part must not replace a whole recording of another day.
-  const bool is_partial = interrupted() || recording.observations.empty();
+  const bool is_partial = interrupted() || recorded == 0;
   const std::string path = options.output + (is_partial && is_file(options.output) ? ".partial" : "");
-  write_file(path, recording_text(recording));
-  print(concat(interrupted() ? "Interrupted. " : "", "Recorded ", recording.observations.size(), " of ",
-               problems.size(), " problems from ", recording.identity.description(), " in ", path, "\n"));
+  write_file(path, [&](const Sink& out) { write_recording(recording, out); });
+  print(concat(interrupted() ? "Interrupted. " : "", "Recorded ", recorded, " of ", problems.size(),
+               " problems from ", recording.identity.description(), " in ", path, "\n"));
   return is_partial ? kCouldNotRun : kSame;
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 
 #include "commands/commands.h"
 #include "problems/parse.h"
@@ -24,6 +23,11 @@ bool passes(const Problem& problem, const std::string& filter) {
   });
 }
 
+bool is_wanted(const Problem& problem, const Words& filters) {
+  return filters.empty() ||
+         std::ranges::any_of(filters, [&](const std::string& filter) { return passes(problem, filter); });
+}
+
 }  // namespace
 
 Words regroup_problems(const Words& arguments) {
@@ -39,38 +43,47 @@ Words regroup_problems(const Words& arguments) {
   return problems;
 }
 
-Problems select_problems(const Selection& selection, const std::string& fallback) {
-  Problems problems;
-  std::set<std::string_view> seen;
-  const auto add = [&](const Problems& more) {
-    for (const ProblemPointer& problem : more) {
-      const auto lets_through = [&](const std::string& filter) { return passes(*problem, filter); };
-      const bool wanted = selection.filters.empty() ||
-                          std::any_of(selection.filters.begin(), selection.filters.end(), lets_through);
-      if (wanted && seen.insert(problem->text).second) problems.push_back(problem);
-    }
-  };
-  for (const std::string& suite : selection.suites) add(load_suite(suite));
+SpooledSet listed_problems(const Selection& selection, const std::string& fallback) {
+  SpooledSet all;
+  const ProblemVisitor add = [&](const ProblemPointer& problem) { all.insert(problem->text); };
+  for (const std::string& suite : selection.suites) load_suite(suite, add);
   for (const std::string& text : regroup_problems(selection.problems)) {
     if (is_file(text) || is_among(text, built_in_suites()))
       throw Error(text, " is not a problem; write --suite ", text);
-    add(parse_problems(text));
+    parse_problems(text, add);
   }
-  add(random_problems(selection.random, selection.seed, selection.max_elements, selection.families));
   if (selection.suites.empty() && selection.problems.empty() && selection.random == 0)
-    add(load_suite(fallback));
+    load_suite(fallback, add);
+  if (selection.filters.empty()) return all;
+
+  // Afterwards, so that a mistake in a filter is not laid to a line of a suite.
+  SpooledSet wanted;
+  for (const std::string& text : all) {
+    if (is_wanted(*problem_from(text), selection.filters)) wanted.insert(text);
+  }
+  return wanted;
+}
+
+SpooledSet with_random_problems(const SpooledSet& listed, const Selection& selection) {
+  SpooledSet problems;
+  for (const std::string& text : listed) problems.insert(text);
+  random_problems(selection.random, selection.seed, selection.max_elements, selection.families,
+                  [&](const ProblemPointer& problem) {
+                    if (is_wanted(*problem, selection.filters)) problems.insert(problem->text);
+                  });
   if (problems.empty())
     throw Error("no problem", selection.filters.empty() ? "" : " matches --filter ",
                 join(selection.filters, " or "));
   return problems;
 }
 
+SpooledSet select_problems(const Selection& selection, const std::string& fallback) {
+  return with_random_problems(listed_problems(selection, fallback), selection);
+}
+
 ExitStatus list(const Selection& selection) {
-  std::string text;
-  for (const ProblemPointer& problem : select_problems(selection, "softmax")) {
-    text += concat(problem->text, "  # ", problem->plan(), "\n");
-  }
-  print(text);
+  for (const std::string& text : select_problems(selection, "softmax"))
+    print(concat(text, "  # ", problem_from(text)->plan(), "\n"));
   return kSame;
 }
 

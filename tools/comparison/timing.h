@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "worker/protocol.h"
@@ -51,5 +52,12 @@ struct Timing {
            candidate.microseconds() - baseline.microseconds() > baseline.noise() + candidate.noise();
   }
 };
+
+// For support/bytes.h.
+inline auto members_of(Laps& laps) { return std::tie(laps.rounds); }
+inline auto members_of(Timing& timing) {
+  auto& [bytes, baseline, candidate, copy] = timing;
+  return std::tie(bytes, baseline, candidate, copy);
+}
 
 }  // namespace dnnshim::harness

@@ -18,6 +18,8 @@ constexpr int kDecadeWeights[] = {60, 130, 190, 220, 220, 140, 40};
 // turn.
 constexpr std::size_t kAimedEvery = 100;
 
+constexpr std::int64_t kDrawnAtOnce = 1000;
+
 std::int64_t draw_elements(Random& random, std::int64_t largest) {
   std::int64_t ticket = random.between(0, 999);
   std::int64_t decade = 1;
@@ -100,8 +102,8 @@ Words random_families() {
   return families;
 }
 
-Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t largest,
-                         const Words& families) {
+void random_problems(std::int64_t count, std::uint64_t seed, std::int64_t largest, const Words& families,
+                     const ProblemVisitor& visit) {
   const Words known = random_families();
   Words chosen = families.empty() ? known : Words();
   for (const std::string& family : families) {
@@ -109,18 +111,20 @@ Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t la
     if (!is_among(name, known)) throw Error(unknown_word("family", family, known));
     if (!is_among(name, chosen)) chosen.push_back(name);
   }
-  Problems problems(count);
-  parallel_for(count, usable_cores(), [&](std::size_t place) {
+  const auto draw = [&](std::size_t place) {
     const std::size_t number = place / chosen.size();
     Random random(hash(hash(0, seed), number));
     const Operation& operation = draw_operation(random, chosen[place % chosen.size()]);
     const bool aimed = number % kAimedEvery == kAimedEvery - 1 && !operation.plans.empty();
-    problems[place] =
-        aimed ? draw_for_plan(random, operation,
-                              operation.plans[number / kAimedEvery % operation.plans.size()], largest)
-              : draw_problem(random, operation, draw_elements(random, largest));
-  });
-  return problems;
+    return aimed ? draw_for_plan(random, operation,
+                                 operation.plans[number / kAimedEvery % operation.plans.size()], largest)
+                 : draw_problem(random, operation, draw_elements(random, largest));
+  };
+  for (std::int64_t first = 0; first < count; first += kDrawnAtOnce) {
+    Problems batch(std::min(count - first, kDrawnAtOnce));
+    parallel_for(batch.size(), usable_cores(), [&](std::size_t at) { batch[at] = draw(first + at); });
+    for (const ProblemPointer& problem : batch) visit(problem);
+  }
 }
 
 std::int64_t draw_size(Random& random, std::int64_t largest) {

@@ -15,8 +15,8 @@ Words random_families();
 
 // The families take turns, and each gives what it would alone. The problems are the same everywhere for one
 // seed and one version, and a longer run starts with a shorter one. No family means all.
-Problems random_problems(std::int64_t count, std::uint64_t seed, std::int64_t largest,
-                         const Words& families = {});
+void random_problems(std::int64_t count, std::uint64_t seed, std::int64_t largest, const Words& families,
+                     const ProblemVisitor& visit);
 
 // From 1 to `largest`, evenly over the powers of two, and often at or next to a round number.
 std::int64_t draw_size(Random& random, std::int64_t largest);

@@ -5,6 +5,7 @@
 #include "problems/edges.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/lines.h"
 
 namespace dnnshim::harness {
 namespace {
@@ -69,9 +70,9 @@ const Key& key_named(const Operation& operation, const std::string& name) {
   throw Error(unknown_word(concat("key of ", operation.name), name, names));
 }
 
-void add_problems(const Operation& operation, Fields fields, Problems& problems) {
+void expand_edges(const Operation& operation, Fields fields, const ProblemVisitor& visit) {
   const std::string dims = fields["dims"];
-  if (!contains(dims, kEdges)) return problems.push_back(make_problem(fields));
+  if (!contains(dims, kEdges)) return visit(make_problem(fields));
 
   const auto with_size = [&](std::int64_t size) {
     const std::string sized = replace_all(dims, kEdges, std::to_string(size));
@@ -80,7 +81,7 @@ void add_problems(const Operation& operation, Fields fields, Problems& problems)
   };
   const auto plan_of = [&](std::int64_t size) { return with_size(size)->plan(); };
   for (const std::int64_t size : plan_edges(plan_of, 1, kEdgeSearchElements / with_size(1)->elements())) {
-    problems.push_back(with_size(size));
+    visit(with_size(size));
   }
 }
 
@@ -111,11 +112,6 @@ struct Lists {
 
 }  // namespace
 
-void check_line_length(std::size_t bytes) {
-  if (bytes > kMostLineBytes)
-    throw Error("the line is longer than the limit of ", bytes_text(kMostLineBytes));
-}
-
 void Expansion::add(std::string_view line) {
   std::size_t problems = 1;
   std::size_t bytes = 0;  // of the longest
@@ -132,7 +128,7 @@ void Expansion::add(std::string_view line) {
     throw Error("the lists expand to more than ", bytes_text(kMostExpandedBytes));
 }
 
-Problems parse_problems(std::string_view line) {
+void parse_problems(std::string_view line, const ProblemVisitor& visit) {
   Expansion().add(line);
   const Lists lists(line);
   std::vector<Words> values;
@@ -140,23 +136,23 @@ Problems parse_problems(std::string_view line) {
   for (const Lists::Given& given : lists.given) values.push_back(values_of(*given.key, given.parts));
 
   // The last key changes fastest.
-  Problems problems;
   Fields fields = default_fields(*lists.operation);
   std::vector<std::size_t> at(values.size());
   for (bool is_done = false; !is_done;) {
     for (std::size_t k = 0; k < at.size(); ++k) fields.values[lists.given[k].key->name] = values[k][at[k]];
-    add_problems(*lists.operation, fields, problems);
+    expand_edges(*lists.operation, fields, visit);
     std::size_t k = at.size();
     for (; k > 0 && ++at[k - 1] == values[k - 1].size(); --k) at[k - 1] = 0;
     is_done = k == 0;
   }
-  return problems;
 }
 
 ProblemPointer parse_problem(std::string_view line) {
   Expansion expansion;
   expansion.add(line);
-  const Problems problems = expansion.problems() == 1 ? parse_problems(line) : Problems();
+  Problems problems;
+  if (expansion.problems() == 1)
+    parse_problems(line, [&](const ProblemPointer& problem) { problems.push_back(problem); });
   if (problems.size() == 1) return problems.front();
   throw Error("'", line, "' stands for ", expansion.problems() == 1 ? problems.size() : expansion.problems(),
               " problems; give one");

@@ -20,11 +20,8 @@ class Expansion {
   std::size_t bytes_ = 0;
 };
 
-// Throws if a line of this length passes the limit.
-void check_line_length(std::size_t bytes);
-
 // Every problem that one line stands for, with its lists expanded.
-Problems parse_problems(std::string_view line);
+void parse_problems(std::string_view line, const ProblemVisitor& visit);
 
 // Throws unless the line is exactly one problem.
 ProblemPointer parse_problem(std::string_view line);

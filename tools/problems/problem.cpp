@@ -45,6 +45,16 @@ ProblemPointer make_problem(const Fields& fields) {
   return problem;
 }
 
+ProblemPointer problem_from(std::string_view canonical_text) {
+  const Words words = split(canonical_text, " ");
+  Fields fields = default_fields(operation_named(words.at(0)));
+  for (auto word = words.begin() + 1; word != words.end(); ++word) {
+    const std::size_t equals = word->find('=');
+    fields.values.at(word->substr(0, equals)) = word->substr(equals + 1);
+  }
+  return make_problem(fields);
+}
+
 void write_input(const Problem& problem, int tensor, Window window, std::byte* bytes) {
   const ElementType type = problem.tensors[tensor].type;
   std::memset(bytes, kPoisonByte, window.size() * size_of(type));

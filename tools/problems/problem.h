@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -114,6 +115,9 @@ class Problem {
 using ProblemPointer = std::shared_ptr<const Problem>;
 using Problems = std::vector<ProblemPointer>;
 
+// A problem takes kilobytes, so long lists are handed over one at a time, and kept as text.
+using ProblemVisitor = std::function<void(const ProblemPointer&)>;
+
 struct Operation {
   std::string name;
   std::vector<Key> keys;  // in the order that they are printed
@@ -138,6 +142,9 @@ Fields default_fields(const Operation& operation);
 
 // Throws if the fields contradict each other.
 ProblemPointer make_problem(const Fields& fields);
+
+// The problem whose `text` this is. What a person typed needs parse_problem.
+ProblemPointer problem_from(std::string_view canonical_text);
 
 // Fills a window of a buffer as it is before the call.
 void write_input(const Problem& problem, int tensor, Window window, std::byte* bytes);

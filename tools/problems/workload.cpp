@@ -4,6 +4,7 @@
 
 #include "problems/parse.h"
 #include "problems/suite.h"
+#include "problems/text_file.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -29,9 +30,17 @@ Usage usage_in(const std::string& note) {
 
 }  // namespace
 
-bool starts_a_workload(const std::string& contents, const std::string& file_name) {
-  const std::string text = plain_text(contents.substr(0, 128), file_name);
-  const Words words = split(lower_case(text.substr(0, text.find('\n'))), " \t#");
+void Workload::add_calls(const std::string& problem, Usage usage) {
+  usage += problems.find(problem).value_or(Usage());
+  problems.set(problem, usage);
+}
+
+bool starts_a_workload(const Spool& contents, const std::string& file_name) {
+  Words words;
+  for_each_plain_line(Spool(contents.read(0, 128)), file_name,
+                      [&](const std::string& line, std::size_t number) {
+                        if (number == 1) words = split(lower_case(line), " \t#");
+                      });
   if (words.size() < 3 || words[0] != "dnnshim" || (words[1] != "workload" && words[1] != "trace") ||
       !to_integer(words[2]))
     return false;
@@ -40,47 +49,42 @@ bool starts_a_workload(const std::string& contents, const std::string& file_name
               kVersion);
 }
 
-void add_workload(const std::string& contents, const std::string& file_name, Workload& workload) {
+void add_workload(const Spool& contents, const std::string& file_name, Workload& workload) {
   if (!starts_a_workload(contents, file_name)) return;
-  const std::string text = plain_text(contents, file_name);
-  std::map<std::string, Problems> parsed;  // a trace repeats its lines
+  SpooledMap<Words> parsed;  // a trace repeats its lines
   std::int64_t calls_left = kMostCalls;
   const auto count = [&](const std::string& operation, const Usage& usage) {
     if ((calls_left -= usage.calls) < 0) throw Error("the calls add up to more than ", kMostCalls);
     workload.operations[operation] += usage;
   };
-  int number = 1;
-  for (std::size_t first = 0; first < text.size(); ++number) {
-    const std::size_t end = std::min(text.find('\n', first), text.size());
-    std::string line = trim(std::string_view(text).substr(first, end - first));
-    first = end + 1;
+  const auto read = [&](std::string line) {
     const bool is_replayable = !line.starts_with(kNotReplayable);
     if (!is_replayable) line = trim(line.substr(kNotReplayable.size()));
     const std::size_t note = std::min(line.find('#'), line.size());
-    if (note == 0) continue;
-    try {
-      const Usage usage = usage_in(line.substr(note));
-      line.resize(note);
-      if (!is_replayable) {
-        count(split(line, " \t").front(), usage);
-        continue;
-      }
-      if (!parsed.contains(line)) parsed[line] = parse_problems(line);
-      for (const ProblemPointer& problem : parsed[line]) {
-        count(problem->fields.operation, usage);
-        workload.problems[problem->text] += usage;
-      }
-    } catch (const Error& error) {
-      throw Error(file_name, ":", number, ": ", error.what());
+    if (note == 0) return;
+    const Usage usage = usage_in(line.substr(note));
+    line.resize(note);
+    if (!is_replayable) return count(split(line, " \t").front(), usage);
+    Words problems = parsed.find(line).value_or(Words());
+    if (problems.empty()) {
+      parse_problems(line, [&](const ProblemPointer& problem) { problems.push_back(problem->text); });
+      parsed.set(line, problems);
     }
-  }
+    for (const std::string& problem : problems) {
+      count(operation_of(problem)->name, usage);
+      workload.add_calls(problem, usage);
+    }
+  };
+  for_each_plain_line(contents, file_name, [&](const std::string& line, std::size_t number) {
+    at_line(file_name, number, [&] { read(trim(line)); });
+  });
 }
 
 Workload read_workloads(const Words& suites) {
   Workload workload;
   for (const std::string& suite : suites) {
     if (is_file(suite) && !is_among(lower_case(suite), built_in_suites()))
-      add_workload(read_file(suite), suite, workload);
+      add_workload(open_file(suite), suite, workload);
   }
   return workload;
 }

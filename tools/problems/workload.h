@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "support/spooled_set.h"
 #include "support/words.h"
 
 // How often a recorded program made each call, and how long the calls took.
@@ -22,15 +23,17 @@ struct Usage {
 using Usages = std::map<std::string, Usage>;
 
 struct Workload {
-  Usages problems;    // by their canonical text
-  Usages operations;  // those that cannot be replayed included
+  void add_calls(const std::string& problem, Usage usage);
+
+  SpooledMap<Usage> problems;  // by their canonical text
+  Usages operations;           // those that cannot be replayed included
 };
 
 // Whether the first line is that of a workload or a trace. Throws if it is of a later version.
-bool starts_a_workload(const std::string& contents, const std::string& file_name);
+bool starts_a_workload(const Spool& contents, const std::string& file_name);
 
 // Adds a file of `dnnshim run --record` or `--trace`. Any other suite adds nothing.
-void add_workload(const std::string& contents, const std::string& file_name, Workload& workload);
+void add_workload(const Spool& contents, const std::string& file_name, Workload& workload);
 
 Workload read_workloads(const Words& suites);
 

@@ -24,6 +24,12 @@ std::string short_text(const Problem& problem) {
 
 }  // namespace
 
+bool BenchmarkCase::is_large() const {
+  if (timing.bytes < 32'000'000) return false;
+  const ProblemPointer made = problem_from(problem);
+  return made->elements() > made->tensors.front().row_length();
+}
+
 BenchmarkSummary summarise(const Benchmark& benchmark) {
   BenchmarkSummary summary;
   Laps baseline_laps;
@@ -32,7 +38,7 @@ BenchmarkSummary summarise(const Benchmark& benchmark) {
   double baseline_logs = 0;
   for (const BenchmarkCase& one : benchmark.cases) {
     const Timing& timing = one.timing;
-    if (timing.is_loss()) summary.losses.push_back(one.problem->text);
+    if (timing.is_loss()) summary.losses.push_back(one.problem);
     baseline_laps.rounds.push_back({0, 0, timing.baseline.host_microseconds()});
     candidate_laps.rounds.push_back({0, 0, timing.candidate.host_microseconds()});
     if (!one.is_large()) continue;
@@ -42,7 +48,7 @@ BenchmarkSummary summarise(const Benchmark& benchmark) {
     baseline_logs += std::log(timing.baseline.microseconds() / timing.copy.microseconds());
     if (ratio > summary.worst_over_copy) {
       summary.worst_over_copy = ratio;
-      summary.worst_problem = one.problem->text;
+      summary.worst_problem = one.problem;
     }
   }
   if (summary.large_cases > 0) {
@@ -56,38 +62,38 @@ BenchmarkSummary summarise(const Benchmark& benchmark) {
   return summary;
 }
 
-std::string benchmark_markdown(const Benchmark& benchmark) {
+void write_benchmark_markdown(const Benchmark& benchmark, const Sink& out) {
   const std::string baseline = benchmark.sides[kBaseline].name();
   const std::string candidate = benchmark.sides[kCandidate].name();
-  std::string text = table_row({"problem", "MB", "copy us", baseline + " us", candidate + " us", "over copy",
-                                "speed-up", "plan"}) +
-                     "|---|--:|--:|--:|--:|--:|--:|---|\n";
+  out(table_row({"problem", "MB", "copy us", baseline + " us", candidate + " us", "over copy", "speed-up",
+                 "plan"}) +
+      "|---|--:|--:|--:|--:|--:|--:|---|\n");
   for (const BenchmarkCase& one : benchmark.cases) {
+    const ProblemPointer problem = problem_from(one.problem);
     const double theirs = one.timing.baseline.microseconds();
     const double ours = one.timing.candidate.microseconds();
     const double copy = one.timing.copy.microseconds();
-    text += table_row({short_text(*one.problem), fixed_text(static_cast<double>(one.timing.bytes) / 1e6, 1),
-                       fixed_text(copy, 1), fixed_text(theirs, 1), fixed_text(ours, 1),
-                       fixed_text(ours / copy, 2),
-                       fixed_text(theirs / ours, 2) + (one.timing.is_loss() ? " (loss)" : ""),
-                       benchmark.sides[kCandidate].is_shim ? std::string(one.problem->plan()) : ""});
+    out(table_row({short_text(*problem), fixed_text(static_cast<double>(one.timing.bytes) / 1e6, 1),
+                   fixed_text(copy, 1), fixed_text(theirs, 1), fixed_text(ours, 1),
+                   fixed_text(ours / copy, 2),
+                   fixed_text(theirs / ours, 2) + (one.timing.is_loss() ? " (loss)" : ""),
+                   benchmark.sides[kCandidate].is_shim ? std::string(problem->plan()) : ""}));
   }
 
   const BenchmarkSummary summary = summarise(benchmark);
-  text += concat("\n- ", benchmark.sides[kCandidate].description(), " against ", baseline, ": ",
-                 summary.losses.size(), " losses in ", benchmark.cases.size(), " cases.\n");
+  out(concat("\n- ", benchmark.sides[kCandidate].description(), " against ", baseline, ": ",
+             summary.losses.size(), " losses in ", benchmark.cases.size(), " cases.\n"));
   if (summary.large_cases > 0) {
-    text += concat("- Geometric means over the ", summary.large_cases, " large cases: ", candidate, " takes ",
-                   fixed_text(summary.candidate_over_copy, 3), " times the copy and ", baseline, " ",
-                   fixed_text(summary.baseline_over_copy, 3), ", a speed-up of ",
-                   fixed_text(summary.baseline_over_copy / summary.candidate_over_copy, 2),
-                   ".\n- The worst large case takes ", fixed_text(summary.worst_over_copy, 2),
-                   " times the copy: `", summary.worst_problem, "`.\n");
+    out(concat("- Geometric means over the ", summary.large_cases, " large cases: ", candidate, " takes ",
+               fixed_text(summary.candidate_over_copy, 3), " times the copy and ", baseline, " ",
+               fixed_text(summary.baseline_over_copy, 3), ", a speed-up of ",
+               fixed_text(summary.baseline_over_copy / summary.candidate_over_copy, 2),
+               ".\n- The worst large case takes ", fixed_text(summary.worst_over_copy, 2),
+               " times the copy: `", summary.worst_problem, "`.\n"));
   }
-  text += concat("- Host time of a call, median: ", candidate, " ", fixed_text(summary.candidate_host, 2),
-                 " us, ", baseline, " ", fixed_text(summary.baseline_host, 2), " us.\n");
-  for (const std::string& line : benchmark.not_timed) text += "- Not timed: " + line + "\n";
-  return text;
+  out(concat("- Host time of a call, median: ", candidate, " ", fixed_text(summary.candidate_host, 2),
+             " us, ", baseline, " ", fixed_text(summary.baseline_host, 2), " us.\n"));
+  for (const std::string& line : benchmark.not_timed) out("- Not timed: " + line + "\n");
 }
 
 }  // namespace dnnshim::harness

@@ -1,28 +1,34 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "comparison/timing.h"
 #include "libraries/identity.h"
 #include "problems/problem.h"
+#include "support/spooled_list.h"
 
 namespace dnnshim::harness {
 
 struct BenchmarkCase {
-  ProblemPointer problem;
+  std::string problem;
   Timing timing;
 
   // Bound by memory bandwidth. A single row is left out: cuDNN's thousandfold time there would rule the
   // means.
-  bool is_large() const {
-    return timing.bytes >= 32'000'000 && problem->elements() > problem->tensors.front().row_length();
-  }
+  bool is_large() const;
 };
+
+// For support/bytes.h.
+inline auto members_of(BenchmarkCase& one) {
+  auto& [problem, timing] = one;
+  return std::tie(problem, timing);
+}
 
 struct Benchmark {
   std::vector<Identity> sides;
-  std::vector<BenchmarkCase> cases;
+  SpooledList<BenchmarkCase> cases;
   Words not_timed;  // each problem, with the cause
 };
 
@@ -39,7 +45,7 @@ struct BenchmarkSummary {
 
 BenchmarkSummary summarise(const Benchmark& benchmark);
 
-std::string benchmark_markdown(const Benchmark& benchmark);
-std::string benchmark_json(const Benchmark& benchmark);
+void write_benchmark_markdown(const Benchmark& benchmark, const Sink& out);
+void write_benchmark_json(const Benchmark& benchmark, const Sink& out);
 
 }  // namespace dnnshim::harness

@@ -9,12 +9,12 @@
 namespace dnnshim::harness {
 
 // Fits a screen, unless `every_finding`.
-std::string summary_text(const Report& report, bool every_finding);
+void write_summary(const Report& report, bool every_finding, const Sink& out);
 
-std::string report_json(const Report& report);
+void write_json(const Report& report, const Sink& out);
 Report parse_report(std::string_view text, const std::string& name);
 
-std::string report_junit(const Report& report);
-std::string report_html(const Report& report);
+void write_junit(const Report& report, const Sink& out);
+void write_html(const Report& report, const Sink& out);
 
 }  // namespace dnnshim::harness

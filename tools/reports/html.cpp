@@ -36,14 +36,14 @@ std::string sides_html(const Report& report) {
 std::string findings_html(const Report& report) {
   std::string html;
   for (const Group& group : group_findings(report)) {
-    html += concat(group.results.front()->fails ? "<details class=\"finding fails\" open>"
-                                                : "<details class=\"finding\">",
-                   element("summary", concat(group.results.size(), " \u00d7 ", group.title)));
+    html += concat(report.results[group.place(0)].fails ? "<details class=\"finding fails\" open>"
+                                                        : "<details class=\"finding\">",
+                   element("summary", concat(group.size(), " \u00d7 ", group.title)));
     if (!group.explanation.empty()) html += element("p", group.explanation);
-    for (std::size_t number = 0; number < std::min(group.results.size(), kFindingsShown); ++number) {
-      html += element("pre", join(finding_lines(report, *group.results[number]), "\n"));
+    for (std::size_t number = 0; number < std::min(group.size(), kFindingsShown); ++number) {
+      html += element("pre", join(finding_lines(report, report.results[group.place(number)]), "\n"));
     }
-    if (group.results.size() > kFindingsShown)
+    if (group.size() > kFindingsShown)
       html += element("p", "These are the smallest. The table below has them all.");
     html += "</details>\n";
   }
@@ -53,7 +53,7 @@ std::string findings_html(const Report& report) {
 }  // namespace
 
 // The verdict and the findings are plain HTML. The script draws the plots and the table from the JSON report.
-std::string report_html(const Report& report) {
+void write_html(const Report& report, const Sink& out) {
   constexpr const char* kClasses[] = {"pass", "fail", "incomplete"};
   const Conclusion conclusion = conclude(report);
   std::string notes = element("p", join(count_texts(report), " \u00b7 "));
@@ -63,24 +63,27 @@ std::string report_html(const Report& report) {
     notes += element("p", "The random run does not count as a full one: " + join(gaps, "; "));
   }
 
-  const std::map<std::string_view, std::string> parts = {
-      {"style", std::string(embedded_file("report.css"))},
-      {"script", std::string(embedded_file("report.js"))},
-      {"status", kClasses[conclusion.status]},
-      {"headline", escaped(conclusion.headline)},
-      {"notes", notes},
-      {"sides", sides_html(report)},
-      {"findings", findings_html(report)},
-      {"json", replace_all(report_json(report), "<", "\\u003c")}};
+  const std::map<std::string_view, std::string> parts = {{"style", std::string(embedded_file("report.css"))},
+                                                         {"script", std::string(embedded_file("report.js"))},
+                                                         {"status", kClasses[conclusion.status]},
+                                                         {"headline", escaped(conclusion.headline)},
+                                                         {"notes", notes},
+                                                         {"sides", sides_html(report)},
+                                                         {"findings", findings_html(report)}};
   // One pass over the template, so that a path with braces in it is never taken for a slot.
-  std::string html;
   std::string_view rest = embedded_file("report.html");
   for (std::size_t open = rest.find("{{"); open != rest.npos; open = rest.find("{{")) {
     const std::size_t close = rest.find("}}", open);
-    html += concat(rest.substr(0, open), parts.at(rest.substr(open + 2, close - open - 2)));
+    out(rest.substr(0, open));
+    if (const std::string_view slot = rest.substr(open + 2, close - open - 2); slot == "json") {
+      write_json(report,
+                 [&](std::string_view piece) { out(replace_all(std::string(piece), "<", "\\u003c")); });
+    } else {
+      out(parts.at(slot));
+    }
     rest.remove_prefix(close + 2);
   }
-  return concat(html, rest);
+  out(rest);
 }
 
 }  // namespace dnnshim::harness

@@ -24,31 +24,29 @@ std::string body_of(const Report& report, const Result& result) {
 
 }  // namespace
 
-std::string report_junit(const Report& report) {
+void write_junit(const Report& report, const Sink& out) {
   const Conclusion conclusion = conclude(report);
   const bool incomplete = conclusion.status == kCouldNotRun;
-  std::string cases;
   std::int64_t skipped = 0;
-  for (const Result& result : report.results) {
-    cases += test_case(result.problem.substr(0, result.problem.find(' ')), result.problem,
-                       body_of(report, result));
-    skipped += !result.is_compared() && !result.fails ? 1 : 0;
-  }
-  // Without this case a run that compared too little would look green.
-  cases += test_case("run", "coverage",
-                     incomplete ? concat("<error message=\"", escaped(conclusion.headline), "\"/>") : "");
-
-  std::string properties;
-  for (const std::size_t side : {kBaseline, kCandidate}) {
-    const Identity& identity = report.sides[side];
-    properties += concat("      <property name=\"", kSideNames[side], "\" value=\"",
-                         escaped(identity.description() + ", " + identity.path), "\"/>\n");
-  }
-  return concat(
+  for (const Result& result : report.results) skipped += !result.is_compared() && !result.fails ? 1 : 0;
+  out(concat(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"dnnshim diff\" tests=\"",
       report.results.size() + 1, "\" failures=\"", conclusion.failing, "\" errors=\"", incomplete ? 1 : 0,
-      "\" skipped=\"", skipped, "\" time=\"", fixed_text(report.seconds, 3), "\">\n    <properties>\n",
-      properties, "    </properties>\n", cases, "  </testsuite>\n</testsuites>\n");
+      "\" skipped=\"", skipped, "\" time=\"", fixed_text(report.seconds, 3), "\">\n    <properties>\n"));
+  for (const std::size_t side : {kBaseline, kCandidate}) {
+    const Identity& identity = report.sides[side];
+    out(concat("      <property name=\"", kSideNames[side], "\" value=\"",
+               escaped(identity.description() + ", " + identity.path), "\"/>\n"));
+  }
+  out("    </properties>\n");
+
+  for (const Result& result : report.results)
+    out(test_case(result.problem.substr(0, result.problem.find(' ')), result.problem,
+                  body_of(report, result)));
+  // Without this case a run that compared too little would look green.
+  out(test_case("run", "coverage",
+                incomplete ? concat("<error message=\"", escaped(conclusion.headline), "\"/>") : ""));
+  out("  </testsuite>\n</testsuites>\n");
 }
 
 }  // namespace dnnshim::harness

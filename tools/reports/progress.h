@@ -5,14 +5,15 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 #include "core/text.h"
 #include "support/threads.h"
 
 namespace dnnshim::harness {
 
-inline void print(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
+inline void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
   std::fflush(stdout);
 }
 

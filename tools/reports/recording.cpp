@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "comparison/assessor.h"
 #include "problems/parse.h"
 #include "reports/json.h"
 #include "support/error.h"
+#include "support/lines.h"
 
 namespace dnnshim::harness {
 namespace {
@@ -102,48 +104,56 @@ Observation observation_from(const Problem& problem, const Json& line) {
   return seen;
 }
 
-}  // namespace
-
-std::string recording_text(const Recording& recording) {
-  Json header = start_document(kFormat, kVersion);
-  header["problems"] = recording.observations.size();
-  header["library"] = identity_json(recording.identity);
-  std::string text = json_text(header) + "\n";
-  for (const auto& [problem, seen] : recording.observations) {
-    text += json_text(observation_json(*parse_problem(problem), seen)) + "\n";
-  }
-  return text;
+void add_line(const Json& line, Recording& recording) {
+  if (line.is_discarded()) throw Error("the line is not whole JSON");
+  require_small_fractions(line);
+  const ProblemPointer problem = parse_problem(line.at("problem").get<std::string>());
+  recording.observations.set(problem->text, observation_from(*problem, line));
 }
 
-Recording parse_recording(std::string_view text, const std::string& name) {
-  const Words lines = split(text, "\r\n");
-  const Json header = parse_document(lines.empty() ? "" : lines.front(), kFormat, kVersion, name);
+}  // namespace
+
+void write_recording(const Recording& recording, const Sink& out) {
+  const SpooledMap<Observation>& observations = recording.observations;
+  Json header = start_document(kFormat, kVersion);
+  header["problems"] = observations.keys().size();
+  header["library"] = identity_json(recording.identity);
+  out(json_text(header) + "\n");
+  observations.keys().for_each_sorted([&](const std::string& problem, std::size_t place) {
+    out(json_text(observation_json(*problem_from(problem), observations.value_at(place))) + "\n");
+  });
+}
+
+Recording parse_recording(const Spool& text, const std::string& name) {
+  std::string first;
+  std::size_t lines = 0;
+  for_each_line(text, name, [&](const std::string& line, std::size_t) {
+    if (!line.empty() && lines++ == 0) first = line;
+  });
+  const Json header = parse_document(first, kFormat, kVersion, name);
   Recording recording;
-  std::size_t number = 0;
+  std::size_t current = 1;
   try {
     require_small_fractions(header);
-    if (const std::size_t promised = header.at("problems"); promised != lines.size() - 1) {
-      throw Error("it should hold ", promised, " problems, and has ", lines.size() - 1);
+    if (const std::size_t promised = header.at("problems"); promised != lines - 1) {
+      throw Error("it should hold ", promised, " problems, and has ", lines - 1);
     }
     recording.identity = identity_from(header.at("library"));
     recording.identity.is_recording = true;
-    for (number = 1; number < lines.size(); ++number) {
-      const Json line = parse_json(lines[number]);
-      if (line.is_discarded()) throw Error("the line is not whole JSON");
-      require_small_fractions(line);
-      const ProblemPointer problem = parse_problem(line.at("problem").get<std::string>());
-      recording.observations[problem->text] = observation_from(*problem, line);
-    }
+    bool is_header = true;
+    for_each_line(text, name, [&](const std::string& line, std::size_t number) {
+      if (line.empty() || std::exchange(is_header, false)) return;
+      current = number;
+      add_line(parse_json(line), recording);
+    });
   } catch (const std::exception& error) {
-    throw Error(name, ":", number + 1, ": the recording is truncated or damaged: ", error.what());
+    throw Error(name, ":", current, ": the recording is truncated or damaged: ", error.what());
   }
   return recording;
 }
 
 Observation recorded_observation(const Recording& recording, const Problem& problem) {
-  if (const auto found = recording.observations.find(problem.text); found != recording.observations.end()) {
-    return found->second;
-  }
+  if (std::optional<Observation> seen = recording.observations.find(problem.text)) return std::move(*seen);
   Observation absent;
   absent.ending = Ending::skipped;
   absent.message = "not in the recording";

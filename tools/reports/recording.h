@@ -1,25 +1,33 @@
 #pragma once
 
-#include <map>
 #include <string>
-#include <string_view>
+#include <tuple>
 
 #include "comparison/observation.h"
 #include "libraries/identity.h"
 #include "problems/problem.h"
+#include "support/spooled_set.h"
 
 namespace dnnshim::harness {
+
+// For support/bytes.h.
+inline auto members_of(Observation& seen) {
+  auto& [ending, status, message, digest, strays, first_stray, repeatable, engine, precision, workspace,
+         wrong, samples] = seen;
+  return std::tie(ending, status, message, digest, strays, first_stray, repeatable, engine, precision,
+                  workspace, wrong, samples);
+}
 
 // What one library did with some problems. docs/problems.md describes the file.
 struct Recording {
   Identity identity;
-  std::map<std::string, Observation> observations;  // by canonical problem string
+  SpooledMap<Observation> observations;  // by canonical problem string
 };
 
-std::string recording_text(const Recording& recording);
+void write_recording(const Recording& recording, const Sink& out);
 
 // Throws if the text is truncated, damaged, of a later format, or something else altogether.
-Recording parse_recording(std::string_view text, const std::string& name);
+Recording parse_recording(const Spool& text, const std::string& name);
 
 // Skipped if the recording lacks the problem.
 Observation recorded_observation(const Recording& recording, const Problem& problem);

@@ -131,19 +131,19 @@ Words count_texts(const Report& report) {
 
 std::vector<Group> group_findings(const Report& report) {
   std::map<std::tuple<bool, bool, std::string>, Group> groups;
-  for (const Result& result : report.results) {
+  for (std::size_t place = 0; place < report.results.size(); ++place) {
+    const Result result = report.results[place];
     if (!result.is_finding()) continue;
     const std::string title = concat(result.accepted ? "accepted: " : "", verdict_text(result),
                                      result.cause.empty() ? "" : ": ", result.cause);
     Group& group = groups[{!result.fails, result.verdict == Verdict::deliberate_difference, title}];
-    if (group.results.empty()) group = {title, explain(result.cause), {}};
-    group.results.push_back(&result);
+    if (group.members.empty()) group = {title, explain(result.cause), {}};
+    group.members.emplace_back(result.elements, place);
   }
   std::vector<Group> ordered;
   for (auto& entry : groups) {
-    std::stable_sort(entry.second.results.begin(), entry.second.results.end(),
-                     [](const Result* a, const Result* b) { return a->elements < b->elements; });
-    ordered.push_back(entry.second);
+    std::ranges::sort(entry.second.members);
+    ordered.push_back(std::move(entry.second));
   }
   return ordered;
 }
@@ -189,7 +189,7 @@ bool same_library(const Identity& a, const Identity& b) {
 }
 
 Report merge_reports(const std::vector<Report>& parts) {
-  Report whole = parts.front();
+  Report whole{parts.front(), {}};
   whole.planned = whole.suite_size;
   whole.seconds = 0;
   std::map<std::int64_t, Result> results;
@@ -223,7 +223,6 @@ Report merge_reports(const std::vector<Report>& parts) {
       if (!is_new) entry->second = result_of_both(entry->second, result);
     }
   }
-  whole.results.clear();
   for (const auto& entry : results) whole.results.push_back(entry.second);
   const bool untimed = lacks_timings(parts);
   whole.with_timing = untimed || std::ranges::all_of(parts, &Report::with_timing);

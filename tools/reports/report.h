@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "comparison/verdict.h"
+#include "comparison/results.h"
 
 namespace dnnshim::harness {
 
 enum ExitStatus : std::uint8_t { kSame = 0, kDifferent = 1, kCouldNotRun = 2 };
 
-// One run of `dnnshim diff`, or several merged. Every output format is made from this alone.
-struct Report {
+struct ReportHeader {
   std::vector<Identity> sides;
   std::string suite_digest;  // of every problem, in all shards
   std::int64_t planned = 0;  // problems that this report should hold
@@ -25,7 +25,11 @@ struct Report {
   double seconds = 0;
   Words warnings;
   Usages workload;  // by operation; empty unless a suite was recorded from a program
-  std::vector<Result> results;
+};
+
+// One run of `dnnshim diff`, or several merged. Every output format is made from this alone.
+struct Report : ReportHeader {
+  Results results;
 };
 
 struct Conclusion {
@@ -47,7 +51,10 @@ Words count_texts(const Report& report);
 struct Group {
   std::string title;
   std::string explanation;
-  std::vector<const Result*> results;
+  std::vector<std::pair<std::int64_t, std::size_t>> members;  // elements, and place in the report
+
+  std::size_t size() const { return members.size(); }
+  std::size_t place(std::size_t number) const { return members[number].second; }
 };
 
 std::vector<Group> group_findings(const Report& report);

@@ -208,26 +208,36 @@ Json summary_json(const Report& report) {
 }
 
 // One row a line, so that grep and diff work on the file.
-std::string with_rows(Json document, const std::vector<Identity>& sides, const char* key, const Words& rows) {
+template <class Row>
+void write_with_rows(Json document, const std::vector<Identity>& sides, const char* key,
+                     const SpooledList<Row>& rows, Json (*row_json)(const Row&), const Sink& out) {
   for (const std::size_t side : {kBaseline, kCandidate})
     document[kSideNames[side]] = identity_json(sides[side]);
   std::string text = json_text(document);
   text.pop_back();
-  return concat(text, ",\n\"", key, "\":[\n", join(rows, ",\n"), "\n]}\n");
+  out(concat(text, ",\n\"", key, "\":[\n"));
+  for (std::size_t place = 0; place < rows.size(); ++place)
+    out(concat(place == 0 ? "" : ",\n", json_text(row_json(rows[place]))));
+  out("\n]}\n");
+}
+
+Json case_json(const BenchmarkCase& one) {
+  Json row = {
+      {"problem", one.problem}, {"plan", problem_from(one.problem)->plan()}, {"large", one.is_large()}};
+  row.update(timing_json(one.timing));
+  return row;
 }
 
 }  // namespace
 
-std::string report_json(const Report& report) {
+void write_json(const Report& report, const Sink& out) {
   Json document = start_document(kFormat, kVersion);
   document["summary"] = summary_json(report);
   document.update(write(report, kReportFields));
   document["with_timing"] = report.with_timing;
   for (const auto& [operation, usage] : report.workload)
     document["workload"][operation] = write(usage, kUsageFields);
-  Words rows;
-  for (const Result& result : report.results) rows.push_back(json_text(result_json(result)));
-  return with_rows(document, report.sides, "results", rows);
+  write_with_rows(document, report.sides, "results", report.results, result_json, out);
 }
 
 Report parse_report(std::string_view text, const std::string& name) {
@@ -247,7 +257,7 @@ Report parse_report(std::string_view text, const std::string& name) {
   }
 }
 
-std::string benchmark_json(const Benchmark& benchmark) {
+void write_benchmark_json(const Benchmark& benchmark, const Sink& out) {
   Json document = start_document("dnnshim-benchmark", 1);
   const BenchmarkSummary summary = summarise(benchmark);
   document["summary"] = {{"large_cases", summary.large_cases},
@@ -259,13 +269,7 @@ std::string benchmark_json(const Benchmark& benchmark) {
                          {"baseline_host_us", summary.baseline_host},
                          {"candidate_host_us", summary.candidate_host}};
   document["not_timed"] = benchmark.not_timed;
-  Words rows;
-  for (const BenchmarkCase& one : benchmark.cases) {
-    Json row = {{"problem", one.problem->text}, {"plan", one.problem->plan()}, {"large", one.is_large()}};
-    row.update(timing_json(one.timing));
-    rows.push_back(json_text(row));
-  }
-  return with_rows(document, benchmark.sides, "cases", rows);
+  write_with_rows(document, benchmark.sides, "cases", benchmark.cases, case_json, out);
 }
 
 }  // namespace dnnshim::harness

@@ -22,7 +22,8 @@ std::string some_of(Words names) {
 }
 
 // A recording's paths are another machine's, so they are left to the other formats.
-void add_sides(const Report& report, Words& lines) {
+Words side_lines(const Report& report) {
+  Words lines;
   for (const std::size_t side : {kBaseline, kCandidate}) {
     const Identity& identity = report.sides[side];
     lines.push_back(concat(padded_right(kSideNames[side], 11), identity.description(),
@@ -38,53 +39,55 @@ void add_sides(const Report& report, Words& lines) {
     lines.push_back("exports added: " + some_of(added));
   if (const Words gone = exports_only_in(report, kBaseline); !gone.empty())
     lines.push_back("exports removed: " + some_of(gone));
+  return lines;
 }
 
 // A run against cuDNN meets most rows of the table, so they share one paragraph.
-void add_deliberate_counts(const std::vector<Group>& groups, Words& lines) {
+Words deliberate_counts(const Report& report, const std::vector<Group>& groups) {
   std::map<std::string, std::size_t> counts;
   for (const Group& group : groups) {
-    for (const std::string& cause : split(group.results.front()->cause, ", "))
-      counts[cause] += group.results.size();
+    for (const std::string& cause : split(report.results[group.place(0)].cause, ", "))
+      counts[cause] += group.size();
   }
-  lines.insert(lines.end(),
-               {"deliberate differences, where cuDNN is wrong or refuses (--verbose shows each):", "   "});
+  Words lines = {"deliberate differences, where cuDNN is wrong or refuses (--verbose shows each):", "   "};
   for (const auto& [cause, count] : counts) {
     if (lines.back().size() + cause.size() > kScreenWidth) lines.emplace_back("   ");
     lines.back() += concat(" ", count, " ", cause, cause == counts.rbegin()->first ? "" : ",");
   }
+  return lines;
 }
 
-void add_findings(const Report& report, bool every_finding, Words& lines) {
+void write_lines(const Words& lines, const Sink& out) {
+  for (const std::string& line : lines) out(line + "\n");
+}
+
+void write_findings(const Report& report, bool every_finding, const Sink& out) {
   std::vector<Group> groups = group_findings(report);
   if (groups.empty()) return;
-  lines.emplace_back();
+  out("\n");
   std::vector<Group> routine;
   while (!every_finding && groups.size() + routine.size() > kGroupsInFull && !groups.empty()) {
-    const Result& first = *groups.back().results.front();
+    const Result first = report.results[groups.back().place(0)];
     if (first.verdict != Verdict::deliberate_difference || first.fails) break;
-    routine.push_back(groups.back());
+    routine.push_back(std::move(groups.back()));
     groups.pop_back();
   }
 
   for (std::size_t number = 0; number < groups.size(); ++number) {
     const Group& group = groups[number];
     if (number == kGroupsListed && !every_finding) {
-      lines.push_back(
-          concat("and ", groups.size() - number, " more kinds of finding: see --verbose or --html"));
+      out(concat("and ", groups.size() - number, " more kinds of finding: see --verbose or --html\n"));
       break;
     }
-    lines.push_back(
-        concat(group.results.front()->fails ? "FAILS " : "", group.results.size(), " x ", group.title));
+    out(concat(report.results[group.place(0)].fails ? "FAILS " : "", group.size(), " x ", group.title, "\n"));
     if (!every_finding && number >= kGroupsInFull) continue;
-    if (!group.explanation.empty()) lines.push_back("    " + group.explanation);
-    for (const Result* result : group.results) {
-      for (const std::string& line : finding_lines(report, *result)) lines.push_back("    " + line);
-      if (!every_finding) break;
-      lines.emplace_back();
+    if (!group.explanation.empty()) out(concat("    ", group.explanation, "\n"));
+    for (std::size_t member = 0; member < (every_finding ? group.size() : 1); ++member) {
+      const Words lines = finding_lines(report, report.results[group.place(member)]);
+      out(concat("    ", join(lines, "\n    "), every_finding ? "\n\n" : "\n"));
     }
   }
-  if (!routine.empty()) add_deliberate_counts(routine, lines);
+  if (!routine.empty()) write_lines(deliberate_counts(report, routine), out);
 }
 
 void add_accuracy(const Report& report, Words& lines) {
@@ -122,14 +125,20 @@ void add_spread(const Report& report, Words& lines) {
                            : "The random run does not count as a full one: " + some_of(spread.gaps)});
 }
 
+std::optional<Result> result_of(const Report& report, const std::string& problem) {
+  for (const Result& result : report.results) {
+    if (result.problem == problem) return result;
+  }
+  return std::nullopt;
+}
+
 void add_ten_logits(const Report& report, Words& lines) {
   bool has_title = false;
   for (const std::string algo : {"fast", "accurate"}) {
     const std::string problem = "softmax_forward algo=" + algo +
                                 " mode=instance type=f32 dims=1x10x1x1 layout=nchw inplace=yes data=overflow";
-    const auto result = std::find_if(report.results.begin(), report.results.end(),
-                                     [&](const Result& r) { return r.problem == problem; });
-    if (result == report.results.end()) continue;
+    const std::optional<Result> result = result_of(report, problem);
+    if (!result) continue;
     if (!std::exchange(has_title, true))
       lines.insert(
           lines.end(),
@@ -144,11 +153,11 @@ void add_ten_logits(const Report& report, Words& lines) {
 
 }  // namespace
 
-std::string summary_text(const Report& report, bool every_finding) {
-  const Conclusion conclusion = conclude(report);
+void write_summary(const Report& report, bool every_finding, const Sink& out) {
+  write_lines(side_lines(report), out);
+  write_findings(report, every_finding, out);
+
   Words lines;
-  add_sides(report, lines);
-  add_findings(report, every_finding, lines);
   add_accuracy(report, lines);
   if (report.is_random) add_spread(report, lines);
   add_ten_logits(report, lines);
@@ -158,8 +167,8 @@ std::string summary_text(const Report& report, bool every_finding) {
   for (const std::string& warning : report.warnings) lines.push_back("warning: " + warning);
   const Words counts = count_texts(report);
   if (!counts.empty()) lines.push_back(concat(join(counts, ", "), "; ", fixed_text(report.seconds, 1), " s"));
-  lines.push_back(conclusion.headline);
-  return join(lines, "\n") + "\n";
+  lines.push_back(conclude(report).headline);
+  write_lines(lines, out);
 }
 
 }  // namespace dnnshim::harness

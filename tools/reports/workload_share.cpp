@@ -27,15 +27,17 @@ std::string wanted_engine(const std::string& problem) {
 }
 
 void add_missing_engines(const Report& report, Words& lines) {
+  std::array<std::int64_t, 2> missing{};
+  for (const Result& result : report.results) {
+    const std::string wanted = wanted_engine(result.problem);
+    for (const std::size_t side : {kBaseline, kCandidate}) {
+      const std::string& used = result.sides[side].engine;
+      if (!wanted.empty() && !used.empty() && used.substr(0, used.find('/')) != wanted) ++missing[side];
+    }
+  }
   for (const std::size_t side : {kBaseline, kCandidate}) {
-    const auto missing =
-        std::count_if(report.results.begin(), report.results.end(), [&](const Result& result) {
-          const std::string wanted = wanted_engine(result.problem);
-          const std::string& used = result.sides[side].engine;
-          return !wanted.empty() && !used.empty() && used.substr(0, used.find('/')) != wanted;
-        });
-    if (missing == 0) continue;
-    lines.push_back(concat("the ", kSideNames[side], " lacks the engine of ", missing,
+    if (missing[side] == 0) continue;
+    lines.push_back(concat("the ", kSideNames[side], " lacks the engine of ", missing[side],
                            " problems, which ran on its heuristic's choice"));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "replay/graph_text.h"
 #include "worker/protocol.h"
@@ -40,24 +41,21 @@ EngineChoice engine_choice(const std::string& word) {
   return word.empty() ? EngineChoice::by_default : static_cast<EngineChoice>(choice - choices.begin());
 }
 
-Problems with_engines(const Problems& problems, EngineChoice choice, Runner& runner, Workload& workload) {
-  Problems chosen;
-  Usages usages;
-  std::set<std::string> seen;
-  for (const ProblemPointer& problem : problems) {
-    const auto usage = workload.problems.find(problem->text);
-    const bool is_counted = usage != workload.problems.end();
+SpooledSet with_engines(SpooledSet problems, EngineChoice choice, Runner& runner, Workload& workload) {
+  if (choice == EngineChoice::by_default && workload.problems.keys().empty()) return problems;
+  SpooledSet chosen;
+  const SpooledMap<Usage> usages = std::exchange(workload.problems, {});
+  for (const std::string& text : problems) {
+    const ProblemPointer problem = problem_from(text);
+    const std::optional<Usage> usage = usages.find(text);
     const bool as_written = !problem->fields.has("engine") || choice == EngineChoice::recorded ||
-                            (choice == EngineChoice::by_default && !is_counted);
+                            (choice == EngineChoice::by_default && !usage);
     const ProblemPointer first = as_written ? problem : on_engine(*problem, kHeuristicEngine);
-    if (is_counted) usages[first->text] += usage->second;
-    if (!seen.insert(first->text).second) continue;
-    chosen.push_back(first);
-    if (as_written || choice != EngineChoice::all) continue;
+    if (usage) workload.add_calls(first->text, *usage);
+    if (!chosen.insert(first->text) || as_written || choice != EngineChoice::all) continue;
     for (const std::int64_t index : engines_for(*first, runner))
-      chosen.push_back(on_engine(*first, std::to_string(index)));
+      chosen.insert(on_engine(*first, std::to_string(index))->text);
   }
-  workload.problems = std::move(usages);
   return chosen;
 }
 

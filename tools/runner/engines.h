@@ -15,6 +15,6 @@ enum class EngineChoice : std::uint8_t { heuristic, recorded, all, by_default };
 EngineChoice engine_choice(const std::string& word);
 
 // The problems with their `engine` keys set as chosen, and the workload's counts moved to them.
-Problems with_engines(const Problems& problems, EngineChoice choice, Runner& runner, Workload& workload);
+SpooledSet with_engines(SpooledSet problems, EngineChoice choice, Runner& runner, Workload& workload);
 
 }  // namespace dnnshim::harness

@@ -1,6 +1,7 @@
 #include "runner/runner.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "comparison/mutual.h"
 #include "runner/attempt.h"
@@ -60,15 +61,22 @@ Trial Runner::run(const Problem& problem) {
   return trial;
 }
 
-void Runner::run_all(const Problems& problems,
-                     const std::function<void(std::size_t, const Trial&)>& finished) {
+void Runner::run_all(std::size_t count, const std::function<ProblemPointer(std::size_t)>& make,
+                     const Finished& finished) {
+  std::mutex mutex;
+  std::vector<bool> needs_pieces(count);
   try {
     // Each thread makes one problem's data and judges its results while the workers serve the others.
-    parallel_for(problems.size(), threads_, [&](std::size_t number) {
-      if (fits_whole(*problems[number])) finished(number, run(*problems[number]));
+    parallel_for(count, threads_, [&](std::size_t place) {
+      const ProblemPointer problem = make(place);
+      if (fits_whole(*problem)) return finished(place, *problem, run(*problem));
+      const std::lock_guard lock(mutex);
+      needs_pieces[place] = true;
     });
-    for (std::size_t number = 0; number < problems.size(); ++number) {
-      if (!fits_whole(*problems[number])) finished(number, run(*problems[number]));
+    for (std::size_t place = 0; place < count; ++place) {
+      if (!needs_pieces[place]) continue;
+      const ProblemPointer problem = make(place);
+      finished(place, *problem, run(*problem));
     }
   } catch (const Interrupted&) {
     return;

@@ -32,8 +32,11 @@ class Runner {
   // Throws Interrupted.
   Trial run(const Problem& problem);
 
-  // Calls `finished` from many threads, with each problem's number. Returns early after an interrupt.
-  void run_all(const Problems& problems, const std::function<void(std::size_t, const Trial&)>& finished);
+  // Makes each problem only when its turn comes, and calls `finished` from many threads. Returns early after
+  // an interrupt.
+  using Finished = std::function<void(std::size_t place, const Problem&, const Trial&)>;
+  void run_all(std::size_t count, const std::function<ProblemPointer(std::size_t place)>& make,
+               const Finished& finished);
 
  private:
   bool fits_whole(const Problem& problem) const;

@@ -9,6 +9,7 @@
 #include "libraries/locate.h"
 #include "problems/saved_inputs.h"
 #include "support/embedded.h"
+#include "support/files.h"
 #include "worker/device.h"
 #include "worker/protocol.h"
 
@@ -20,10 +21,14 @@ constexpr std::string_view kFirstShippedRecording = "softmax.jsonl";
 
 // Each family has a file. The first names the library.
 Recording shipped_recording() {
-  Recording all = parse_recording(embedded_file(kFirstShippedRecording), "the built-in recording");
+  Recording all =
+      parse_recording(Spool(std::string(embedded_file(kFirstShippedRecording))), "the built-in recording");
   for (const EmbeddedFile& file : embedded_files()) {
-    if (file.name.ends_with(".jsonl") && file.name != kFirstShippedRecording)
-      all.observations.merge(parse_recording(file.contents, concat("the built-in ", file.name)).observations);
+    if (!file.name.ends_with(".jsonl") || file.name == kFirstShippedRecording) continue;
+    const Recording family =
+        parse_recording(Spool(std::string(file.contents)), concat("the built-in ", file.name));
+    for (std::size_t place = 0; place < family.observations.keys().size(); ++place)
+      all.observations.set(family.observations.keys()[place], family.observations.value_at(place));
   }
   return all;
 }
@@ -131,7 +136,7 @@ Side::Side(const std::string& given, const SharedMemory& memory, double timeout_
   if (given == kShippedRecordingSide) {
     recording_ = shipped_recording();
   } else if (const std::string library = library_of(given); library.empty()) {
-    recording_ = parse_recording(read_file(given), given);
+    recording_ = parse_recording(open_file(given), given);
   } else {
     identity_ = identity_on_disk(library);
     if (given == kShimCpuSide || (backend_.empty() && list_gpus().descriptions.empty())) backend_ = "cpu";

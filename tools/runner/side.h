@@ -50,8 +50,8 @@ class Side {
   std::int64_t free_bytes_ = 0;
   std::mutex turn_;
   std::optional<WorkerProcess> worker_;
-  std::string
-      lost_because_;  // set once a replacement has failed to start, so that the run can still end well
+  // Set once a replacement has failed to start, so that the run can still end well.
+  std::string lost_because_;
 };
 
 }  // namespace dnnshim::harness

@@ -1,16 +1,22 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
+#include "support/spool.h"
 #include "support/words.h"
 
 namespace dnnshim::harness {
 
 std::string read_file(const std::string& path);
 
+// For a file that may be long. A pipe is copied, so that it can be read more than once.
+Spool open_file(const std::string& path);
+
 // The file holds its old contents or all the new ones, whatever happens in between.
 void write_file(const std::string& path, std::string_view contents);
+void write_file(const std::string& path, const std::function<void(const Sink&)>& produce);
 
 // Fails now if write_file would fail after a long run.
 void check_writable(const std::string& path);
