@@ -6,6 +6,7 @@
 #include "problems/parse.h"
 #include "reports/benchmark.h"
 #include "reports/statistics.h"
+#include "worker/device.h"
 
 namespace dnnshim::test {
 namespace {
@@ -166,6 +167,12 @@ TEST_CASE("the benchmark's means are geometric, over the large cases") {
   CHECK(summary.baseline_over_copy == Approx(4));
   CHECK(summary.worst_over_copy == 4);
   CHECK(summary.losses.size() == 1);
+}
+
+TEST_CASE("the CPU does not promise a timing more memory than it has") {
+  const std::unique_ptr<Device> host = open_host();
+  CHECK(host->reserve(2 * host->free_bytes()) == nullptr);
+  CHECK(host->reserve(4096) != nullptr);
 }
 
 TEST_CASE("a random run counts only with every plan, every size and no refusal of ours") {

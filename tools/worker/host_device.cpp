@@ -24,6 +24,8 @@ class HostDevice final : public Device {
 
   std::byte* reserve(std::int64_t bytes) override {
     if (!memory_ || memory_->data() == nullptr || static_cast<std::int64_t>(memory_->size()) < bytes) {
+      // The mapping would succeed, and the kernel would end some process once it was filled.
+      if (bytes > free_bytes()) return nullptr;
       memory_.emplace(bytes + bytes / 2, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
                       -1);
     }
