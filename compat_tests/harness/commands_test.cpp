@@ -216,6 +216,19 @@ TEST_CASE("a random run against a recording draws from the families that it hold
   CHECK_THAT(ran.output, Has("30 identical"));
 }
 
+TEST_CASE("a random run leaves out a family that the recording holds only through a suite") {
+  const Workspace workspace;
+  workspace.write("layer.suite", "convolution_forward dims=1x2x5x5 window=3 api=legacy\n");
+  const auto run = [&](const std::string& command) {
+    return workspace.shell(
+        concat("cat layer.suite | dnnshim ", command, " --suite /dev/stdin --random 30 --max-elements 100"));
+  };
+  REQUIRE(run("record shim-cpu -o old.jsonl --family softmax,activation").status == 0);
+  const Ran ran = run("diff --baseline old.jsonl --candidate shim-cpu");
+  CHECK(ran.status == 0);
+  CHECK_THAT(ran.output, Has("31 identical"));
+}
+
 TEST_CASE("repro lists the inputs and the right answers") {
   const Workspace workspace;
   REQUIRE(workspace.shell("dnnshim repro softmax_forward mode=channel dims=1x2x1x2 data=row:0/-inf").status ==

@@ -29,6 +29,10 @@ SpooledSet select_problems(const Selection& selection, const std::string& fallba
 SpooledSet listed_problems(const Selection& selection, const std::string& fallback);
 SpooledSet with_random_problems(const SpooledSet& listed, const Selection& selection);
 
+// Unless families were chosen, draws `problems` again from those that each recorded side drew from.
+void redraw_for_recordings(Runner& runner, Selection selection, const SpooledSet& listed,
+                           SpooledSet& problems);
+
 // Puts a problem together again that the shell split at its spaces: a word with `=` in it continues the one
 // before.
 Words regroup_problems(const Words& arguments);

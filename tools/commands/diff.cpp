@@ -1,10 +1,7 @@
-#include <algorithm>
 #include <mutex>
-#include <set>
 
 #include "commands/commands.h"
 #include "comparison/accepted.h"
-#include "problems/parse.h"
 #include "problems/shrink.h"
 #include "reports/progress.h"
 #include "runner/engines.h"
@@ -28,21 +25,6 @@ Words choose_sides(const DiffOptions& options) {
               ", so the baseline is the built-in recording of real cuDNN",
               options.candidate.empty() ? ", and the candidate is dnnshim's CPU backend." : "."));
   return {kShippedRecordingSide, options.candidate.empty() ? kShimCpuSide : candidate};
-}
-
-// A recording may be older than some families, and `--random` must draw what it holds. Empty if that is all
-// of them, or no side is a recording.
-Words recorded_families(Runner& runner) {
-  Words families = random_families();
-  for (const std::size_t side : {kBaseline, kCandidate}) {
-    const Recording* recording = runner.side(side).recording();
-    if (recording == nullptr) continue;
-    std::set<std::string> held;
-    for (const std::string& problem : recording->observations.keys())
-      held.insert(operation_of(problem)->family);
-    std::erase_if(families, [&](const std::string& family) { return !held.contains(family); });
-  }
-  return families == random_families() ? Words() : families;
 }
 
 // Problems are dealt out like cards, so that the big ones spread evenly.
@@ -177,11 +159,7 @@ ExitStatus diff(const DiffOptions& options) {
 
   Runner runner(choose_sides(options), options.runner);
   if (options.timing) check_can_race(runner);
-  if (options.selection.random > 0 && options.selection.families.empty()) {
-    Selection recorded = options.selection;
-    recorded.families = recorded_families(runner);
-    if (!recorded.families.empty()) selected = with_random_problems(listed, recorded);
-  }
+  redraw_for_recordings(runner, options.selection, listed, selected);
   const SpooledSet problems = with_engines(std::move(selected), engines, runner, workload);
   const Shard shard = shard_of(options.shard, problems.size());
   Report report;
