@@ -39,6 +39,9 @@ class ConvolutionProblem final : public Problem {
   void add_addends(const Fields& given);
 };
 
+// As the graph API takes it.
+graph::Description graph_of(const ConvolutionProblem& problem);
+
 std::unique_ptr<Call> bind_legacy(const ConvolutionProblem& problem, Library& library);
 Words legacy_algorithms(const ConvolutionProblem& problem, Library& library);
 std::string legacy_source(const ConvolutionProblem& problem);

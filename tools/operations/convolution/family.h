@@ -6,6 +6,9 @@
 // What the files of the convolution family share.
 namespace dnnshim::harness {
 
+// Values of `engine` for which a timing races several: of both interfaces, or the legacy algorithms alone.
+inline const Words kRaces = {"fastest", "find"};
+
 // window, pad, stride and dilation take a number for each spatial dimension, or one for all.
 Key axes_key(const char* name, const char* fallback, bool always_shown = false);
 
