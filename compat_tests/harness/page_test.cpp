@@ -40,8 +40,9 @@ TEST_CASE("the page draws its plots and filters its table, and paths stay text")
     return workspace.read("dom");
   };
   const std::string page = load("page.html#filter=wrong+dims%3D1x30x");
-  CHECK_THAT(page, Has("<h1>FAIL: the candidate is worse on") && Has("2 \u00d7 candidate wrong") &&
-                       Has("1 of 6 match"));
+  CHECK_THAT(page, Has("<h1>FAIL: the candidate is worse on") && Has("1 of 6 match"));
+  // On a busy machine one of the two may also seem slower, which puts it in a group of its own.
+  CHECK_THAT(page, Has("2 \u00d7 candidate wrong") || Has("1 \u00d7 candidate wrong, slower"));
   CHECK_THAT(page, Has("&lt;img src=x&gt;&amp;\"{{json}}\ufffd&lt;!--&lt;/script&gt;") && !Has("<img"));
   CHECK(occurrences(page, "<h1>") == 1);
   CHECK(occurrences(page, "<svg") == 3);

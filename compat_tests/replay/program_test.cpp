@@ -154,7 +154,10 @@ TEST_CASE("a long filter gradient of saved inputs is held to the size of its res
 TEST_CASE("without a referee the sides judge each other") {
   const Bench bench;
   const std::string graph = shell_word(kFutureGraph);
-  CHECK_THAT(bench.diff("none", "copy", "--timing " + graph).output, Has("1 identical") && !Has("not timed"));
+  expect(bench.diff("none", "copy", graph), 0, {"1 identical"});
+  // A busy machine may make either side seem slower.
+  CHECK_THAT(bench.diff("none", "copy", "--timing " + graph).output,
+             Has("compared 1 of 1") && !Has("not timed"));
   expect(bench.diff("none", "rounding", graph), 0, {"1 within tolerance"});
   expect(bench.diff("none", "slice", graph), 1,
          {"1 sides differ", "too far from the other side's", "referee none"});
