@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "observe/formats.h"
 #include "problems/values.h"
 #include "support/descriptor.h"
 #include "support/error.h"
@@ -13,17 +14,18 @@
 namespace dnnshim::harness {
 namespace {
 
-constexpr const char* kFolderName = "dnnshim-inputs";
-constexpr std::string_view kHeader = "dnnshim-tensor1\n";
+using observe::kInputsFolder;
+using observe::kTensorFileHeader;
 
 std::string canonical_id(const std::string& text) {
   if (text.size() == 16 && text.find_first_not_of("0123456789abcdef") == std::string::npos) return text;
-  throw Error("inputs=", text, " is not the 16 hexadecimal digits that begin a file's name in ", kFolderName);
+  throw Error("inputs=", text, " is not the 16 hexadecimal digits that begin a file's name in ",
+              kInputsFolder);
 }
 
 Words folders_to_search() {
   Words folders = split(environment_value(kInputsVariable), ":");
-  folders.insert(folders.begin(), kFolderName);
+  folders.insert(folders.begin(), std::string(kInputsFolder));
   return folders;
 }
 
@@ -33,15 +35,15 @@ Data data_in_file(const Tensor& tensor, const std::string& path) {
   struct stat facts {};
   if (fstat(file.number(), &facts) != 0) throw Error("cannot read ", path);
   const auto mapping = std::make_shared<const Mapping>(facts.st_size, PROT_READ, MAP_PRIVATE, file.number());
-  const std::int64_t bytes = facts.st_size - std::ssize(kHeader);
+  const std::int64_t bytes = facts.st_size - std::ssize(kTensorFileHeader);
   if (bytes < 0 || mapping->data() == nullptr ||
-      std::memcmp(mapping->data(), kHeader.data(), kHeader.size()) != 0) {
+      std::memcmp(mapping->data(), kTensorFileHeader.data(), kTensorFileHeader.size()) != 0) {
     throw Error(path, " is not a tensor that this version of dnnshim saved");
   }
   const std::int64_t needed =
       (tensor.offset_of(tensor.elements() - 1) - tensor.first_offset() + 1) * size_of(tensor.type);
   if (bytes < needed) throw Error(path, " holds ", bytes, " bytes, and ", tensor.name, " needs ", needed);
-  return data_in_memory(tensor, {mapping, mapping->data() + kHeader.size()});
+  return data_in_memory(tensor, {mapping, mapping->data() + kTensorFileHeader.size()});
 }
 
 }  // namespace
@@ -49,7 +51,7 @@ Data data_in_file(const Tensor& tensor, const std::string& path) {
 Key saved_inputs_key() { return {"inputs", Key::Kind::text, "", {}, false, canonical_id}; }
 
 void look_for_inputs_beside(const std::string& suite_path) {
-  const std::string folder = concat(folder_of(real_path(suite_path)), "/", kFolderName);
+  const std::string folder = concat(folder_of(real_path(suite_path)), "/", kInputsFolder);
   Words folders = split(environment_value(kInputsVariable), ":");
   if (!is_folder(folder) || is_among(folder, folders)) return;
   folders.push_back(folder);

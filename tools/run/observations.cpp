@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/mapped_file.h"
 #include "observe/tally.h"
 #include "reports/progress.h"
 #include "run/run.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/mapped_file.h"
 
 namespace dnnshim::harness {
 namespace {

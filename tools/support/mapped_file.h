@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace dnnshim {
+namespace dnnshim::harness {
 
 // Empty if the file cannot be read.
 class MappedFile {
@@ -34,4 +34,4 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-}  // namespace dnnshim
+}  // namespace dnnshim::harness
