@@ -1,5 +1,6 @@
 // The convolution descriptor and the output sizes, on our library and on real cuDNN.
 #include <cudnn.h>
+#include <algorithm>
 
 #include <array>
 #include <bit>
