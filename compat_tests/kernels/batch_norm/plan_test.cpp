@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "cuda/board_limits.h"
 #include "cuda/less_room.h"
