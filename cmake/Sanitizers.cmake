@@ -11,7 +11,12 @@ endforeach()
 
 # The tests load the library into programs that have no sanitizer, so it has to bring the runtime along.
 if(DNNSHIM_SANITIZERS MATCHES address)
-  execute_process(COMMAND clang --print-runtime-dir OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  # Debian's Clang 19 names a runtime folder that does not exist, so the file itself is looked for.
+  execute_process(COMMAND clang --print-resource-dir OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_host_system_information(RESULT processor QUERY OS_PLATFORM)
+  file(GLOB runtime ${resources}/lib/*/libclang_rt.asan-${processor}.so ${resources}/lib/${processor}-*/libclang_rt.asan.so)
+  list(POP_FRONT runtime library)
+  cmake_path(GET library PARENT_PATH runtime)
   foreach(kind EXE SHARED MODULE)
     set(CMAKE_${kind}_LINKER_FLAGS_INIT "-shared-libsan -Wl,-rpath,${runtime}")
   endforeach()
