@@ -1,7 +1,7 @@
 """Times ResNet-50 training steps at batch 8 under several launchers, in turns so that drift hits all alike.
 
 Usage: step_time.py SECONDS LAUNCHER...    for example: step_time.py 20 '' '' 'build/bin/dnnshim run --'
-The first launcher is the baseline. Giving it twice shows the noise between processes.
+The first launcher is the baseline. Giving one several times shows the noise between processes.
 """
 
 import shlex
@@ -36,6 +36,20 @@ def time_round(workers: list[subprocess.Popen[str]]) -> list[float]:
     return [float(worker.stdout.readline()) for worker in workers if worker.stdout]
 
 
+def print_table(launchers: tuple[str, ...], rounds: list[list[float]]) -> None:
+    def mean_of(launcher: str, times: list[float]) -> float:
+        return statistics.mean(ms for name, ms in zip(launchers, times) if name == launcher)
+
+    medians = [statistics.median(times) for times in zip(*rounds)]
+    print(f"| launcher | processes | ms a step, median of {len(rounds)} rounds | over the first |\n|---|--:|--:|--:|")
+    for launcher in dict.fromkeys(launchers):
+        own = [ms for name, ms in zip(launchers, medians) if name == launcher]
+        span = " to ".join(dict.fromkeys(f"{ms:.1f}" for ms in (min(own), max(own))))
+        ratio = statistics.median(mean_of(launcher, times) / mean_of(launchers[0], times) for times in rounds)
+        label = f"`{launcher.removesuffix(' --')}`" if launcher else "none"
+        print(f"| {label} | {len(own)} | {span} | {ratio:.3f} |")
+
+
 def main(seconds: str, *launchers: str) -> None:
     commands = [[*shlex.split(launcher), sys.executable, __file__] for launcher in launchers]
     pipe = subprocess.PIPE
@@ -45,11 +59,7 @@ def main(seconds: str, *launchers: str) -> None:
     end = time.monotonic() + float(seconds)
     while time.monotonic() < end:
         table.append([time_round([worker])[0] for worker in workers])
-    print(f"median ms  fastest ms  over first  launcher ({len(table)} rounds)")
-    for column, launcher in enumerate(launchers):
-        times = [row[column] for row in table]
-        excess = statistics.median(row[column] / row[0] - 1 for row in table)
-        print(f"{statistics.median(times):9.2f}  {min(times):10.2f}  {excess:+10.1%}  {launcher or '(none)'}")
+    print_table(launchers, table)
     for worker in workers:
         worker.communicate()
 

@@ -10,9 +10,9 @@ namespace {
 
 std::string table_row(const Words& cells) { return "| " + join(cells, " | ") + " |\n"; }
 
-// The problem string without the words that nearly every case shares. It still reads back as the same
-// problem.
-std::string short_text(const Problem& problem) {
+}  // namespace
+
+std::string brief_text(const Problem& problem) {
   std::string text = problem.text;
   for (const Key& key : operation_named(problem.fields.operation).keys) {
     const std::string usual = concat(" ", key.name, "=", key.fallback);
@@ -21,8 +21,6 @@ std::string short_text(const Problem& problem) {
   }
   return text;
 }
-
-}  // namespace
 
 bool BenchmarkCase::is_large() const {
   if (timing.bytes < 32'000'000) return false;
@@ -73,7 +71,7 @@ void write_benchmark_markdown(const Benchmark& benchmark, const Sink& out) {
     const double theirs = one.timing.baseline.microseconds();
     const double ours = one.timing.candidate.microseconds();
     const double copy = one.timing.copy.microseconds();
-    out(table_row({short_text(*problem), fixed_text(static_cast<double>(one.timing.bytes) / 1e6, 1),
+    out(table_row({brief_text(*problem), fixed_text(static_cast<double>(one.timing.bytes) / 1e6, 1),
                    fixed_text(copy, 1), fixed_text(theirs, 1), fixed_text(ours, 1),
                    fixed_text(ours / copy, 2),
                    fixed_text(theirs / ours, 2) + (one.timing.is_loss() ? " (loss)" : ""),

@@ -11,6 +11,10 @@
 
 namespace dnnshim::harness {
 
+// The problem string without the words that nearly every case shares. It still reads back as the same
+// problem.
+std::string brief_text(const Problem& problem);
+
 struct BenchmarkCase {
   std::string problem;
   Timing timing;

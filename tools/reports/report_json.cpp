@@ -222,8 +222,11 @@ void write_with_rows(Json document, const std::vector<Identity>& sides, const ch
 }
 
 Json case_json(const BenchmarkCase& one) {
-  Json row = {
-      {"problem", one.problem}, {"plan", problem_from(one.problem)->plan()}, {"large", one.is_large()}};
+  const ProblemPointer problem = problem_from(one.problem);
+  Json row = {{"problem", one.problem},
+              {"brief", brief_text(*problem)},
+              {"plan", problem->plan()},
+              {"large", one.is_large()}};
   row.update(timing_json(one.timing));
   return row;
 }

@@ -8,7 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 PICTURE = ROOT / "docs" / "speed.svg"
 WIDTH, LEFT, RIGHT, TOP, BAR, GAP, LINE = 760, 270, 60, 44, 18, 16, 15
 COLOURS = ["#0072b2", "#e69f00", "#009e73"]
@@ -58,7 +58,7 @@ def main() -> int:
     if sys.argv[1:] != ["--check"]:
         PICTURE.write_text(picture, encoding="utf-8")
     elif PICTURE.read_text(encoding="utf-8") != picture:
-        print("docs/speed.svg is out of date: run tools/plot.py")
+        print("docs/speed.svg is out of date: run tools/speed/plot.py")
         return 1
     return 0
 
