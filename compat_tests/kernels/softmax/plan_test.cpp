@@ -103,6 +103,19 @@ TEST_CASE("problems of up to 2^37 elements get a plan within each card's limits"
   SUCCEED();
 }
 
+TEST_CASE("a few short rows in mixed layouts get a plan on every card") {
+  for (std::int64_t channels = 2; channels <= 40; ++channels) {
+    Case problem = dense_case(Mode::instance, {2, channels, 1, 2}, ElementType::f64, Direction::backward);
+    problem.problem.strides[1] = {2 * channels, 1, 2 * channels, channels};
+    for (const DeviceFacts& facts : kCards) {
+      const Plan plan = plan_for(problem, facts);
+      INFO(problem.name() << ": " << softmax::describe(plan));
+      REQUIRE(can_launch(plan, facts));
+      REQUIRE_THAT(find_fault(problem, plan), Catch::Matchers::Equals(""));
+    }
+  }
+}
+
 TEST_CASE("modes and layouts that mean the same get the same plan") {
   const auto described = [](const Case& problem) {
     return softmax::describe(plan_for(problem, kHopperFacts));
