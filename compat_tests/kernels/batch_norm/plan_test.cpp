@@ -149,6 +149,21 @@ TEST_CASE("batch norm: after a refused launch it steps down, and first keeps hal
   CHECK(blocks.at(1) == kHopperFacts.multiprocessors / 2);
 }
 
+TEST_CASE("batch norm: a large NHWC tensor keeps half of the GPU busy, whatever its channel count") {
+  for (const DeviceFacts& card : kCards) {
+    if (!card.cooperative_launch) continue;
+    for (const ElementType type : {ElementType::f16, ElementType::f32, ElementType::f64}) {
+      for (int channels = 128; channels <= 256; ++channels) {
+        const Case problem = make_case(Pass::training, type, Layout::nhwc, {64, channels, 56, 56});
+        const Plan plan = make_plan(problem.geometry(), card);
+        if (!can_launch(plan, card) || plan.blocks() < card.multiprocessors / 2 - 8)
+          FAIL(problem.name() << " on " << card.multiprocessors << " multiprocessors: " << describe(plan));
+      }
+    }
+  }
+  SUCCEED();
+}
+
 TEST_CASE("batch norm: layouts that mean the same get the same plan") {
   const auto plan_for = [](Layout layout, std::array<std::int64_t, 4> dims, Mode mode) {
     return describe(

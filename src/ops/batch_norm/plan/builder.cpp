@@ -122,7 +122,7 @@ bool count_teams(const Geometry& geometry, const DeviceFacts& facts, const Choic
   if (plan.threads > most_threads(plan.walk, plan.tier)) return false;
   if (plan.meeting != Meeting::grid) return true;
   const std::int64_t places = (plan.blocks() + teams) * plan.group_channels;
-  return places <= cuda::board_places(2 * real_bytes(geometry)) &&
+  return places <= board_places(geometry) &&
          plan.threads * choice.blocks_per_multiprocessor <= most_threads(plan.walk, plan.tier);
 }
 
@@ -176,6 +176,8 @@ int plane_vectors(const Geometry& geometry) {
       layout.plane < kMostPositions && layout.runs < kMostPositions / std::max(vectors, 2 * vector);
   return serves ? static_cast<int>(vectors) : 0;
 }
+
+int board_places(const Geometry& geometry) { return cuda::board_places(2 * real_bytes(geometry)); }
 
 std::optional<Plan> build_plan(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice) {
   Plan plan;

@@ -31,6 +31,9 @@ std::int64_t row_vectors(const Geometry& geometry);
 // The whole vectors that every plane has, wherever it starts. 0 if that walk cannot serve.
 int plane_vectors(const Geometry& geometry);
 
+// The pairs of sums that a grid can post at once.
+int board_places(const Geometry& geometry);
+
 // A plan that is safe to launch, or none.
 std::optional<Plan> build_plan(const Geometry& geometry, const DeviceFacts& facts, const Choice& choice);
 

@@ -96,7 +96,10 @@ class Chooser {
     choice.meeting = Meeting::grid;
     choice.threads = wide ? 512 : 256;
     choice.blocks_per_multiprocessor = wide || choice.walk == Walk::columns ? 1 : 2;
-    choice.team_blocks = static_cast<int>(facts_.multiprocessors * choice.blocks_per_multiprocessor / teams);
+    const std::int64_t resident = facts_.multiprocessors * choice.blocks_per_multiprocessor / teams;
+    // Each block, and each team, takes a place on the board for every channel of its group.
+    const std::int64_t posted = teams * ceil_div(geometry_.channels.count, groups(choice));
+    choice.team_blocks = static_cast<int>(std::min(resident, board_places(geometry_) / posted - 1));
     return choice.team_blocks > 1 && facts_.cooperative_launch ? build(choice) : std::nullopt;
   }
 
@@ -152,6 +155,8 @@ class Chooser {
       const bool wide =
           row_vectors(geometry_) % 16 == 0 && bytes_ > 2 * chip_bytes() && geometry_.inputs() == 1;
       if (const std::optional<Plan> plan = across_grid(columns_of(wide ? 16 : 8))) return plan;
+      // The sums of a whole row may outgrow a small shared memory.
+      if (const std::optional<Plan> plan = across_grid({.walk = Walk::columns, .lanes = 8})) return plan;
     }
     return build(local);
   }
