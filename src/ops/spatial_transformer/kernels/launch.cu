@@ -1,6 +1,7 @@
 #include "core/tensor_argument.h"
 #include "cuda/dispatch.cuh"
 #include "cuda/launch_over.h"
+#include "cuda/less_room.h"
 #include "ops/spatial_transformer/kernels/grid.cuh"
 #include "ops/spatial_transformer/kernels/sampler.cuh"
 #include "ops/spatial_transformer/launch.h"
@@ -52,20 +53,22 @@ Status run_on_gpu(const GridProblem& problem, const GridOperands& operands, cons
   DNNSHIM_TRY(require_aligned({operands.result, operands.source}, problem.type));
   const bool forward = problem.direction == Direction::forward;
   const auto grid = reinterpret_cast<std::uintptr_t>(forward ? operands.result : operands.source);
-  const SumsPlan sums = plan_sums(problem, device.facts);
-  const GridCall call{problem,
-                      operands,
-                      1.0 / std::max(problem.width - 1, 1),
-                      1.0 / std::max(problem.height - 1, 1),
-                      grid % (2 * size_of(problem.type)) == 0,
-                      sums.cluster_blocks};
+  GridCall call{problem,
+                operands,
+                1.0 / std::max(problem.width - 1, 1),
+                1.0 / std::max(problem.height - 1, 1),
+                grid % (2 * size_of(problem.type)) == 0,
+                1};
   auto* kernel = with_floating_type(problem.type, [&]<class T>(T) {
     return forward ? cuda::entry<generate_grid<T>>() : cuda::entry<sum_theta_gradient<T>>();
   });
-  if (!forward) {
-    return cuda::launch_with(kernel,
-                             {problem.batch * sums.cluster_blocks, sums.threads, 0, sums.cluster_blocks},
-                             {device, stream}, call);
+  for (DeviceFacts facts = device.facts; !forward; cuda::assume_less_room(facts, false)) {
+    const SumsPlan sums = plan_sums(problem, facts);
+    call.cluster_blocks = sums.cluster_blocks;
+    const cudaError_t error =
+        cuda::try_launch(kernel, {problem.batch * sums.cluster_blocks, sums.threads, 0, sums.cluster_blocks},
+                         {device, stream}, call);
+    if (error == cudaSuccess || sums.cluster_blocks == 1) return cuda::launch_status(error);
   }
   const auto row_groups = static_cast<int>(ceil_div(problem.height, kRowsGenerated));
   return cuda::launch_over(kernel, {{problem.batch, 1, {1, row_groups, problem.width}}, false, kThreads},
