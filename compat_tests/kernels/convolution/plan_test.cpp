@@ -4,6 +4,7 @@
 #include "kernels/convolution/cases.h"
 #include "ops/convolution/bias_plan.h"
 #include "ops/convolution/cpu.h"
+#include "ops/convolution/depthwise/plan.h"
 #include "ops/convolution/general/plan.h"
 #include "ops/convolution/methods.h"
 #include "ops/convolution/wins.h"
@@ -133,6 +134,29 @@ TEST_CASE("The layers that stay ours beside cuDNN never come to the general meth
     }
   }
   CHECK(wins > 0);
+}
+
+TEST_CASE("A depthwise layer stays ours beside cuDNN only while a walk takes its images") {
+  using enum Direction;
+  Problem problem{.direction = GENERATE(forward, backward_data, backward_filter),
+                  .type = GENERATE(ElementType::f16, ElementType::f32)};
+  const bool channels_last = GENERATE(false, true);
+  const std::int64_t window = GENERATE(3, 5, 7);
+  const std::int64_t stride = GENERATE(1, 2);
+  for (const std::int64_t width : {224, 512, 640, 768, 1024, 1280, 1920, 3840}) {
+    for (const std::int64_t channels : {8, 64, 136}) {
+      problem.channels = problem.filters = problem.groups = channels;
+      problem.axes[0] = {width * 9 / 16, window, stride, 1, window / 2, window / 2};
+      problem.axes[1] = {width, window, stride, 1, window / 2, window / 2};
+      lay_out(problem, channels_last);
+      const std::optional<depthwise::Plan> plan = depthwise::make_plan(problem, kHopperFacts);
+      const bool is_walked =
+          plan && (plan->kernel == depthwise::Kernel::channels || plan->kernel == depthwise::Kernel::planes);
+      INFO(to_text(problem));
+      if (!is_walked) CHECK_FALSE(beats_cudnn(problem, kHopperFacts));
+      if (width <= 512) CHECK(beats_cudnn(problem, kHopperFacts));
+    }
+  }
 }
 
 TEST_CASE("A bias gradient's plan loads each of a channel's elements once") {

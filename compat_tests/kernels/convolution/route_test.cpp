@@ -4,6 +4,7 @@
 #include "cuda/device.h"
 #include "kernels/cards.h"
 #include "ops/convolution/entry_points.h"
+#include "ops/convolution/route.h"
 #include "ops/convolution/search.h"
 #include "support/catch.h"
 
@@ -70,6 +71,15 @@ TEST_CASE("Beside cuDNN, id 0 is forwarded where we win only with a workspace") 
     }
   }
   CHECK(without_workspace > 0);
+}
+
+TEST_CASE("Beside cuDNN, a card without clusters forwards the bias gradient") {
+  const bool has_cudnn = GENERATE(false, true);
+  RoutedLayer layer(false, has_cudnn);
+  CHECK(convolution::require_our_bias_gradient(&layer.handle).ok());
+  layer.handle.device = std::make_shared<cuda::Device>(cuda::Device{0, kTuringFacts});
+  const Status status = convolution::require_our_bias_gradient(&layer.handle);
+  CHECK((has_cudnn ? is_left_to_cudnn(status) : status.ok()));
 }
 
 TEST_CASE("A call with id 0 goes where its workspace query went") {

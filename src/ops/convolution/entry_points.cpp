@@ -72,7 +72,7 @@ Status backward_filter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescr
 
 Status backward_bias(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t dy_desc, const void* dy,
                      const void* beta, cudnnTensorDescriptor_t db_desc, void* db) {
-  DNNSHIM_TRY(require_ours(handle));
+  DNNSHIM_TRY(require_our_bias_gradient(handle));
   DNNSHIM_TRY(require_non_null({{"alpha", alpha}, {"beta", beta}}));
   BiasGradient gradient;
   DNNSHIM_TRY(tolerated_by_cudnn(check_bias_gradient({"dy", dy_desc, dy}, {"db", db_desc, db}, gradient)));

@@ -25,6 +25,12 @@ Status require_ours(const Handle* handle) {
   return handle->device != nullptr ? Status{} : require_no_rival(handle);
 }
 
+Status require_our_bias_gradient(const Handle* handle) {
+  DNNSHIM_TRY(require_ours(handle));
+  const bool has_clusters = handle->device != nullptr && handle->device->facts.max_cluster_blocks > 1;
+  return has_clusters ? Status{} : require_no_rival(handle);
+}
+
 Status require_ours(const Handle* handle, const Described& described) {
   constexpr int kAnyButZero = 1;
   return require_ours(handle, described, kAnyButZero);

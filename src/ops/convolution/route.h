@@ -9,8 +9,11 @@ namespace dnnshim::convolution {
 // For the max-count calls, which have no layer to judge by. The real library's counts are above ours.
 Status require_no_rival(const Handle* handle);
 
-// For the bias gradient and im2col, which have no algorithm, and on a GPU are faster than cuDNN's.
+// For im2col, which has no algorithm, and on a GPU is faster than cuDNN's.
 Status require_ours(const Handle* handle);
+
+// The same, but only a cluster can share out a channel: without them a few blocks would read all of dy.
+Status require_our_bias_gradient(const Handle* handle);
 
 // With a real library, keeps only the layers on which our kernels were measured to win. The answer depends on
 // nothing that a program may change between a query and the call, such as the batch or the math type. So an

@@ -36,6 +36,15 @@ bool is_packed(const Problem& problem, int tensor, bool channels_last) {
   return true;
 }
 
+// Larger images may outgrow the depthwise walks, and the kernel that takes them then loses.
+bool is_walked(const Problem& problem, bool channels_last) {
+  constexpr std::int64_t kWidestPlane = 1024;
+  constexpr std::int64_t kMostImageBytes = std::int64_t{512} << 20;
+  const std::int64_t image_elements = problem.channels * problem.axes[0].size * problem.axes[1].size;
+  return image_elements <= kMostImageBytes / size_of(problem.type) &&
+         (channels_last || problem.axes[1].size <= kWidestPlane);
+}
+
 Kind kind_of(const Problem& problem) {
   if (problem.groups == problem.channels && problem.groups == problem.filters)
     return problem.channels % kChannelsPerVector == 0 ? Kind::depthwise : Kind::other;
@@ -63,7 +72,9 @@ bool beats_cudnn(const Problem& problem, const DeviceFacts& facts) {
       problem.axis_count != 2 || !is_plain(rows) || !is_plain(columns) ||
       !(both_packed(false) || both_packed(true)))
     return false;
-  return std::ranges::any_of(kWins, [&, kind = kind_of(problem)](const Class& row) {
+  const Kind kind = kind_of(problem);
+  if (kind == Kind::depthwise && !is_walked(problem, both_packed(true))) return false;
+  return std::ranges::any_of(kWins, [&](const Class& row) {
     return row.kind == kind && rows.window >= row.least_window && rows.window <= row.most_window &&
            rows.stride <= row.most_stride;
   });

@@ -6,7 +6,7 @@
 namespace dnnshim::convolution {
 
 // Whether the layer is of a class on which our kernels were measured to beat cuDNN's.
-// They were measured on Hopper. The batch, the image size, the math type and the scaling play no part.
+// They were measured on Hopper. The batch, the math type and the scaling play no part.
 bool beats_cudnn(const Problem& problem, const DeviceFacts& facts);
 
 // For such a layer: whether the kernels that win may need a workspace.

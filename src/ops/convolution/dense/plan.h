@@ -44,7 +44,7 @@ struct Plan {
 
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, const Budget& budget = {});
 
-// Enough for any smaller batch too.
+// Enough for any smaller batch too, but for a filter gradient that needs none: that keeps it open to id 0.
 Demand demand(const Problem& problem, const DeviceFacts& facts);
 
 std::string_view name_of(const Plan& plan);
