@@ -16,8 +16,8 @@ function(dnnshim_find_nvcc obstacle)
   endif()
 
   execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE banner ERROR_QUIET)
-  if(NOT banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.2)
-    set(${obstacle} "${nvcc} is not nvcc 12.2 or later, which the kernels need" PARENT_SCOPE)
+  if(NOT banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.4)
+    set(${obstacle} "${nvcc} is not nvcc 12.4 or later, which the kernels need" PARENT_SCOPE)
     return()
   endif()
 

@@ -36,7 +36,8 @@ bool scan_on_gpu(std::span<const Scan> scans, std::span<Oddities> found, cudaStr
     void* arguments[] = {&scan, &result};
     const auto blocks =
         static_cast<unsigned>(std::min(kMostBlocks, (scan.elements + kThreads - 1) / kThreads));
-    ok = cudaLaunchKernel(look, blocks, kThreads, arguments, 0, stream) == cudaSuccess;
+    ok = cudaLaunchKernel(reinterpret_cast<const void*>(look), blocks, kThreads, arguments, 0, stream) ==
+         cudaSuccess;
   }
   ok = ok && cudaMemcpyAsync(found.data(), address, found.size_bytes(), cudaMemcpyDeviceToHost, stream) ==
                  cudaSuccess;
