@@ -45,6 +45,12 @@ class Data {
   void read(std::int64_t first, std::span<double> values) const;
   double at(std::int64_t index) const;
 
+  // Whether each value is drawn alone, with a mean of 0, so that any part of a sum mostly cancels.
+  bool has_random_signs() const {
+    return !source_ &&
+           (pattern_ == Pattern::normal || pattern_ == Pattern::unit || pattern_ == Pattern::wide);
+  }
+
  private:
   double value(std::int64_t row, std::int64_t position) const;
   double listed_value(std::int64_t row, std::int64_t position) const;

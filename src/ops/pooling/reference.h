@@ -42,7 +42,7 @@ inline TrackedSum pool(const Problem& problem, Plane x, const Point& window) {
   for_each_point(inputs_of(problem.axes, window),
                  [&](const Point& at) { sum.add(x[input.place_in_plane(at)]); });
   const double divisor = divisor_of(problem, window);
-  return {sum.value / divisor, sum.magnitude / divisor, sum.terms};
+  return {sum.value / divisor, sum.magnitude / divisor, sum.terms, sum.squares / (divisor * divisor)};
 }
 
 // Adds each window's gradient to dx. Averages do not read x.

@@ -22,29 +22,6 @@ constexpr std::int64_t kShortestKeptChannel = 64;
 
 constexpr Expected kAnyValue{0, 1, HUGE_VAL};
 
-// How large the partial sums of some terms can be.
-class Spread {
- public:
-  void add(double term) {
-    sum_ += term;
-    magnitudes_ += std::abs(term);
-    squares_ += term * term;
-  }
-
-  double magnitudes() const { return magnitudes_; }
-
-  // Terms of random sign mostly cancel, and a bound from their magnitudes would pass anything in a long sum.
-  double bound(bool signs_are_random) const {
-    return signs_are_random ? std::min(magnitudes_, 4 * (std::abs(sum_) + 2 * std::sqrt(squares_)))
-                            : magnitudes_;
-  }
-
- private:
-  double sum_ = 0;
-  double magnitudes_ = 0;
-  double squares_ = 0;
-};
-
 // What is known of one channel. An error is the distance that arithmetic in the compute type may cause.
 struct ChannelFacts {
   reference::Channel channel;
@@ -205,8 +182,8 @@ class BatchNormReferee final : public ElementReferee {
   void sum_gradients() {
     const auto dy = [this](std::int64_t i) { return gated(i); };
     const reference::Gradients& sums = facts_.gradients.emplace(facts_.channel, length_, std::ref(x_), dy);
-    Spread of_bias;
-    Spread of_scale;
+    TrackedSum of_bias;
+    TrackedSum of_scale;
     double bias_doubt = 0;
     double scale_doubt = 0;
     for (std::int64_t i = 0; i < length_; ++i) {
@@ -223,10 +200,10 @@ class BatchNormReferee final : public ElementReferee {
     const bool is_random = problem_.fields["dy.data"] == "unit" && problem_.fields["inputs"].empty();
     const double relative =
         epsilons(is_random ? facts_.sum_epsilons : kElementaryEpsilons + sum_epsilons(length_, length_));
-    facts_.of_bias = {sums.of_bias, of_bias.magnitudes(), relative * of_bias.bound(is_random) + bias_doubt};
-    facts_.of_scale = {sums.of_scale, std::max(of_scale.magnitudes(), of_bias.magnitudes()),
-                       (relative + facts_.inverse_error) * of_scale.bound(is_random) +
-                           facts_.normalised_error(facts_.channel.mean) * of_bias.bound(is_random) +
+    facts_.of_bias = {sums.of_bias, of_bias.magnitude, relative * reach_of(of_bias, is_random) + bias_doubt};
+    facts_.of_scale = {sums.of_scale, std::max(of_scale.magnitude, of_bias.magnitude),
+                       (relative + facts_.inverse_error) * reach_of(of_scale, is_random) +
+                           facts_.normalised_error(facts_.channel.mean) * reach_of(of_bias, is_random) +
                            scale_doubt};
   }
 

@@ -40,9 +40,12 @@ std::vector<double> read_row(const ScriptedProblem& problem, const std::string& 
   return values;
 }
 
-Estimate estimate_of(const TrackedSum& sum, ElementType type) {
+Estimate estimate_of(const TrackedSum& sum, ElementType type, bool signs_are_random) {
+  const double reach = reach_of(sum, signs_are_random);
   Estimate estimate =
-      within(kElementaryEpsilons + sum_epsilons(sum.terms, sum.terms), type, sum.value, sum.magnitude);
+      within(kElementaryEpsilons + sum_epsilons(sum.terms, sum.terms), type, sum.value, reach);
+  estimate.scale = sum.magnitude;
+  estimate.reach = reach;
   if (sum.magnitude > compute_facts(type).largest) estimate.error = HUGE_VAL;
   return estimate;
 }

@@ -29,7 +29,7 @@ void add_buffer_like(Script& script, const std::string& name, const Tensor& tens
 std::vector<double> read_row(const ScriptedProblem& problem, const std::string& name, std::int64_t row);
 
 // A sum whose terms are each good to a few epsilons. Anything goes if a partial sum may overflow.
-Estimate estimate_of(const TrackedSum& sum, ElementType type);
+Estimate estimate_of(const TrackedSum& sum, ElementType type, bool signs_are_random = false);
 
 // A referee that works on one row at a time.
 class RowReferee : public ElementReferee {

@@ -23,11 +23,15 @@ Expected blended(ElementType type, const Estimate& estimate, double alpha, doubl
            : blend_in<float>)(alpha, estimate.computed.value_or(estimate.exact), beta, old);
 
   const double gain = std::abs(alpha);
-  const double scale = std::max(gain * estimate.scale + std::abs(beta * old), stored.smallest_normal);
+  const auto blend_of = [&](double size) {
+    return std::max(gain * size + std::abs(beta * old), stored.smallest_normal);
+  };
+  const double scale = blend_of(estimate.scale);
+  const double reach = blend_of(estimate.reach.value_or(estimate.scale));
   // A subnormal intermediate value is rounded before alpha magnifies it. The last term is the blend's own.
-  const double rounded = std::max(scale, gain * stored.smallest_normal);
+  const double rounded = std::max(reach, gain * stored.smallest_normal);
   const double tolerance = gain * estimate.error + storage_error(type, rounded) +
-                           2 * compute.epsilon * (scale + gain * compute.smallest_normal);
+                           2 * compute.epsilon * (reach + gain * compute.smallest_normal);
 
   if (!estimate.computed) {
     const bool may_overflow = !is_int8 && estimate.error > 0 && std::isfinite(exact) &&

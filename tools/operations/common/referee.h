@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/tracked_sum.h"
 #include "problems/problem.h"
 #include "problems/tolerance.h"
 
@@ -15,7 +16,17 @@ struct Estimate {
 
   // The same formula in the compute type, where that and not the exact value decides NaN and infinity.
   std::optional<double> computed = std::nullopt;
+
+  // The largest value that is rounded on the way, where that is known to be below the scale.
+  std::optional<double> reach = std::nullopt;
 };
+
+// How large a partial sum can be, in any order. Terms of random sign mostly cancel, and a tolerance from
+// their magnitudes would pass anything in a long sum.
+inline double reach_of(const TrackedSum& sum, bool signs_are_random) {
+  if (!signs_are_random) return sum.magnitude;
+  return std::min(sum.magnitude, 4 * (std::abs(sum.value) + 2 * std::sqrt(sum.squares)));
+}
 
 // The estimate of a formula that is good to so many epsilons of the compute type, times the scale.
 inline Estimate within(double epsilons, ElementType type, double exact, double scale) {

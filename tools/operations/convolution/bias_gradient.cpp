@@ -19,7 +19,7 @@ class BiasGradientReferee final : public ElementReferee {
     row.select(channel * length, length);
     TrackedSum sum;
     for (std::int64_t position = 0; position < length; ++position) sum.add(row(position));
-    Estimate estimate = estimate_of(sum, dy.type);
+    Estimate estimate = estimate_of(sum, dy.type, problem_.data_of("dy").has_random_signs());
     if (!std::isfinite(sum.value)) estimate.error = 0;
     return blended(dy.type, estimate, scalar_of(problem_.fields, "alpha"), scalar_of(problem_.fields, "beta"),
                    problem_.data_of("db").at(channel));

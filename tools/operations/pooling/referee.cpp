@@ -9,7 +9,10 @@ namespace reference = pooling::reference;
 class PoolingReferee final : public RowReferee {
  public:
   explicit PoolingReferee(const PoolingProblem& problem)
-      : RowReferee(problem), problem_(problem), call_(problem.call) {}
+      : RowReferee(problem),
+        problem_(problem),
+        call_(problem.call),
+        terms_cancel_(problem.is_forward() && problem.data_of("x").has_random_signs()) {}
 
   std::optional<Sampling> sampling() const override {
     constexpr double kAffordableTaps = 5e8;
@@ -60,12 +63,13 @@ class PoolingReferee final : public RowReferee {
   Expected expect(std::int64_t place, const TrackedSum& result, bool is_copied) const {
     if (is_copied && call_.alpha == 1 && call_.beta == 0) return exactly(call_.type, result.value);
     const Estimate estimate =
-        is_copied ? Estimate{result.value, result.magnitude} : estimate_of(result, call_.type);
+        is_copied ? Estimate{result.value, result.magnitude} : estimate_of(result, call_.type, terms_cancel_);
     return blended_at(place, estimate, call_.alpha, call_.beta);
   }
 
   const PoolingProblem& problem_;
   const pooling::Problem& call_;
+  bool terms_cancel_;
   std::vector<double> x_;
   std::vector<TrackedSum> dx_;
 };

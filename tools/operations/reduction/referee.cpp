@@ -19,7 +19,12 @@ template <class Real>
 class ReductionReferee final : public ElementReferee {
  public:
   explicit ReductionReferee(const ReductionProblem& problem)
-      : call_(problem.call), terms_(call_.terms()), a_(problem.data_of("a")), old_(problem.data_of("c")) {}
+      : call_(problem.call),
+        terms_(call_.terms()),
+        a_(problem.data_of("a")),
+        old_(problem.data_of("c")),
+        terms_cancel_(problem.data_of("a").has_random_signs() &&
+                      (call_.op == Operator::add || call_.op == Operator::avg)) {}
 
  private:
   using Limits = std::numeric_limits<Real>;
@@ -68,6 +73,7 @@ class ReductionReferee final : public ElementReferee {
 
   Estimate estimate_sum() {
     double magnitude = 0;
+    TrackedSum sum;
     std::array<bool, 2> has_sign{};
     std::int64_t repeats = 0;
     std::array<double, 16> recent{};
@@ -75,6 +81,7 @@ class ReductionReferee final : public ElementReferee {
       const double x = a_(i);
       if (std::isnan(x)) return {x};
       if (std::isfinite(x)) magnitude += call_.op == Operator::norm2 ? x * x : std::abs(x);
+      sum.add(x);
       if (x != 0) has_sign[x < 0 ? 1 : 0] = true;
       repeats += std::exchange(recent[hash(0, std::bit_cast<Bits>(x)) % recent.size()], x) == x ? 1 : 0;
     }
@@ -86,8 +93,9 @@ class ReductionReferee final : public ElementReferee {
 
     const auto count = static_cast<double>(terms_);
     if (call_.op != Operator::norm2) {
-      const double scale = call_.op == Operator::avg ? magnitude / count : magnitude;
-      return {exact_value(), scale, relative * scale};
+      const double divisor = call_.op == Operator::avg ? count : 1;
+      const double reach = (terms_cancel_ ? reach_of(sum, true) : magnitude) / divisor;
+      return {exact_value(), magnitude / divisor, relative * reach, std::nullopt, reach};
     }
     // Squares below the normal numbers have fewer digits.
     const double scale = std::sqrt(magnitude);
@@ -124,6 +132,7 @@ class ReductionReferee final : public ElementReferee {
   std::int64_t terms_;
   RowReader a_;
   const Data& old_;
+  bool terms_cancel_;
   std::int64_t row_ = -1;
   reduction::reference::Reduced<Real> computed_{};
   Estimate estimate_;

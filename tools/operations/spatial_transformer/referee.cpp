@@ -32,7 +32,8 @@ class GridReferee final : public RowReferee {
     }
     // Infinity times a coordinate that should be 0 is NaN or infinite, as it rounds.
     if (sum.magnitude > compute_facts(call.type).largest) return {0, 1, HUGE_VAL};
-    return blended(call.type, estimate_of(sum, call.type));
+    const bool terms_cancel = !problem_.is_forward() && problem_.data.front().has_random_signs();
+    return blended(call.type, estimate_of(sum, call.type, terms_cancel));
   }
 
   std::vector<double> magnitudes() const {
