@@ -105,6 +105,8 @@ class LegacyCall final : public Call {
       return std::count(list.begin(), list.end(), algorithm_) > 0;
     };
     if (status_ != 0) return {};
+    // Under every id dnnshim runs exact kernels that repeat.
+    if (library_.is_shim()) return {concat(algorithm_)};
     return {concat(algorithm_), is_in(algorithms_.varying), is_in(algorithms_.inexact)};
   }
 

@@ -85,6 +85,9 @@ void Attempt::send(std::size_t side, const std::vector<Step>& steps) {
     if (result.changed_input_at >= 0) {
       seen.stray_writes = 1;
       seen.first_stray_write = name_of_byte(problem_, result.changed_input_at);
+    } else if (result.workspace_overrun_at >= 0) {
+      seen.stray_writes = 1;
+      seen.first_stray_write = concat("workspace[", result.workspace_overrun_at, "]");
     }
   } catch (const WorkerFailure& failure) {
     const std::lock_guard lock(trial_mutex_);

@@ -71,7 +71,9 @@ Identity identity_on_disk(const std::string& library) {
 
 void load(WorkerProcess& worker, Identity& identity) {
   identity.version =
-      to_integer(worker.ask({protocol::kLoad, identity.path}, kStartSeconds).at(0)).value_or(0);
+      to_integer(
+          worker.ask({protocol::kLoad, identity.path, identity.is_shim ? "shim" : ""}, kStartSeconds).at(0))
+          .value_or(0);
   // Before 9, versions were numbered in thousands.
   if (identity.version < 10000) throw older_cudnn(identity.path, std::to_string(identity.version / 1000));
 }

@@ -2,14 +2,14 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <array>
 
 #include "support/error.h"
 
 namespace dnnshim::harness {
 
-Library::Library(const std::string& path) : library_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+Library::Library(const std::string& path, bool is_shim)
+    : library_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)), is_shim_(is_shim) {
   if (library_ == nullptr) throw Error("cannot load it: ", dlerror());
 }
 
@@ -33,9 +33,8 @@ std::string Library::last_error() const {
 }
 
 std::byte* Library::workspace(std::int64_t bytes) {
-  if (bytes > largest_workspace_ && bytes > workspaces_->free_bytes() / 3) return nullptr;
-  largest_workspace_ = std::max(largest_workspace_, bytes);
-  return workspaces_->reserve(std::max<std::int64_t>(bytes, 1));
+  const std::vector<std::byte*> starts = workspaces_->reserve({bytes});
+  return starts.empty() ? nullptr : starts.front();
 }
 
 cudnnDataType_t cudnn_type(ElementType type) {

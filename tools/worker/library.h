@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "problems/tensor.h"
-#include "worker/device.h"
+#include "worker/workspaces.h"
 
 // Looks a function up by the name and type that cudnn.h gives it.
 #define DNNSHIM_FUNCTION(library, name) reinterpret_cast<decltype(&(name))>((library).symbol(#name))
@@ -17,7 +17,9 @@ namespace dnnshim::harness {
 // A cuDNN loaded into this process, for the rest of its life.
 class Library {
  public:
-  explicit Library(const std::string& path);
+  explicit Library(const std::string& path, bool is_shim = false);
+
+  bool is_shim() const { return is_shim_; }
 
   // Throws if there is no such export.
   void* symbol(const char* name) const;
@@ -26,17 +28,19 @@ class Library {
   cudnnHandle_t handle() const { return handle_; }
   std::string last_error() const;
 
-  // Workspaces get memory of their own, since they are sized when the tensors are already in place.
-  void keep_workspaces_on(std::unique_ptr<Device> device) { workspaces_ = std::move(device); }
+  void keep_workspaces_on(std::unique_ptr<Device> device) {
+    workspaces_ = std::make_unique<Workspaces>(std::move(device));
+  }
+  Workspaces& workspaces() { return *workspaces_; }
 
-  // Null if it would crowd out the other side. It takes the place of the last one.
+  // For a call that has only one. Null if there is no room.
   std::byte* workspace(std::int64_t bytes);
 
  private:
   void* library_;
   cudnnHandle_t handle_ = nullptr;
-  std::unique_ptr<Device> workspaces_;
-  std::int64_t largest_workspace_ = 0;
+  bool is_shim_;
+  std::unique_ptr<Workspaces> workspaces_;
 };
 
 cudnnDataType_t cudnn_type(ElementType type);

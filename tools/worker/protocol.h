@@ -19,7 +19,7 @@ namespace dnnshim::harness::protocol {
 inline constexpr int kSocketDescriptor = 3;
 inline constexpr int kSharedMemoryDescriptor = 4;
 
-inline constexpr const char* kLoad = "load";        // path -> version
+inline constexpr const char* kLoad = "load";        // path, "shim" or "" -> version
 inline constexpr const char* kOpen = "open";        // -> GPU name, free bytes
 inline constexpr const char* kFiles = "files";      // -> the NVIDIA libraries in the process
 inline constexpr const char* kRun = "run";          // problem, Steps -> RunResult, last error, engine
@@ -46,6 +46,7 @@ struct RunResult {
   Precision precision = Precision::full;
   std::int64_t changed_input_at = -1;
   std::int64_t workspace_bytes = 0;
+  std::int64_t workspace_overrun_at = -1;
 };
 
 enum class Subject : std::uint8_t { library, plain_copy };

@@ -46,7 +46,7 @@ class Worker {
   Words answer(const Words& request) {
     const std::string& verb = request.at(0);
     if (verb == kLoad) {
-      library_.emplace(request.at(1));
+      library_.emplace(request.at(1), !request.at(2).empty());
       return {kDone, std::to_string(DNNSHIM_FUNCTION(*library_, cudnnGetVersion)())};
     }
     if (verb == kOpen) return open();
@@ -105,7 +105,10 @@ class Worker {
         case Step::Action::poison: device_->fill(on_device, kPoisonByte, step->bytes); break;
         case Step::Action::download: device_->download(shared, on_device, step->bytes); break;
         case Step::Action::call:
-          if (!call) call = problem_->bind(*library_);
+          if (!call) {
+            library_->workspaces().forget();  // a timing or a search may have left its own
+            call = problem_->bind(*library_);
+          }
           result.status = call->enqueue(tensor_addresses(*problem_, memory));
           result.workspace_bytes = call->workspace_bytes();
           break;
@@ -120,6 +123,7 @@ class Worker {
       }
     }
     device_->finish();  // so that a fault is laid at the door of the problem that caused it
+    if (call) result.workspace_overrun_at = library_->workspaces().first_overrun().value_or(-1);
     const EngineUsed engine = call ? call->engine() : EngineUsed{};
     result.repeatable = result.repeatable || engine.may_vary;
     result.precision = precision_of(engine, problem_->tensors.front().type);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "operations/common/script.h"
 #include "support/error.h"
 #include "worker/library.h"
@@ -6,8 +8,6 @@ namespace dnnshim::harness {
 namespace {
 
 using Kind = Script::Value::Kind;
-
-constexpr std::size_t kBufferAlignment = 256;
 
 class ScriptCall final : public Call {
  public:
@@ -84,12 +84,9 @@ class ScriptCall final : public Call {
 
   void allocate_buffers() {
     if (status_ != CUDNN_STATUS_SUCCESS || buffer_sizes_.empty()) return;
-    std::vector<std::size_t> starts = {0};
-    for (const std::size_t size : buffer_sizes_)
-      starts.push_back(starts.back() + (size + kBufferAlignment - 1) / kBufferAlignment * kBufferAlignment);
-    std::byte* memory = library_.workspace(static_cast<std::int64_t>(starts.back()));
-    if (memory == nullptr) throw Error("too big for memory: a workspace of ", starts.back(), " bytes");
-    for (std::size_t b = 0; b < buffer_sizes_.size(); ++b) buffers_.push_back(memory + starts[b]);
+    buffers_ = library_.workspaces().reserve({buffer_sizes_.begin(), buffer_sizes_.end()});
+    if (buffers_.empty())
+      throw Error("too big for memory: a workspace of ", std::ranges::max(buffer_sizes_), " bytes");
   }
 
   bool is_nulled_by_role(const Script::Value& value) const {
