@@ -43,7 +43,7 @@ TEST_CASE("exports that come and go are listed") {
   const Ran ran =
       workspace.shell(concat("dnnshim diff --baseline shim --candidate ", workspace.plant("none"), kProblem));
   CHECK_THAT(ran.output,
-             Has("exports removed: cudnnActivationBackward") && Has("and 218 more") && !Has("exports added"));
+             Has("exports removed: cudnnActivationBackward") && Has("and 216 more") && !Has("exports added"));
 }
 
 TEST_CASE("a sub-library from another folder stops the run") {

@@ -95,6 +95,8 @@ TEST_CASE("a fault of the baseline is no excuse for another one of the candidate
       {"nan", "infinity", "both wrong, not finite"},
       {"last_element", "status", "status differs (candidate): status 0 became 3000"},
       {"overrun", "status", "status differs (candidate): status 0 became 3000"},
+      {"crash", "overrun", "crashed (both)"},
+      {"crash", "wobble", "crashed (both)"},
       {"overrun", "wobble", "wrote outside its output (both)"},
   }));
   const Workspace workspace;
@@ -252,6 +254,24 @@ TEST_CASE("a recording keeps what a verdict needs") {
   CHECK(recorded.fails == live.fails);
   CHECK(recorded.sides[kCandidate].wrong == live.sides[kCandidate].wrong);
   CHECK(recorded.sides[kCandidate].worst_error == live.sides[kCandidate].worst_error);
+}
+
+TEST_CASE("faults that no single element shows are found, live and recorded") {
+  const auto [fault, problem, shown] = GENERATE(table<std::string, std::string, std::string>({
+      {"workspace", "reduce_tensor axes=c dims=8x1000x1x1", "first at workspace["},
+      {"reserve", "dropout_forward dims=4x16x16x16", "first at workspace["},
+      {"drops_all", "dropout_forward dims=4x16x16x16", "16384 elements dropped, where about"},
+      {"idle", "reduce_tensor op=mul axes=c dims=8x1000x1x1", "left output unwritten"},
+  }));
+  const Workspace workspace;
+  const std::string library = workspace.plant(fault);
+  REQUIRE(workspace.shell(concat("dnnshim record -o side.jsonl ", library, " ", problem)).status == 0);
+  for (const std::string& candidate : Words{library, "side.jsonl"}) {
+    const Ran ran =
+        workspace.shell(concat("dnnshim diff --baseline shim --candidate ", candidate, " ", problem));
+    CHECK(ran.status == 1);
+    CHECK_THAT(ran.output, Has(shown));
+  }
 }
 
 TEST_CASE("a slowdown fails the run, and a speed-up does not") {

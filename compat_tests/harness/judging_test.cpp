@@ -1,7 +1,12 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 
 #include "comparison/accepted.h"
 #include "comparison/assessor.h"
+#include "comparison/inspect.h"
+#include "comparison/mutual.h"
 #include "harness/program.h"
 #include "problems/parse.h"
 #include "reports/benchmark.h"
@@ -115,6 +120,96 @@ TEST_CASE(
   CHECK(decide_for(NAN, kCudnn, NAN, kShim).worse);
   CHECK(decide_for(0, kCudnn, NAN, kCudnn).worse);
   CHECK_FALSE(decide_for(NAN, kCudnn, NAN, kCudnn).worse);
+}
+
+TEST_CASE("a long sum's tolerance stays far below a typical result") {
+  const std::string text = GENERATE(
+      "convolution_backward_bias type=bf16 dims=16x1x56x56",
+      "convolution_backward_bias type=f16 dims=16x1x56x56", "reduce_tensor op=add type=bf16 dims=16x1x56x56",
+      "reduce_tensor op=avg type=bf16 dims=16x1x56x56", "grid_generator_backward type=bf16 dims=1x1x224x224",
+      "pooling_forward mode=average type=bf16 dims=1x1x224x224 window=224");
+  const ProblemPointer problem = parse_problem(text);
+  const auto output = std::ranges::find_if(problem->tensors, &Tensor::is_output) - problem->tensors.begin();
+  const Expected expected = expected_at(*problem->referee(), {static_cast<int>(output), 0});
+  // Each has 224 x 224 terms of random sign, and the scale is the sum of their magnitudes.
+  const double typical = expected.scale / 224;
+  CAPTURE(text);
+  CHECK(expected.tolerance < typical / 4);
+}
+
+TEST_CASE("a known fault that both sides have fails the run when it spreads, or turns into NaN") {
+  const ProblemPointer problem = parse_problem("divisive_norm_forward type=f16 dims=1x1x4x4");
+  const auto with_wrong = [&](int count, double value) {
+    return outcome_of(*problem, std::vector(count, value), kCudnn);
+  };
+  const auto is_worse = [&](const Outcome& candidate) {
+    const Result result = decide(*problem, {{with_wrong(2, 100), candidate}, {}}, sides_of(kCudnn, kCudnn));
+    CHECK_FALSE(result.cause.empty());
+    return result.worse;
+  };
+  CHECK_FALSE(is_worse(with_wrong(3, 100)));
+  CHECK(is_worse(with_wrong(5, 100)));
+  CHECK(is_worse(with_wrong(1, NAN)));
+}
+
+TEST_CASE("a graph's outputs that are not floating are compared as what they are") {
+  const auto agree = [](const std::string& type, Bits first, Bits last) {
+    const std::string shape = ",dimensions=1x1x16,strides=16x16x1,unique_id=";
+    const ProblemPointer graph = parse_problem(concat(
+        "graph nodes=v1;pointwise(mode=pointwise:identity,math_prec=type:f32);tensor(data_type=type:f32",
+        shape, "1);tensor(data_type=type:", type, shape,
+        "2);operation_pointwise(pw_descriptor=@0,xdesc=@1,ydesc=@2);",
+        "operationgraph(ops=@3,handle=handle)"));
+    Trial trial{std::vector<Outcome>(2), {}};
+    trial.sides[kBaseline].seen.samples[{0, 0}] = first;
+    trial.sides[kCandidate].seen.samples[{0, 0}] = last;
+    judge_samples_by_each_other(*graph, trial);
+    return trial.sides[kCandidate].assessed.wrong == 0;
+  };
+  CHECK(agree("bool", 1, 1));
+  CHECK_FALSE(agree("bool", 0, 1));
+  CHECK_FALSE(agree("bool", 0, 0xff));
+  CHECK_FALSE(agree("int32", 0, 1));
+  CHECK(agree("int8", 0, 0xff));
+  CHECK_FALSE(agree("int8", 0x7f, 0x80));
+  CHECK(agree("uint8", 0x7f, 0x80));
+  CHECK(agree("f8_e4m3", 0, 0x80));
+  CHECK(agree("f8_e4m3", 0x7d, 0x7e));
+  CHECK_FALSE(agree("f8_e4m3", 0x7e, 0x7f));
+  CHECK_FALSE(agree("f8_e5m2", 0x7b, 0x7c));
+}
+
+TEST_CASE("in pieces, a row outside the sample is judged if the sides differ by more than rounding") {
+  const ProblemPointer problem = parse_problem("batch_norm_inference type=bf16 dims=32x16x8x8");
+  const int y =
+      static_cast<int>(std::ranges::find(problem->tensors, "y", &Tensor::name) - problem->tensors.begin());
+  constexpr int kPlane = 64;
+  const std::int64_t start = problem->tensors[y].first_offset();
+  const auto judged_with = [&](double first, double last) {
+    std::array<std::vector<BFloat16>, 2> images;
+    images.fill(std::vector(16 * kPlane, BFloat16(1.0)));
+    images[0][5 * kPlane] = BFloat16(first);
+    images[1][5 * kPlane] = BFloat16(last);
+    const std::vector<SideWindow> copies = {{0, kShim, std::as_bytes(std::span(images[0])).data()},
+                                            {1, kShim, std::as_bytes(std::span(images[1])).data()}};
+    return inspect(*problem, *problem->referee(), y, {start, start + std::ssize(images[0])}, 2, copies, {})
+        .sides[kCandidate]
+        .assessed.judged;
+  };
+  const std::int64_t sampled = judged_with(1, 1);
+  CHECK(judged_with(1, 1 + 0x1p-7) == sampled);
+  CHECK(judged_with(1, 1.05) == sampled + kPlane);
+  CHECK(judged_with(INFINITY, 1) == sampled + kPlane);
+}
+
+TEST_CASE("a window or folds whose product wraps around are no crash") {
+  const std::string huge = "4194304x2097152x2097152";
+  CHECK_THROWS_WITH(
+      parse_problem("image_to_columns dims=1x1x1x1x1 pad=2097152x1048576x1048576 stride=9 window=" + huge),
+      Has("more than 2^31 rows"));
+  const ProblemPointer unfolding =
+      parse_problem("transform_tensor dims=1x1x1x1x1 after=0x0x-4194303x-2097151x-2097151 unfold=" + huge);
+  CHECK_FALSE(deliberate_differences_of(*unfolding).empty());
 }
 
 TEST_CASE("statuses") {

@@ -1,5 +1,5 @@
-// A cuDNN with one fault in its softmax, named by the file: libplanted_<fault>.so. Every other function is
-// found in dnnshim's library, which this one links. Only packed f32 tensors of 8 elements or more suffer.
+// A cuDNN with one fault, mostly in its softmax, named by the file: libplanted_<fault>.so. Other functions
+// are found in dnnshim's library, which this one links. Only packed f32 tensors of 8 elements or more suffer.
 #include <cudnn.h>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -90,6 +90,32 @@ extern "C" cudnnStatus_t cudnnSoftmaxForward(cudnnHandle_t handle, cudnnSoftmaxA
   if (fault() == "unwritten") last = before;
   if (fault() == "wobble") nudge(last, calls++ % 2);
   if (fault() == "rounding") nudge(last, 1);
+  return status;
+}
+
+extern "C" cudnnStatus_t cudnnReduceTensor(cudnnHandle_t handle, cudnnReduceTensorDescriptor_t reduction,
+                                           void* indices, std::size_t index_bytes, void* workspace,
+                                           std::size_t workspace_bytes, const void* alpha,
+                                           cudnnTensorDescriptor_t a_descriptor, const void* a,
+                                           const void* beta, cudnnTensorDescriptor_t c_descriptor, void* c) {
+  static const auto real =
+      reinterpret_cast<decltype(&cudnnReduceTensor)>(dlsym(RTLD_NEXT, "cudnnReduceTensor"));
+  if (fault() == "idle") return CUDNN_STATUS_SUCCESS;
+  if (fault() == "workspace") static_cast<char*>(workspace)[workspace_bytes + 3] = 0;
+  return real(handle, reduction, indices, index_bytes, workspace, workspace_bytes, alpha, a_descriptor, a,
+              beta, c_descriptor, c);
+}
+
+extern "C" cudnnStatus_t cudnnDropoutForward(cudnnHandle_t handle, cudnnDropoutDescriptor_t dropout,
+                                             cudnnTensorDescriptor_t x_descriptor, const void* x,
+                                             cudnnTensorDescriptor_t y_descriptor, void* y, void* reserve,
+                                             std::size_t reserve_bytes) {
+  static const auto real =
+      reinterpret_cast<decltype(&cudnnDropoutForward)>(dlsym(RTLD_NEXT, "cudnnDropoutForward"));
+  const cudnnStatus_t status =
+      real(handle, dropout, x_descriptor, x, y_descriptor, y, reserve, reserve_bytes);
+  if (fault() == "drops_all") std::memset(y, 0, elements_of(y_descriptor) * sizeof(float));
+  if (fault() == "reserve") static_cast<char*>(reserve)[reserve_bytes] = 0;
   return status;
 }
 

@@ -91,6 +91,8 @@ TEST_CASE("a wrong convolution is blamed on its side", "[large]") {
          {"baseline wrong", "at least ", "y[0,15,", "engines: baseline 1"});
   // One element in a hundred thousand, in pieces: only the dispute can find it.
   expect(bench.diff("none", "one", "--memory 1" + kLarge), 1, {"candidate wrong", "at least 1 of 98304"});
+  // Most results overflow on both sides.
+  expect(bench.diff("none", "nan", kLarge + " alpha=1e38"), 1, {"candidate nan"});
   expect(bench.diff("nan", "nan", kLarge), 0, {"both wrong", "candidate nan"});
   expect(bench.diff("none", "slice", "--shrink" + kSmall + " api=legacy"), 1,
          {"candidate wrong", "shrunk: "});
@@ -142,6 +144,12 @@ TEST_CASE("an engine that only adds with atomics gets less slack than Winograd")
   expect(bench.shell(replay + " --filter bf16"), 0, {"1 within tolerance"});
 }
 
+TEST_CASE("dnnshim gets no slack for the name of an algorithm") {
+  const Bench bench;
+  expect(bench.shell("dnnshim record shim-cpu -o ours.jsonl" + kSmall + " api=legacy engine=6"), 0, {});
+  CHECK_THAT(bench.read("ours.jsonl"), Has(R"("engine":"6")") && !Has("inexact"));
+}
+
 TEST_CASE("a long filter gradient of saved inputs is held to the size of its result", "[large]") {
   const Bench bench;
   const std::string gradient = "convolution_backward_filter dims=128x2x32x32 filters=2 data=ties type=";
@@ -172,6 +180,8 @@ TEST_CASE("without a referee the sides judge each other") {
   };
   expect(against_recording("rounding"), 0, {"1 within tolerance"});
   expect(against_recording("slice"), 1, {"1 sides differ"});
+  // Only one of its NaNs is among the samples.
+  expect(against_recording("nan"), 1, {"1 candidate wrong", "2 elements NaN or infinite on this side alone"});
 }
 
 TEST_CASE("the verdict says how much of a workload it covers") {

@@ -49,6 +49,11 @@ std::optional<Place> Assessment::first_wrong() const {
   return first;
 }
 
+void Assessment::add_not_finite(std::int64_t count) {
+  for (std::int64_t* total : {&judged, &wrong, &not_finite, &unexplained}) *total += count;
+  wrong_classes[{.got = class_of(NAN)}] += count;
+}
+
 void Assessment::merge(const Assessment& other) {
   judged += other.judged;
   wrong += other.wrong;
@@ -75,9 +80,14 @@ Assessor::Assessor(const Problem& problem, bool is_shim, Precision precision)
 
 void Assessor::add(Place place, Bits bits, const Expected& expected) {
   ++assessment_.judged;
-  if (std::isinf(expected.tolerance)) return;
   const ElementType type = problem_.tensors[place.tensor].type;
   const double got = decode(type, bits);
+  const bool is_poison = std::isnan(got) && bits == poison_of(type);
+  if (std::isinf(expected.tolerance)) {
+    // Any value will do, but there must be one.
+    if (is_poison && !problem_.tensors[place.tensor].is_scratch) add_wrong(place, bits, expected);
+    return;
+  }
   if (expected.chance_of_zero > 0 && !(std::abs(expected.value) <= expected.tolerance)) {
     assessment_.mean_zeros += expected.chance_of_zero;
     assessment_.variance_of_zeros += expected.chance_of_zero * (1 - expected.chance_of_zero);
@@ -85,7 +95,6 @@ void Assessor::add(Place place, Bits bits, const Expected& expected) {
     if (got == 0) return;
   }
   if (!std::isfinite(got) || !std::isfinite(expected.value)) {
-    const bool is_poison = std::isnan(got) && bits == poison_of(type);
     if (is_poison || class_of(got) != class_of(expected.value)) add_wrong(place, bits, expected);
     return;
   }

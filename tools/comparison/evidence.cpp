@@ -70,8 +70,7 @@ std::vector<Evidence> evidence_of_faults(const Problem& problem, const Trial& tr
   std::vector<Place> places;
   for (const std::size_t side : {kCandidate, kBaseline}) {
     const Assessment& assessed = trial.sides[side].assessed;
-    if (assessed.wrong == 0) continue;
-    places.push_back(assessed.first_wrong().value());
+    if (const std::optional<Place> first = assessed.first_wrong()) places.push_back(*first);
     for (const auto& kind : assessed.first_of_kind) places.push_back(kind.second);
     if (assessed.worst_share_of_tolerance > 1) places.push_back(assessed.worst_share_at.value());
   }

@@ -12,8 +12,12 @@
 namespace dnnshim::harness {
 namespace {
 
-// Sides this far apart, in epsilons, are in dispute. Closer ones may both be wrong, which the sample finds.
-constexpr double kDisputedEpsilons = 32;
+// Sides this far apart, as a share of their value, are in dispute. Closer ones may both be wrong, which the
+// sample finds.
+double disputed_share(const TypeFacts& facts) {
+  if (facts.type == ElementType::int8) return 0;
+  return facts.epsilon * (facts.epsilon > FLT_EPSILON ? 2 : 32);
+}
 
 // Every row is judged, unless rows are so long in memory that a window holds a sliver of each of many: the
 // referee would then go over all of them for each window. One row in this many is judged in that case.
@@ -27,11 +31,11 @@ std::int64_t row_sampling(const Tensor& tensor, Window window) {
 }
 
 bool is_disputed(ElementType type, const Run& run, const std::vector<SideWindow>& copies) {
+  const double share = disputed_share(facts_of(type));
   for (std::int64_t k = 0; k < run.count; ++k) {
     const double first = decode(type, load(type, copies.front().bytes, run.offset + k * run.stride));
     const double last = decode(type, load(type, copies.back().bytes, run.offset + k * run.stride));
-    if (!(std::abs(first - last) <= std::abs(first) * facts_of(type).epsilon * kDisputedEpsilons))
-      return true;
+    if (!std::isfinite(first) || !(std::abs(first - last) <= std::abs(first) * share)) return true;
   }
   return false;
 }
@@ -68,6 +72,11 @@ Trial inspect(const Problem& problem, Referee& referee, int tensor, Window windo
   if (problem.agreement) judge_by_each_other(problem, tensor, window, copies, assessors);
   const bool judged_above = affordable || problem.agreement;
 
+  const bool counts_not_finite = problem.agreement && !output.is_scratch;
+  if (counts_not_finite) {
+    for (const SideWindow& copy : copies) part.sides[copy.side].seen.not_finite = 0;
+  }
+
   std::vector<Expected> expected(Run::kLongest);
   for_each_run(output, window, [&](const Run& run) {
     const bool judged = !judged_above && (sampling == 1 || run.index / row_length % sampling == 0 ||
@@ -80,6 +89,7 @@ Trial inspect(const Problem& problem, Referee& referee, int tensor, Window windo
         const Bits bits = load(type, copies[c].bytes, run.offset + k * run.stride);
         seen.digest += hash(bits + tensor, place.index);
         seen.stray_writes -= bits != poison_of(type) ? 1 : 0;
+        if (counts_not_finite && !std::isfinite(decode(type, bits))) ++seen.not_finite;
         if (judged) assessors[c].add(place, bits, expected[k]);
         if (c > 0 && bits != load(type, copies[0].bytes, run.offset + k * run.stride))
           keep_first(part.first_changed, place);
@@ -118,7 +128,13 @@ void add_part(Trial& trial, const Trial& part) {
     if (seen.first_stray_write.empty()) seen.first_stray_write = more.first_stray_write;
     seen.samples.insert(more.samples.begin(), more.samples.end());
     seen.wrong_elements += part.sides[side].assessed.wrong;
-    trial.sides[side].assessed.merge(part.sides[side].assessed);
+    if (more.not_finite >= 0) seen.not_finite = std::max<std::int64_t>(seen.not_finite, 0) + more.not_finite;
+    Assessment& assessed = trial.sides[side].assessed;
+    assessed.merge(part.sides[side].assessed);
+    if (part.sides[side].assessed.mean_zeros > 0) {
+      seen.zeros = assessed.has_unlikely_zeros() ? assessed.zeros : 0;
+      seen.likely_zeros = assessed.has_unlikely_zeros() ? std::llround(assessed.mean_zeros) : 0;
+    }
   }
 }
 

@@ -21,10 +21,38 @@ class Size {
   double count_ = 0;
 };
 
+// A byte's place among the values of its type. Those that are not finite lie far from all others.
+int step_of(Tensor::Bytes meaning, Bits bits) {
+  constexpr int kSign = 0x80;
+  constexpr int kInfinity = 500;
+  constexpr int kNan = 1000;
+  const auto byte = static_cast<int>(bits);
+  const int magnitude = byte & ~kSign;
+  const int sign = byte < kSign ? 1 : -1;
+  switch (meaning) {
+    case Tensor::Bytes::int8: return byte < kSign ? byte : byte - 2 * kSign;
+    case Tensor::Bytes::e4m3: return magnitude == 0x7f ? kNan : sign * magnitude;
+    case Tensor::Bytes::e5m2:
+      return magnitude > 0x7c ? kNan : sign * (magnitude == 0x7c ? kInfinity : magnitude);
+    default: return byte;
+  }
+}
+
+// Narrow numbers may differ by one step of rounding.
+void judge_bytes(Tensor::Bytes meaning, Place place, Bits first_bits, Bits last_bits, Assessor& first,
+                 Assessor& last) {
+  const int steps = std::abs(step_of(meaning, first_bits) - step_of(meaning, last_bits));
+  const bool agree = steps <= (meaning == Tensor::Bytes::exact ? 0 : 1);
+  first.add(place, first_bits, {decode(ElementType::int8, first_bits)});
+  last.add(place, last_bits, {decode(ElementType::int8, agree ? last_bits : first_bits)});
+}
+
 // An element may be a sum whose terms cancel, so its scale includes the `size` of its neighbours.
 void judge_pair(const Problem& problem, Place place, Bits first_bits, Bits last_bits, double size,
                 Assessor& first, Assessor& last) {
   const ElementType type = problem.tensors[place.tensor].type;
+  if (type == ElementType::int8)
+    return judge_bytes(problem.tensors[place.tensor].bytes, place, first_bits, last_bits, first, last);
   const double a = decode(type, first_bits);
   const double b = decode(type, last_bits);
   if (!std::isfinite(a) && !std::isfinite(b)) {
@@ -34,10 +62,18 @@ void judge_pair(const Problem& problem, Place place, Bits first_bits, Bits last_
   }
   const double finite = std::isfinite(a) ? a : b;
   const double scale = std::max(std::abs(finite) + size, facts_of(type).smallest_normal);
-  // The bytes of a narrow type may differ by one step of rounding.
-  const Expected expected{finite, scale, type == ElementType::int8 ? 1 : *problem.agreement * scale};
+  const Expected expected{finite, scale, *problem.agreement * scale};
   first.add(place, first_bits, expected);
   last.add(place, last_bits, expected);
+}
+
+// The counts show what the samples may miss, but not where it is.
+void blame_surplus_not_finite(Outcome& side, const Observation& other) {
+  if (other.not_finite < 0 || !other.succeeded()) return;
+  Assessment& assessed = side.assessed;
+  const std::int64_t unseen =
+      std::max<std::int64_t>(side.seen.not_finite, 0) - other.not_finite - assessed.not_finite;
+  if (unseen > 0) assessed.add_not_finite(unseen);
 }
 
 }  // namespace
@@ -85,6 +121,8 @@ void judge_samples_by_each_other(const Problem& problem, Trial& trial) {
   }
   first.assessed = first_assessor.assessment();
   last.assessed = last_assessor.assessment();
+  blame_surplus_not_finite(first, last.seen);
+  blame_surplus_not_finite(last, first.seen);
 }
 
 }  // namespace dnnshim::harness

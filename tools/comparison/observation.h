@@ -38,6 +38,12 @@ struct Observation {
   std::int64_t wrong_elements = 0;  // unwritten ones included
   std::map<Place, Bits> samples;    // enough of the output to judge it again
 
+  // What no sample shows. Of a graph: its NaNs and infinities, or -1 where they were not counted.
+  std::int64_t not_finite = -1;
+  // Of dropout: how many elements it dropped and should have, both 0 unless they are too far apart.
+  std::int64_t zeros = 0;
+  std::int64_t likely_zeros = 0;
+
   bool succeeded() const { return ending == Ending::returned && status == 0; }
 };
 
@@ -77,6 +83,8 @@ struct Assessment {
 
   bool has_unlikely_zeros() const;
   std::optional<Place> first_wrong() const;
+  // Wrong elements whose places are unknown.
+  void add_not_finite(std::int64_t count);
   void merge(const Assessment& other);
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace dnnshim::harness {
 namespace {
@@ -26,6 +27,11 @@ double gap_at(ElementType type, const Sampling& sampling, const std::vector<Side
   return std::isnan(gap) ? HUGE_VAL : gap;
 }
 
+int class_at(ElementType type, const SideWindow& copy, std::int64_t at) {
+  const double value = decode(type, load(type, copy.bytes, at));
+  return std::isfinite(value) ? 0 : std::isnan(value) ? 1 : value > 0 ? 2 : 3;
+}
+
 }  // namespace
 
 void judge_sample(const Problem& problem, Referee& referee, const Sampling& sampling, int tensor,
@@ -44,13 +50,17 @@ void judge_sample(const Problem& problem, Referee& referee, const Sampling& samp
   };
 
   // Once the allowance is spent, only a much wider gap is judged, so that many harmless disputes hide no
-  // fault. Values that are not finite have an allowance of their own.
+  // fault. Each pair of classes that is not finite has an allowance of its own, for the same reason.
   std::int64_t disputes_left = sampling.most_disputes;
-  std::int64_t not_finite_left = sampling.most_disputes;
+  std::map<std::pair<int, int>, std::int64_t> not_finite_met;
   double widest = 1;
-  const auto is_judged_dispute = [&](double gap) {
+  const auto is_judged_dispute = [&](std::int64_t at) {
+    const double gap = gap_at(type, sampling, copies, at);
     if (gap <= 1) return false;
-    if (std::isinf(gap)) return not_finite_left-- > 0;
+    if (std::isinf(gap)) {
+      const std::pair classes(class_at(type, copies.front(), at), class_at(type, copies.back(), at));
+      return not_finite_met[classes]++ < sampling.most_disputes;
+    }
     if (disputes_left-- <= 0 && gap <= 1.5 * widest) return false;
     widest = std::max(widest, gap);
     return true;
@@ -62,7 +72,7 @@ void judge_sample(const Problem& problem, Referee& referee, const Sampling& samp
       const Place place{tensor, run.index + k};
       if (place.index == next) {
         next = next_from(next + 1);
-      } else if (!is_judged_dispute(gap_at(type, sampling, copies, at))) {
+      } else if (!is_judged_dispute(at)) {
         continue;
       }
       const Expected expected = expected_at(referee, place);

@@ -1,7 +1,6 @@
 #include "comparison/verdict.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "comparison/assessor.h"
 #include "comparison/evidence.h"
@@ -55,6 +54,11 @@ std::string wrong_elements_text(const Problem& problem, const Assessment& assess
   return concat(assessed.wrong, " of ", assessed.judged, " elements too far from the other side's");
 }
 
+// A recording's sample shows that elements are wrong, and its count how many.
+std::int64_t wrong_in(const Outcome& outcome) {
+  return std::max(outcome.assessed.wrong, outcome.seen.wrong_elements);
+}
+
 Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim) {
   const Observation& seen = outcome.seen;
   const Assessment& assessed = outcome.assessed;
@@ -74,13 +78,10 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
     conduct.faults.insert(fault);
     faults.push_back(words);
   };
-  // A recording's sample shows that elements are wrong, and its count how many.
-  const std::int64_t wrong = std::max(assessed.wrong, seen.wrong_elements);
+  const std::int64_t wrong = wrong_in(outcome);
   if (assessed.wrong > 0) add(Fault::wrong, wrong_elements_text(problem, assessed, wrong));
-  if (assessed.has_unlikely_zeros()) {
-    add(Fault::wrong, concat(assessed.zeros, " elements dropped, where about ",
-                             std::llround(assessed.mean_zeros), " should be"));
-  }
+  if (seen.zeros != seen.likely_zeros)
+    add(Fault::wrong, concat(seen.zeros, " elements dropped, where about ", seen.likely_zeros, " should be"));
   if (!seen.repeatable) add(Fault::not_repeatable, "a second call gave other bits");
   if (assessed.unwritten > 0) {
     add(Fault::unwritten,
@@ -150,13 +151,27 @@ std::vector<WrongClass> new_wrong_classes(const Trial& trial) {
 
 // A graver fault of the baseline is no excuse for another one of the candidate.
 bool has_new_fault(const Conduct& baseline, const Conduct& candidate) {
-  if (baseline.faults.empty()) return false;
+  if (baseline.faults.empty()) return !candidate.faults.empty() && candidate.known_as.empty();
   // The symptoms of a known fault may vary from run to run, so its name is what counts.
   return candidate.known_as.empty() ? !std::ranges::includes(baseline.faults, candidate.faults)
                                     : !std::ranges::includes(baseline.causes, candidate.causes);
 }
 
-void decide_by_faults(const std::array<Conduct, 2>& conduct, const Trial& trial,
+// A known fault that both sides have can still get worse, unless its symptoms vary from run to run.
+bool has_spread(const Problem& problem, const Trial& trial, const std::vector<WrongClass>& new_classes) {
+  const Outcome& baseline = trial.sides[kBaseline];
+  const Outcome& candidate = trial.sides[kCandidate];
+  if (!baseline.seen.succeeded() || !candidate.seen.succeeded() || candidate.assessed.wrong == 0 ||
+      !known_fault(problem, Deliberate::Covers::misplaced).empty() ||
+      !known_fault(problem, Deliberate::Covers::atomics).empty()) {
+    return false;
+  }
+  return wrong_in(candidate) > 2 * wrong_in(baseline) ||
+         std::ranges::any_of(
+             new_classes, [&](WrongClass kind) { return !baseline.assessed.wrong_classes.contains(kind); });
+}
+
+void decide_by_faults(const Problem& problem, const std::array<Conduct, 2>& conduct, const Trial& trial,
                       const std::vector<Identity>& sides, Result& result) {
   const Conduct& baseline = conduct[kBaseline];
   const Conduct& candidate = conduct[kCandidate];
@@ -185,7 +200,7 @@ void decide_by_faults(const std::array<Conduct, 2>& conduct, const Trial& trial,
       candidate.faults.empty() ? std::vector<WrongClass>() : new_wrong_classes(trial);
   const bool new_class = std::ranges::any_of(classes, [](WrongClass kind) { return !kind.explained; });
   result.worse = starts_refusing || candidate.fault > baseline.fault || new_kind || further_off ||
-                 new_class || has_new_fault(baseline, candidate) ||
+                 new_class || has_new_fault(baseline, candidate) || has_spread(problem, trial, classes) ||
                  candidate.unexplained > baseline.unexplained;
   result.newly_not_finite =
       result.worse && std::ranges::any_of(classes, [](WrongClass kind) { return kind.got != 0; });
@@ -234,7 +249,7 @@ Result decide(const Problem& problem, const Trial& trial, const std::vector<Iden
   } else if (both_returned && (problem.is_misuse() || (baseline.status != 0 && candidate.status != 0))) {
     decide_by_status(problem, baseline.status, candidate.status, result);
   } else if (conduct[kBaseline].fault != Fault::none || conduct[kCandidate].fault != Fault::none) {
-    decide_by_faults(conduct, trial, sides, result);
+    decide_by_faults(problem, conduct, trial, sides, result);
     result.unanswered = is_unanswered(problem, conduct);
     if (result.unanswered) result.cause = "neither side gave a result";
     if (problem.agreement && result.verdict == Verdict::candidate_wrong &&

@@ -21,12 +21,21 @@ constexpr double kEpsilonsBetweenSides = 8;
 
 bool is_fp8(int type) { return type == CUDNN_DATA_FP8_E4M3 || type == CUDNN_DATA_FP8_E5M2; }
 
+Tensor::Bytes bytes_of(int type) {
+  if (type == CUDNN_DATA_FP8_E4M3) return Tensor::Bytes::e4m3;
+  if (type == CUDNN_DATA_FP8_E5M2) return Tensor::Bytes::e5m2;
+  if (type == CUDNN_DATA_UINT8 || type == CUDNN_DATA_FP8_E8M0) return Tensor::Bytes::uint8;
+  const bool is_exact = type == CUDNN_DATA_BOOLEAN || type == CUDNN_DATA_INT32 || type == CUDNN_DATA_INT64;
+  return is_exact ? Tensor::Bytes::exact : Tensor::Bytes::int8;
+}
+
 // Any other type is carried as its bytes, and any other layout as one stretch of memory.
 Tensor buffer_of(const GraphTensor& given) {
   Tensor tensor;
   tensor.name = given.name();
   const bool is_floating = graph::is_floating(given.type);
   tensor.type = is_floating ? *to_element_type(static_cast<cudnnDataType_t>(given.type)) : ElementType::int8;
+  tensor.bytes = bytes_of(given.type);
   tensor.row_dimensions = ~0U;
   tensor.is_input = given.is_read;
   tensor.is_output = given.is_written;

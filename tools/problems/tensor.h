@@ -17,6 +17,9 @@ using Coordinates = std::array<std::int64_t, kMaxRank>;
 // Elements have an *index* that does not depend on the layout. A *row* is the elements that share one
 // statistic, and its indices are consecutive. An *offset* counts elements from the buffer's start.
 struct Tensor {
+  // What the int8 elements stand for, in a graph, which carries every type that is not floating that way.
+  enum class Bytes : std::uint8_t { int8, uint8, e4m3, e5m2, exact };
+
   std::string name;
   ElementType type = ElementType::f32;
   Shape shape;
@@ -26,6 +29,7 @@ struct Tensor {
   bool is_input = false;          // holds data before the call, not poison
   bool is_output = false;
   bool is_scratch = false;  // an output whose contents are the library's own business
+  Bytes bytes = Bytes::int8;
 
   std::int64_t elements() const { return shape.elements(); }
   std::int64_t row_length() const;

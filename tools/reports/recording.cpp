@@ -48,6 +48,8 @@ Json observation_json(const Problem& problem, const Observation& seen) {
   line["digest"] = hex_text(seen.digest, 16);
   if (seen.wrong_elements != 0) line["wrong"] = seen.wrong_elements;
   if (seen.stray_writes != 0) line["stray"] = {seen.stray_writes, seen.first_stray_write};
+  if (seen.not_finite >= 0) line["not_finite"] = seen.not_finite;
+  if (seen.zeros != seen.likely_zeros) line["dropped"] = {seen.zeros, seen.likely_zeros};
   if (!seen.repeatable) line["repeatable"] = false;
   if (!seen.engine.empty()) line["engine"] = seen.engine;
   if (seen.precision == Precision::narrow_sums) line["narrow_sums"] = true;
@@ -81,6 +83,11 @@ Observation observation_from(const Problem& problem, const Json& line) {
   if (line.contains("stray")) {
     line.at("stray").at(0).get_to(seen.stray_writes);
     line.at("stray").at(1).get_to(seen.first_stray_write);
+  }
+  seen.not_finite = line.value("not_finite", std::int64_t{-1});
+  if (line.contains("dropped")) {
+    line.at("dropped").at(0).get_to(seen.zeros);
+    line.at("dropped").at(1).get_to(seen.likely_zeros);
   }
   seen.repeatable = line.value("repeatable", true);
   seen.engine = line.value("engine", "");

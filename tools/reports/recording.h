@@ -13,9 +13,9 @@ namespace dnnshim::harness {
 // For support/bytes.h.
 inline auto members_of(Observation& seen) {
   auto& [ending, status, message, digest, strays, first_stray, repeatable, engine, precision, workspace,
-         wrong, samples] = seen;
+         wrong, samples, not_finite, zeros, likely_zeros] = seen;
   return std::tie(ending, status, message, digest, strays, first_stray, repeatable, engine, precision,
-                  workspace, wrong, samples);
+                  workspace, wrong, samples, not_finite, zeros, likely_zeros);
 }
 
 // What one library did with some problems. docs/problems.md describes the file.

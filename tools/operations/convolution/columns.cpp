@@ -33,15 +33,21 @@ class ColumnsReferee final : public ElementReferee {
   const convolution::Problem& call_;
 };
 
+std::int64_t side_of_matrix(const Shape& shape) {
+  double elements = 1;
+  for (int d = 0; d < shape.rank; ++d) elements *= static_cast<double>(shape.dims[d]);
+  if (elements > INT32_MAX) throw Error("the matrix has more than 2^31 rows or columns");
+  return shape.elements();
+}
+
 class ColumnsProblem final : public ScriptedProblem {
  public:
   explicit ColumnsProblem(const Fields& given) : ScriptedProblem(given) {
     read_convolution_axes(given, call_);
     call_.flips_filter = given["flip"] == "yes";
     add_input(tensor_from(given, "x", ~0U), given["data"]);
-    const Integers dims{1, call_.shape(convolution::kFilter).elements(),
-                        call_.shape(convolution::kResult).elements()};
-    if (std::ranges::max(dims) > INT32_MAX) throw Error("the matrix has more than 2^31 rows or columns");
+    const Integers dims{1, side_of_matrix(call_.shape(convolution::kFilter)),
+                        side_of_matrix(call_.shape(convolution::kResult))};
     add_output(tensor_from(given, "columns", ~0U, dims, given.type("type")));
   }
 

@@ -104,9 +104,8 @@ const Deliberate kTable[] = {
      Covers::some_elements,
      [](const Problem& p) {
        const Integers folds = is_transform(p) ? integers_in(p.fields["unfold"]) : Integers{};
-       return p.tensors[0].shape.dims[1] %
-                  std::reduce(folds.begin(), folds.end(), std::int64_t{1}, std::multiplies()) !=
-              0;
+       const double phases = std::accumulate(folds.begin(), folds.end(), 1.0, std::multiplies<double>());
+       return std::fmod(static_cast<double>(p.tensors[0].shape.dims[1]), phases) != 0;
      },
      [](const Problem&, const Expected& e, double) { return e.marks != 0; }},
 
