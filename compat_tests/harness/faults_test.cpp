@@ -274,6 +274,17 @@ TEST_CASE("faults that no single element shows are found, live and recorded") {
   }
 }
 
+TEST_CASE("a library passes against a recording of itself that overlooked its fault") {
+  const Workspace workspace;
+  const std::string library = workspace.plant("drops_all");
+  const std::string problem = " dropout_forward dims=4x16x16x16";
+  REQUIRE(workspace.shell(concat("dnnshim record -o old.jsonl ", library, problem)).status == 0);
+  workspace.write("old.jsonl", replace_all(workspace.read("old.jsonl"), R"("dropped")", R"("unknown")"));
+  const Ran ran = workspace.shell(concat("dnnshim diff --baseline old.jsonl --candidate ", library, problem));
+  CHECK(ran.status == 0);
+  CHECK_THAT(ran.output, Has("1 x both wrong"));
+}
+
 TEST_CASE("a slowdown fails the run, and a speed-up does not") {
   const Workspace workspace;
   const Ran slower = workspace.diff_with("slow", "softmax_forward dims=1x10x1x1 --timing");

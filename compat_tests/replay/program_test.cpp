@@ -91,8 +91,8 @@ TEST_CASE("a wrong convolution is blamed on its side", "[large]") {
          {"baseline wrong", "at least ", "y[0,15,", "engines: baseline 1"});
   // One element in a hundred thousand, in pieces: only the dispute can find it.
   expect(bench.diff("none", "one", "--memory 1" + kLarge), 1, {"candidate wrong", "at least 1 of 98304"});
-  // Most results overflow on both sides.
-  expect(bench.diff("none", "nan", kLarge + " alpha=1e38"), 1, {"candidate nan"});
+  // More results overflow before the NaN than the referee can afford to judge.
+  expect(bench.diff("none", "nan", replace_all(kLarge, "x6x", "x24x") + " alpha=1e38"), 1, {"candidate nan"});
   expect(bench.diff("nan", "nan", kLarge), 0, {"both wrong", "candidate nan"});
   expect(bench.diff("none", "slice", "--shrink" + kSmall + " api=legacy"), 1,
          {"candidate wrong", "shrunk: "});

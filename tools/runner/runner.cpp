@@ -8,6 +8,24 @@
 #include "support/threads.h"
 
 namespace dnnshim::harness {
+namespace {
+
+// The same bits deserve the same judgement, also where the release that made the recording overlooked a
+// fault.
+void judge_as_live_side(Outcome& recorded, const Outcome& live) {
+  Observation& seen = recorded.seen;
+  if (!seen.succeeded() || !live.seen.succeeded() || seen.digest != live.seen.digest ||
+      seen.precision != live.seen.precision) {
+    return;
+  }
+  recorded.assessed = live.assessed;
+  seen.samples.insert(live.seen.samples.begin(), live.seen.samples.end());
+  seen.wrong_elements = live.seen.wrong_elements;
+  seen.zeros = live.seen.zeros;
+  seen.likely_zeros = live.seen.likely_zeros;
+}
+
+}  // namespace
 
 Runner::Runner(const Words& sides, const RunnerOptions& options)
     : threads_(options.threads > 0 ? options.threads : usable_cores()),
@@ -56,8 +74,16 @@ Trial Runner::run(const Problem& problem) {
   Attempt attempt(problem, sides_, memory_);
   if (const std::string cause = why_too_big(problem); !cause.empty()) return attempt.skip(cause);
   Trial trial = fits_whole(problem) ? attempt.run_whole() : attempt.run_in_pieces(threads_);
-  const bool has_recording = sides_.front()->recording() || sides_.back()->recording();
-  if (problem.agreement && has_recording && sides_.size() > 1) judge_samples_by_each_other(problem, trial);
+  if (sides_.size() == 1) return trial;
+  const bool first_is_recorded = sides_.front()->recording() != nullptr;
+  const bool last_is_recorded = sides_.back()->recording() != nullptr;
+  if (problem.agreement) {
+    if (first_is_recorded || last_is_recorded) judge_samples_by_each_other(problem, trial);
+  } else if (first_is_recorded != last_is_recorded &&
+             sides_.front()->identity().is_shim == sides_.back()->identity().is_shim) {
+    const std::size_t recorded = first_is_recorded ? 0 : 1;
+    judge_as_live_side(trial.sides[recorded], trial.sides[1 - recorded]);
+  }
   return trial;
 }
 
