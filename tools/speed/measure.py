@@ -51,9 +51,11 @@ def measure(part: str, dnnshim: Path, card: Card, options: list[str]) -> None:
     )
     # A table shows its launchers, so they name no path. The observers write their files where they run.
     variables = {**os.environ, "PATH": f"{dnnshim.parent}:{os.environ['PATH']}"}
+    if variables.get("DNNSHIM_CUDNN"):
+        variables["DNNSHIM_CUDNN"] = os.path.abspath(variables["DNNSHIM_CUDNN"])
     with log.open("w", encoding="utf-8") as output, tempfile.TemporaryDirectory() as scratch:
         status = subprocess.run(
-            command, stdout=output, stderr=output, cwd=scratch, env=variables, check=False
+            command, stdout=output, stderr=output, cwd=scratch if part in PRINTED else None, env=variables, check=False
         ).returncode
     if status != 0:
         if result.exists():
