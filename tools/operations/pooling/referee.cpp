@@ -33,7 +33,7 @@ class PoolingReferee final : public RowReferee {
 
   Expected expect_in_row(int /*tensor*/, std::int64_t place) override {
     if (!problem_.is_forward()) {
-      Expected expected = expect(place, dx_[place], call_.is_max() && dx_[place].terms <= 1);
+      Expected expected = expect_sum(place, dx_[place], call_.is_max() && dx_[place].terms <= 1);
       expected.inexact_slack =
           static_cast<double>(dx_[place].terms) * facts_of(call_.type).epsilon * expected.scale;
       if (call_.is_max() && x_[place] == -HUGE_VAL) expected.marks = PoolingProblem::kBelowLowest;
@@ -42,7 +42,7 @@ class PoolingReferee final : public RowReferee {
     }
     const Point window = call_.output().point_at(place);
     const TrackedSum result = reference::pool(call_, x_, window);
-    Expected expected = expect(place, result, call_.is_max());
+    Expected expected = expect_sum(place, result, call_.is_max());
     const double largest = compute_facts(call_.type).largest;
     const bool may_overflow =
         !call_.is_max() && has_huge_input(window, largest / 2 / std::max<double>(result.terms, 1));
@@ -60,7 +60,7 @@ class PoolingReferee final : public RowReferee {
     return found;
   }
 
-  Expected expect(std::int64_t place, const TrackedSum& result, bool is_copied) const {
+  Expected expect_sum(std::int64_t place, const TrackedSum& result, bool is_copied) const {
     if (is_copied && call_.alpha == 1 && call_.beta == 0) return exactly(call_.type, result.value);
     const Estimate estimate =
         is_copied ? Estimate{result.value, result.magnitude} : estimate_of(result, call_.type, terms_cancel_);
