@@ -126,7 +126,6 @@ bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
   assessment_.unwritten += unwritten ? 1 : 0;
   assessment_.not_finite += std::isfinite(got) ? 0 : 1;
   assessment_.unexplained += explained ? 0 : 1;
-  const auto coarse_class = [](double value) { return std::isfinite(value) ? 0 : class_of(value); };
   if (!unwritten && coarse_class(got) != coarse_class(expected.value))
     ++assessment_.wrong_classes[{coarse_class(got), coarse_class(expected.value), explained}];
 
@@ -145,6 +144,8 @@ bool Assessor::add_wrong(Place place, Bits bits, const Expected& expected) {
   }
   return explained;
 }
+
+int coarse_class(double value) { return std::isfinite(value) ? 0 : class_of(value); }
 
 std::vector<Place> fixed_sample(const Problem& problem) {
   std::vector<Place> places;

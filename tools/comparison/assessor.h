@@ -29,6 +29,9 @@ class Assessor {
   std::map<int, Place> kinds_seen_;
 };
 
+// As in WrongClass: 0 for any finite value, and a number each for NaN and the two infinities.
+int coarse_class(double value);
+
 // Elements of every output that are kept whatever they hold: all of a short one, and the ends and a few
 // more of a long one. Part of the recording format.
 std::vector<Place> fixed_sample(const Problem& problem);

@@ -54,8 +54,7 @@ SideResult side_result(const Problem& problem, const Outcome& outcome) {
   result.workspace_bytes = outcome.seen.workspace_bytes;
   if (!outcome.seen.succeeded() || problem.is_misuse()) return result;
   result.judged = outcome.assessed.judged;
-  result.wrong =
-      outcome.assessed.wrong > 0 ? std::max(outcome.assessed.wrong, outcome.seen.wrong_elements) : 0;
+  result.wrong = outcome.assessed.wrong > 0 ? outcome.wrong() : 0;
   result.worst_error = outcome.assessed.worst_error;
   result.worst_share_of_tolerance = outcome.assessed.worst_share_of_tolerance;
   if (problem.elements() <= kShortOutput) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -91,6 +92,9 @@ struct Assessment {
 struct Outcome {
   Observation seen;
   Assessment assessed;
+
+  // A recording's sample shows that elements are wrong, and its count how many.
+  std::int64_t wrong() const { return std::max(assessed.wrong, seen.wrong_elements); }
 };
 
 }  // namespace dnnshim::harness

@@ -28,8 +28,7 @@ double gap_at(ElementType type, const Sampling& sampling, const std::vector<Side
 }
 
 int class_at(ElementType type, const SideWindow& copy, std::int64_t at) {
-  const double value = decode(type, load(type, copy.bytes, at));
-  return std::isfinite(value) ? 0 : std::isnan(value) ? 1 : value > 0 ? 2 : 3;
+  return coarse_class(decode(type, load(type, copy.bytes, at)));
 }
 
 }  // namespace

@@ -54,11 +54,6 @@ std::string wrong_elements_text(const Problem& problem, const Assessment& assess
   return concat(assessed.wrong, " of ", assessed.judged, " elements too far from the other side's");
 }
 
-// A recording's sample shows that elements are wrong, and its count how many.
-std::int64_t wrong_in(const Outcome& outcome) {
-  return std::max(outcome.assessed.wrong, outcome.seen.wrong_elements);
-}
-
 Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim) {
   const Observation& seen = outcome.seen;
   const Assessment& assessed = outcome.assessed;
@@ -78,7 +73,7 @@ Conduct conduct_of(const Problem& problem, const Outcome& outcome, bool is_shim)
     conduct.faults.insert(fault);
     faults.push_back(words);
   };
-  const std::int64_t wrong = wrong_in(outcome);
+  const std::int64_t wrong = outcome.wrong();
   if (assessed.wrong > 0) add(Fault::wrong, wrong_elements_text(problem, assessed, wrong));
   if (seen.zeros != seen.likely_zeros)
     add(Fault::wrong, concat(seen.zeros, " elements dropped, where about ", seen.likely_zeros, " should be"));
@@ -166,9 +161,9 @@ bool has_spread(const Problem& problem, const Trial& trial, const std::vector<Wr
       !known_fault(problem, Deliberate::Covers::atomics).empty()) {
     return false;
   }
-  return wrong_in(candidate) > 2 * wrong_in(baseline) ||
-         std::ranges::any_of(
-             new_classes, [&](WrongClass kind) { return !baseline.assessed.wrong_classes.contains(kind); });
+  return candidate.wrong() > 2 * baseline.wrong() || std::ranges::any_of(new_classes, [&](WrongClass kind) {
+           return !baseline.assessed.wrong_classes.contains(kind);
+         });
 }
 
 void decide_by_faults(const Problem& problem, const std::array<Conduct, 2>& conduct, const Trial& trial,

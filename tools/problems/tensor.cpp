@@ -8,7 +8,6 @@
 namespace dnnshim::harness {
 namespace {
 
-constexpr std::int64_t kGuardBytes = 1024;
 constexpr std::int64_t kLargestMisalignment = 1 << 20;
 constexpr double kMostElements = 0x1p50;  // keeps every product of sizes within 64 bits
 

@@ -12,6 +12,8 @@ namespace dnnshim::harness {
 
 using Coordinates = std::array<std::int64_t, kMaxRank>;
 
+inline constexpr std::int64_t kGuardBytes = 1024;
+
 // One buffer of a call: a guard band, the elements with any padding between them, and another guard band.
 //
 // Elements have an *index* that does not depend on the layout. A *row* is the elements that share one

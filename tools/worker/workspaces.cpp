@@ -4,16 +4,16 @@
 #include <array>
 
 #include "core/divisor.h"
+#include "problems/tensor.h"
 #include "problems/values.h"
 
 namespace dnnshim::harness {
 namespace {
 
 constexpr std::int64_t kAlignment = 256;
-constexpr std::int64_t kGuardBandBytes = 1024;
 constexpr std::int64_t kBeyondAnyDevice = std::int64_t{1} << 50;
 
-std::int64_t room_for(std::int64_t size) { return round_up(size + kGuardBandBytes, kAlignment); }
+std::int64_t room_for(std::int64_t size) { return round_up(size + kGuardBytes, kAlignment); }
 
 }  // namespace
 
@@ -33,7 +33,7 @@ std::vector<std::byte*> Workspaces::reserve(const std::vector<std::int64_t>& siz
   for (const std::int64_t size : sizes) {
     starts.push_back(next);
     buffers_.push_back({next, size});
-    device_->fill(next + size, kPoisonByte, kGuardBandBytes);
+    device_->fill(next + size, kPoisonByte, kGuardBytes);
     next += room_for(size);
   }
   device_->finish();  // the library works on another stream
@@ -42,9 +42,9 @@ std::vector<std::byte*> Workspaces::reserve(const std::vector<std::int64_t>& siz
 
 std::optional<std::int64_t> Workspaces::first_overrun() {
   for (const Buffer& buffer : buffers_) {
-    std::array<std::byte, kGuardBandBytes> band{};
-    device_->download(band.data(), buffer.start + buffer.size, kGuardBandBytes);
-    for (std::int64_t at = 0; at < kGuardBandBytes; ++at) {
+    std::array<std::byte, kGuardBytes> band{};
+    device_->download(band.data(), buffer.start + buffer.size, kGuardBytes);
+    for (std::int64_t at = 0; at < kGuardBytes; ++at) {
       if (band[at] != std::byte{kPoisonByte}) return buffer.size + at;
     }
   }

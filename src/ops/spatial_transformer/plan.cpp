@@ -10,7 +10,7 @@ constexpr int kFewestChannelsWhenBusy = 4;
 
 }  // namespace
 
-SumsPlan plan_sums(const GridProblem& problem, const DeviceFacts& facts) {
+SumsPlan make_plan(const GridProblem& problem, const DeviceFacts& facts) {
   constexpr int kPixelsOfThread = 4;
   constexpr int kPortableCluster = 8;
   const auto is_loaded = [&](int threads) {

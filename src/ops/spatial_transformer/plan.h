@@ -28,7 +28,7 @@ struct SumsPlan {
   int cluster_blocks = 1;
 };
 
-SumsPlan plan_sums(const GridProblem& problem, const DeviceFacts& facts);
+SumsPlan make_plan(const GridProblem& problem, const DeviceFacts& facts);
 SamplerPlan make_plan(const SamplerProblem& problem, const DeviceFacts& facts);
 
 }  // namespace dnnshim::spatial_transformer

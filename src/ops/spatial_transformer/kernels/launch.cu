@@ -1,7 +1,7 @@
 #include "core/tensor_argument.h"
+#include "cuda/available_room.h"
 #include "cuda/dispatch.cuh"
 #include "cuda/launch_over.h"
-#include "cuda/less_room.h"
 #include "ops/spatial_transformer/kernels/grid.cuh"
 #include "ops/spatial_transformer/kernels/sampler.cuh"
 #include "ops/spatial_transformer/launch.h"
@@ -11,6 +11,10 @@ namespace {
 
 using cuda::Sweep;
 using cuda::with_floating_type;
+
+cuda::Together together(const SumsPlan& plan) {
+  return plan.cluster_blocks > 1 ? cuda::Together::cluster : cuda::Together::none;
+}
 
 std::int64_t dense_elements(const ImageSize& size, const Steps& steps) {
   return steps == packed_steps(size) || steps == packed_steps(size, true) ? size.elements() : 0;
@@ -62,13 +66,14 @@ Status run_on_gpu(const GridProblem& problem, const GridOperands& operands, cons
   auto* kernel = with_floating_type(problem.type, [&]<class T>(T) {
     return forward ? cuda::entry<generate_grid<T>>() : cuda::entry<sum_theta_gradient<T>>();
   });
-  for (DeviceFacts facts = device.facts; !forward; cuda::assume_less_room(facts, false)) {
-    const SumsPlan sums = plan_sums(problem, facts);
-    call.cluster_blocks = sums.cluster_blocks;
-    const cudaError_t error =
-        cuda::try_launch(kernel, {problem.batch * sums.cluster_blocks, sums.threads, 0, sums.cluster_blocks},
-                         {device, stream}, call);
-    if (error == cudaSuccess || sums.cluster_blocks == 1) return cuda::launch_status(error);
+  if (!forward) {
+    SumsPlan sums = make_plan(problem, device.facts);
+    return cuda::launch_status(cuda::launch_in_available_room(sums, problem, device.facts, together, [&] {
+      call.cluster_blocks = sums.cluster_blocks;
+      return cuda::try_launch(kernel,
+                              {problem.batch * sums.cluster_blocks, sums.threads, 0, sums.cluster_blocks},
+                              {device, stream}, call);
+    }));
   }
   const auto row_groups = static_cast<int>(ceil_div(problem.height, kRowsGenerated));
   return cuda::launch_over(kernel, {{problem.batch, 1, {1, row_groups, problem.width}}, false, kThreads},
