@@ -38,12 +38,19 @@ if(NOT DNNSHIM_CUTLASS_INCLUDE_DIR OR cutlass_version VERSION_LESS 4.2)
   return()
 endif()
 
+# A source tree keeps one header that the mainloops need among its tools.
+cmake_path(GET DNNSHIM_CUTLASS_INCLUDE_DIR PARENT_PATH cutlass_tree)
+find_path(cutlass_utilities cutlass/util/packed_stride.hpp
+  PATHS ${DNNSHIM_CUTLASS_INCLUDE_DIR} ${cutlass_tree}/tools/util/include
+  NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
+if(NOT cutlass_utilities)
+  unset(DNNSHIM_CUTLASS_INCLUDE_DIR CACHE)
+  message(WARNING "The CUTLASS in ${cutlass_tree} lacks tools/util/include, so dense convolutions will be many times slower. "
+    "Set CUTLASS_ROOT to a whole copy, and configure again.")
+  return()
+endif()
+
 set(DNNSHIM_HAS_CUTLASS ON)
 message(STATUS "Building convolution with CUTLASS ${cutlass_version}")
 add_library(dnnshim_cutlass INTERFACE)
-target_include_directories(dnnshim_cutlass SYSTEM INTERFACE ${DNNSHIM_CUTLASS_INCLUDE_DIR})
-# A source tree keeps one header that the mainloops need among its tools.
-cmake_path(GET DNNSHIM_CUTLASS_INCLUDE_DIR PARENT_PATH cutlass_tree)
-if(EXISTS ${cutlass_tree}/tools/util/include)
-  target_include_directories(dnnshim_cutlass SYSTEM INTERFACE ${cutlass_tree}/tools/util/include)
-endif()
+target_include_directories(dnnshim_cutlass SYSTEM INTERFACE ${DNNSHIM_CUTLASS_INCLUDE_DIR} ${cutlass_utilities})
