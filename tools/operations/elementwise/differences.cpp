@@ -19,6 +19,11 @@ bool pads_or_folds(const Problem& problem) {
                              [&](const std::string& key) { return !problem.fields[key].empty(); });
 }
 
+bool changes_packed_layout(const Problem& problem) {
+  return is_transform(problem) && std::ranges::all_of(problem.tensors, is_packed) &&
+         problem.tensors[0].strides != problem.tensors[1].strides;
+}
+
 bool converts(const Problem& problem, ElementType from, ElementType to) {
   return is_transform(problem) && problem.tensors[0].type == from && problem.tensors[1].type == to;
 }
@@ -75,10 +80,13 @@ const Deliberate kTable[] = {
      },
      nullptr, CUDNN_STATUS_NOT_SUPPORTED},
 
-    {"narrowing-ignores-beta", "padding and folding from f64 into another type take some betas for 0",
+    {"narrowing-ignores-beta",
+     "from f64 into another type, padding, folding and a change of layout above or below rank 4 take some "
+     "betas for 0",
      Covers::some_elements,
      [](const Problem& p) {
-       return pads_or_folds(p) && p.fields.number("beta") != 0 && p.tensors[0].type == ElementType::f64 &&
+       return (pads_or_folds(p) || (changes_packed_layout(p) && rank_of(p) != 4)) &&
+              p.fields.number("beta") != 0 && p.tensors[0].type == ElementType::f64 &&
               p.tensors[1].type != ElementType::f64;
      },
      [](const Problem& p, const Expected& e, double got) {
