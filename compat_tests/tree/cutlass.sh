@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# Usage: cutlass.sh CMAKE ROOT
+# Usage: cutlass.sh BUILD_DIR CMAKE
 # Configuring takes a whole CUTLASS, and names the fault of one that would break the build later.
-set -euo pipefail
-cmake=$1 root=$2
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# shellcheck source=compat_tests/support/expect.sh
+source "$(dirname "$0")/../support/expect.sh"
+cmake=$2 root=$here/../..
 
 cat >"$work/CMakeLists.txt" <<END
 cmake_minimum_required(VERSION 3.22)
@@ -20,9 +19,10 @@ expect() {
   mkdir -p "$tree/include/cutlass" "$tree/$3/cutlass/util"
   printf '#define CUTLASS_MAJOR 4\n#define CUTLASS_MINOR %s\n' "$2" >"$tree/include/cutlass/version.h"
   touch "$tree/$3/cutlass/util/packed_stride.hpp"
+  CUTLASS_ROOT=$tree exits 0 "$cmake" -S "$work" -B "$tree/build"
   # CMake wraps its warnings.
-  output=$(CUTLASS_ROOT=$tree "$cmake" -S "$work" -B "$tree/build" 2>&1 | tr -s ' \n' ' ')
-  [[ $output =~ $4 ]] || { echo "$1: expected '$4' in: $output" >&2 && exit 1; }
+  output=$(tr -s ' \n' ' ' <"$work/printed")
+  [[ $output =~ $4 ]] || fail "$1: expected '$4' in: $output"
 }
 
 expect source-tree 2 tools/util/include 'has: ON'
