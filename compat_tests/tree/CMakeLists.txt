@@ -1,5 +1,6 @@
 # Tests of the repository itself.
 dnnshim_add_script_test(tree_imports imports.py)
+dnnshim_add_script_test(tree_device_bits device_bits.py)
 dnnshim_add_script_test(tree_links links.py)
 dnnshim_add_script_test(tree_cutlass cutlass.sh ${PROJECT_BINARY_DIR} ${CMAKE_COMMAND})
 dnnshim_add_script_test(tree_plot ../../tools/speed/plot.py --check)

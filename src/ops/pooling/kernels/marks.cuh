@@ -35,7 +35,8 @@ __global__ void __launch_bounds__(kThreads) mark_and_collect(IndexSpace all_tile
     return is_inside;
   };
 
-  const ThreadGroups groups = N == 1 ? plan.groups : ThreadGroups(kThreads, 1, true);
+  constexpr ThreadGroups kSingleThreads = ThreadGroups(kThreads, 1, true);
+  const ThreadGroups groups = N == 1 ? plan.groups : kSingleThreads;
   const int rank = groups.rank(threadIdx.x);
 #pragma unroll 1
   for (int first = 0; first < tiles.windows.size(); first += groups.count()) {

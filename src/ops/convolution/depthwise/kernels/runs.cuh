@@ -160,7 +160,7 @@ class RunKernels {
   // far apart.
   __device__ __forceinline__ void stage_filters() const {
     const int channels = runs_.thread_groups.count() * kWidth;
-    const int shift = std::countr_zero<unsigned>(channels);
+    const int shift = __ffs(channels) - 1;
 #pragma unroll 1
     for (int at = static_cast<int>(threadIdx.x); at < runs_.segments * kRound * channels;
          at += Runs::kThreads) {
