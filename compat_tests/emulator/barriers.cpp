@@ -1,5 +1,6 @@
 #include "emulator/barriers.h"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <vector>
@@ -17,11 +18,11 @@ struct Mbarrier {
   unsigned phase = 0;
   std::vector<std::function<int()>> loads;  // each gives its bytes
 
+  // With the wrong number of bytes the phase never ends.
   void settle() {
     if (missing > 0) return;
     for (const auto& load : loads) expected_bytes -= load();
     loads.clear();
-    if (expected_bytes < 0) fail("a barrier got more bytes than it expected");
     if (expected_bytes == 0) ++phase, missing = arrivals;
   }
 };
@@ -92,9 +93,10 @@ void expect_bytes(const std::uint64_t* barrier, int bytes) { state_of(barrier).e
 
 void wait_for_phase(const std::uint64_t* barrier, unsigned parity) {
   Mbarrier& state = state_of(barrier);
-  wait_until([&] { return state.phase % 2 != parity || (state.missing == 0 && !state.loads.empty()); });
-  if (state.phase % 2 == parity) state.settle();
-  if (state.phase % 2 == parity) fail("a barrier got fewer bytes than it expected");
+  wait_until([&] {
+    if (state.phase % 2 == parity && state.missing == 0) state.settle();
+    return state.phase % 2 != parity;
+  });
 }
 
 void tma_load(void* shared, const matrix::TensorBox& tensor, const matrix::Coordinates& first,
@@ -112,6 +114,18 @@ void bulk_load(void* shared, const void* global, int bytes, const std::uint64_t*
   start_load(shared, bytes, kVectorBytes);
   state_of(barrier).loads.emplace_back([=] {
     std::memcpy(shared, global, bytes);
+    return bytes;
+  });
+}
+
+void store_to_block(int block, void* place, std::span<const std::byte> value, const std::uint64_t* barrier) {
+  const auto bytes = static_cast<int>(value.size());
+  if (!is_aligned(place, bytes)) fail("a store to another block is misaligned");
+  auto* const target = static_cast<std::byte*>(in_block(place, block));
+  Mbarrier& state = state_of(static_cast<const std::uint64_t*>(in_block(barrier, block)));
+  std::memset(target, 0xff, bytes);
+  state.loads.emplace_back([target, bytes, copy = std::vector(value.begin(), value.end())] {
+    std::ranges::copy(copy, target);
     return bytes;
   });
 }

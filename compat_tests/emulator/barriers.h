@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "matrix/tensor_box.h"
 
@@ -16,6 +17,9 @@ void wait_for_phase(const std::uint64_t* barrier, unsigned parity);
 void tma_load(void* shared, const matrix::TensorBox& tensor, const matrix::Coordinates& first,
               const std::uint64_t* barrier);
 void bulk_load(void* shared, const void* global, int bytes, const std::uint64_t* barrier);
+
+// st.async. `place` and `barrier` are this block's addresses for the same in that block.
+void store_to_block(int block, void* place, std::span<const std::byte> value, const std::uint64_t* barrier);
 
 void arrive_named(int barrier, int threads);
 void sync_named(int barrier, int threads);

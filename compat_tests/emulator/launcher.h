@@ -17,16 +17,8 @@ struct Launcher {
     if (shared_bytes > facts.shared_bytes_per_block || cluster_blocks > facts.max_cluster_blocks ||
         blocks % cluster_blocks != 0)
       throw std::logic_error("this card does not take the launch");
-    // The emulator runs one block at a time, so the end of a launch stands in for a cluster's barrier.
-    if constexpr (requires { params.turns; }) {
-      Params part = params;
-      part.turns = 1;
-      for (int done = 0; cluster_blocks > 1 && done < params.turns;
-           ++done, part.first_turn += part.turn_stride)
-        run<kKernel>(blocks, threads, shared_bytes, part);
-      if (cluster_blocks > 1) return;
-    }
-    run_grid({static_cast<int>(blocks), threads, shared_bytes, is_reversed}, [&] { kKernel(params); });
+    run_grid({static_cast<int>(blocks), threads, shared_bytes, is_reversed, cluster_blocks},
+             [&] { kKernel(params); });
   }
 
   static Status status() { return {}; }

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/device_facts.h"
+
 namespace dnnshim::emulator {
 namespace {
 
@@ -20,7 +22,7 @@ constexpr std::size_t kMostSharedBytes = 228 << 10;
 constexpr std::size_t kGuardBytes = 1 << 10;
 constexpr std::byte kNotANumber{0xff};
 
-enum class Stop : std::uint8_t { at_start, at_warp, at_block, at_condition, at_end };
+enum class Stop : std::uint8_t { at_start, at_warp, at_block, at_cluster, at_condition, at_end };
 
 struct Copy {
   void* target;
@@ -46,9 +48,15 @@ const std::function<void()>* running_kernel = nullptr;
 Launch running_launch;
 std::size_t blocks_started = 0;
 const char* found_fault = nullptr;
-alignas(1024) std::byte dynamic_shared[kMostSharedBytes + kGuardBytes];
+int running_rank = 0;  // of the block in its cluster
+alignas(1024) std::byte dynamic_shared[kMostClusterBlocks][kMostSharedBytes + kGuardBytes];
 
-Thread& current() { return all_threads[threadIdx.x]; }
+std::span<Thread> threads_of(int rank) {
+  return std::span(all_threads)
+      .subspan(std::size_t{1} * rank * running_launch.threads, running_launch.threads);
+}
+
+Thread& current() { return all_threads[running_rank * running_launch.threads + threadIdx.x]; }
 
 // swapcontext would make a system call each time.
 [[gnu::no_sanitize_address]] void stop_at(Stop stop) {
@@ -98,30 +106,47 @@ bool run_warp(int warp) {
       if (found_fault != nullptr) throw std::logic_error(found_fault);
       has_moved = true;
     }
-  } while (pass(Stop::at_warp, std::span(all_threads).subspan(first, lanes)));
+  } while (pass(Stop::at_warp, threads_of(running_rank).subspan(first, lanes)));
   return has_moved;
 }
 
-void run_block() {
+// Runs it as far as it goes without the others of its cluster. Returns whether any lane moved.
+bool run_block() {
+  const int warps = (running_launch.threads + kWarpThreads - 1) / kWarpThreads;
+  for (bool has_ever_moved = false;; has_ever_moved = true) {
+    bool has_moved = false;
+    for (int turn = 0; turn < warps; ++turn) has_moved |= run_warp(in_turn(turn, warps));
+    if (!has_moved && !pass(Stop::at_block, threads_of(running_rank))) return has_ever_moved;
+  }
+}
+
+void run_cluster(int first_block) {
   ++blocks_started;
-  const std::span threads = std::span(all_threads).first(running_launch.threads);
+  const int blocks = running_launch.cluster_blocks;
+  const std::span threads = std::span(all_threads).first(blocks * threads_of(0).size());
   for (Thread& thread : threads) {
     thread.stop = Stop::at_start;
     thread.is_released = true;
     thread.waits_for_warp = 0;
     thread.copies.clear();
   }
-  std::byte* guard = dynamic_shared + running_launch.shared_bytes;
-  std::fill(dynamic_shared, guard + kGuardBytes, kNotANumber);
-  const int warps = (running_launch.threads + kWarpThreads - 1) / kWarpThreads;
+  for (int rank = 0; rank < blocks; ++rank)
+    std::fill_n(dynamic_shared[rank], running_launch.shared_bytes + kGuardBytes, kNotANumber);
   while (!pass(Stop::at_end, threads)) {
     bool has_moved = false;
-    for (int turn = 0; turn < warps; ++turn) has_moved |= run_warp(in_turn(turn, warps));
-    if (!has_moved && !pass(Stop::at_block, threads))
+    for (int turn = 0; turn < blocks; ++turn) {
+      running_rank = in_turn(turn, blocks);
+      blockIdx.x = first_block + running_rank;
+      has_moved |= run_block();
+    }
+    if (!has_moved && !pass(Stop::at_cluster, threads))
       throw std::logic_error("threads diverged at a barrier or a collective, or wait for ever");
   }
-  if (std::count(guard, guard + kGuardBytes, kNotANumber) != kGuardBytes)
-    throw std::logic_error("a block wrote past its shared memory");
+  for (int rank = 0; rank < blocks; ++rank) {
+    const std::byte* guard = dynamic_shared[rank] + running_launch.shared_bytes;
+    if (std::count(guard, guard + kGuardBytes, kNotANumber) != kGuardBytes)
+      throw std::logic_error("a block wrote past its shared memory");
+  }
 }
 
 }  // namespace
@@ -129,23 +154,30 @@ void run_block() {
 void run_grid(const Launch& launch, const std::function<void()>& kernel) {
   if (launch.blocks < 1 || launch.shared_bytes > static_cast<int>(kMostSharedBytes))
     throw std::logic_error("no GPU takes this launch");
-  if (std::ssize(all_threads) < launch.threads) all_threads.resize(launch.threads);
+  const int threads = launch.cluster_blocks * launch.threads;
+  if (std::ssize(all_threads) < threads) all_threads.resize(threads);
   running_kernel = &kernel;
   running_launch = launch;
   found_fault = nullptr;
   gridDim.x = launch.blocks;
   blockDim.x = launch.threads;
-  for (int turn = 0; turn < launch.blocks; ++turn) {
-    blockIdx.x = in_turn(turn, launch.blocks);
-    run_block();
-  }
+  const int clusters = launch.blocks / launch.cluster_blocks;
+  for (int turn = 0; turn < clusters; ++turn) run_cluster(in_turn(turn, clusters) * launch.cluster_blocks);
 }
 
 const Launch& current_launch() { return running_launch; }
 
 std::size_t block_serial() { return blocks_started; }
 
-std::byte* shared_memory() { return dynamic_shared; }
+std::byte* shared_memory() { return dynamic_shared[running_rank]; }
+
+void* in_block(const void* shared, int block) {
+  const auto has_ended = [](const Thread& thread) { return thread.stop == Stop::at_end; };
+  if (block < 0 || block >= running_launch.cluster_blocks ||
+      std::ranges::all_of(threads_of(block), has_ended))
+    fail("a store goes to a block that is not running");
+  return dynamic_shared[block] + (static_cast<const std::byte*>(shared) - shared_memory());
+}
 
 void fail(const char* fault) {
   found_fault = fault;
@@ -158,6 +190,8 @@ void wait_until(const std::function<bool()>& condition) {
 }
 
 void wait_for_block() { stop_at(Stop::at_block); }
+
+void wait_for_cluster() { stop_at(Stop::at_cluster); }
 
 int next_wait_for_warp() { return current().waits_for_warp % 2; }
 

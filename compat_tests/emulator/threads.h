@@ -24,6 +24,7 @@ struct Launch {
   int shared_bytes = 0;
   // The last block, warp and lane go first. Results that depend on this show a missing barrier.
   bool is_reversed = false;
+  int cluster_blocks = 1;
 };
 
 // Between barriers each warp runs alone, and between a warp's collective instructions each lane does. Dynamic
@@ -33,10 +34,13 @@ void run_grid(const Launch& launch, const std::function<void()>& kernel);
 
 const Launch& current_launch();
 
-// Changes with each block that starts.
+// Changes with each cluster that starts. Without clusters, each block is one.
 std::size_t block_serial();
 
 std::byte* shared_memory();
+
+// The same place in the shared memory of another block of the cluster, which must still be running.
+void* in_block(const void* shared, int block);
 
 // Makes run_grid throw. The thread does not go on.
 [[noreturn]] void fail(const char* fault);
@@ -45,6 +49,7 @@ std::byte* shared_memory();
 void wait_until(const std::function<bool()>& condition);
 
 void wait_for_block();
+void wait_for_cluster();
 
 // Returns 0 and 1 in turn.
 int wait_for_warp();

@@ -15,7 +15,7 @@ namespace {
 
 using namespace harness;
 
-// Room for no persistent kernel, and only Turing's shared memory.
+// No clusters and no WGMMA, and only Turing's shared memory.
 constexpr DeviceFacts kCrampedFacts{.shared_bytes_per_block = 64 << 10, .tensor_cores = TensorCores::ampere};
 
 void check_on(const DeviceFacts& facts, const ProblemPointer& problem) {
@@ -30,7 +30,7 @@ void check_on(const DeviceFacts& facts, const ProblemPointer& problem) {
 void check_kernels(const ProblemPointer& problem) {
   if (problem->is_misuse()) return;
   check_on(kHopperFacts, problem);
-  if (problem->plan().ends_with("persistent")) check_on(kCrampedFacts, problem);
+  if (problem->plan().starts_with("mma")) check_on(kCrampedFacts, problem);
 }
 
 void check_each_pass(const std::string& keys) {
@@ -63,22 +63,41 @@ TEST_CASE("RNNs take several tiles, stages and parts of a sum", "[large]") {
   check_each_pass("cell=gru hidden=2 dims=2x150x2 order=packed lengths=2x1");
 }
 
-TEST_CASE("A persistent kernel spans a cluster, or takes more tiles than it has warps", "[large]") {
-  DeviceFacts no_clusters = kHopperFacts;
-  no_clusters.max_cluster_blocks = 1;
+rnn::Plan plan_of(const ProblemPointer& problem, const DeviceFacts& facts = kHopperFacts) {
+  return rnn::make_plan(static_cast<const rnn_family::RnnProblem&>(*problem).call, facts);
+}
+
+TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a thread or two", "[large]") {
+  struct Case {
+    const char* keys;
+    int cluster_blocks;
+    int cells;
+  };
   for (const std::string pass : {"rnn_forward", "rnn_backward_data"}) {
-    for (const char* keys : {" cell=gru hidden=70 directions=2 dims=3x2x2 lengths=3x2",
-                             " type=f16 math=fma hidden=130 dims=2x1x2"}) {
-      const ProblemPointer problem = parse_problem(pass + keys);
-      for (const DeviceFacts& facts : {kHopperFacts, no_clusters}) {
-        const rnn::Plan plan =
-            rnn::make_plan(static_cast<const rnn_family::RnnProblem&>(*problem).call, facts);
-        REQUIRE(plan.is_persistent());
-        CHECK((plan.persistence.cluster_blocks > 1) == (facts.max_cluster_blocks > 1));
-        check_on(facts, problem);
-      }
+    for (const Case& wanted : {Case{" type=f16 hidden=20 dims=4x7x2 lengths=4x2x3", 1, 2},
+                               {" cell=gru hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 1},
+                               {" type=bf16 hidden=130 dims=3x6x2", 4, 2},
+                               {" cell=gru type=f16 hidden=260 dims=3x1x2", 8, 1},
+                               {" hidden=260 dims=2x5x2", 8, 2}}) {
+      const ProblemPointer problem = parse_problem(pass + wanted.keys);
+      CAPTURE(problem->text);
+      DeviceFacts facts = kHopperFacts;
+      facts.max_cluster_blocks = facts.multiprocessors = wanted.cluster_blocks;
+      CHECK(plan_of(problem, facts).persistence.cluster_blocks == wanted.cluster_blocks);
+      CHECK(plan_of(problem, facts).persistence.cells == wanted.cells);
+      check_on(facts, problem);
     }
   }
+}
+
+TEST_CASE("A step's tiles may be large, and a cluster may share their depth", "[large]") {
+  DeviceFacts few = kHopperFacts;
+  few.multiprocessors = 12;
+  const ProblemPointer problem =
+      parse_problem("rnn_backward_data hidden=130 projection=20 dims=2x35x2 lengths=2x1");
+  CHECK(plan_of(problem, few).recurrence.side == 64);
+  CHECK(plan_of(problem, few).recurrence.cluster_blocks == 4);
+  check_on(few, problem);
 }
 
 TEST_CASE("A sequence of no steps keeps its state, and has no loss") {
@@ -123,9 +142,9 @@ TEST_CASE("The reserve space has the bytes a unit that the manual gives, and eac
   for (const Size size : {Size{"cell=lstm type=f16", 2, 30},
                           {"cell=lstm", 4, 40},
                           {"cell=lstm type=f64", 8, 80},
-                          {"cell=gru type=f16", 2, 30},
-                          {"cell=gru", 4, 44},
-                          {"cell=gru type=f64", 8, 88},
+                          {"cell=gru type=f16", 2, 26},
+                          {"cell=gru", 4, 36},
+                          {"cell=gru type=f64", 8, 72},
                           {"cell=relu type=f16", 2, 8},
                           {"cell=relu", 4, 12},
                           {"cell=relu type=f64", 8, 24}}) {
@@ -146,22 +165,10 @@ TEST_CASE("The reserve space has the bytes a unit that the manual gives, and eac
     check_each_pass(concat("math=fma hidden=9 layers=3 dims=", dims));
 }
 
-TEST_CASE("A persistent kernel has no more clusters than the GPCs hold at once") {
-  const auto cluster_blocks = [](int hidden, int clusters, int multiprocessors = 132) {
-    const ProblemPointer problem = parse_problem(
-        concat("rnn_forward type=f16 hidden=", hidden, " dims=2x", clusters * rnn::kPersistentRows, "x8"));
-    DeviceFacts facts = kHopperFacts;
-    facts.multiprocessors = multiprocessors;
-    return rnn::make_plan(static_cast<const rnn_family::RnnProblem&>(*problem).call, facts)
-        .persistence.cluster_blocks;
-  };
-  CHECK(cluster_blocks(224, 16) == 7);
-  CHECK(cluster_blocks(224, 17) == 0);
-  CHECK(cluster_blocks(224, 18) == 0);
-  CHECK(cluster_blocks(32, 132) == 1);
-  CHECK(cluster_blocks(32, 133) == 0);
-  CHECK(cluster_blocks(224, 1, 8) == 7);
-  CHECK(cluster_blocks(224, 2, 8) == 0);
+TEST_CASE("A persistent kernel has no more waves of clusters than steps") {
+  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=2x224x8")).is_persistent());
+  CHECK(!plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=2x225x8")).is_persistent());
+  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=3x225x8")).is_persistent());
 }
 
 TEST_CASE("The weight gradient can replace what was there") {

@@ -145,10 +145,10 @@ TEST_CASE("Dropout between layers has its rate, and another mask for each layer 
   int same_in_next_layer = 0;
   int same_in_next_call = 0;
   for (int i = 0; i < 10'000; ++i) {
-    const double factor = rnn::mask_factor(problem, {7, 0}, 0, i / 100, i % 100);
-    mean += factor / 10'000;
-    same_in_next_layer += factor == rnn::mask_factor(problem, {7, 0}, 1, i / 100, i % 100) ? 1 : 0;
-    same_in_next_call += factor == rnn::mask_factor(problem, {7, 1}, 0, i / 100, i % 100) ? 1 : 0;
+    const bool kept = rnn::is_kept(problem, {7, 0}, 0, i / 100, i % 100);
+    mean += kept ? 1 / 7'500.0 : 0;
+    same_in_next_layer += kept == rnn::is_kept(problem, {7, 0}, 1, i / 100, i % 100) ? 1 : 0;
+    same_in_next_call += kept == rnn::is_kept(problem, {7, 1}, 0, i / 100, i % 100) ? 1 : 0;
   }
   CHECK(std::abs(mean - 1) < 0.025);
   CHECK(std::abs(same_in_next_layer - 6250) < 200);

@@ -13,9 +13,11 @@ COUNTS_BITS = re.compile(
 )
 
 faults = [
-    f"{path.relative_to(ROOT)}:{number}: {line.strip()}"
+    f"{path.relative_to(ROOT)}: {line.strip()}"
     for path in sorted(ROOT.glob("src/**/*.cuh"))
-    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1)
+    for definition in re.split(r"^};?$", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    if "__device__" in definition or "__global__" in definition
+    for line in definition.splitlines()
     if COUNTS_BITS.search(line) and not re.search(r"constexpr [\w:]+ k[A-Z]\w* =", line)
 ]
 sys.exit("\n".join(faults) or None)

@@ -89,7 +89,9 @@ ExecutablePointer prepare_norm(const Lowered& graph, const DeviceFacts& facts) {
 
 // No graph has more than one of these.
 ExecutablePointer prepare_attention_or_norm(const Lowered& graph, const DeviceFacts& facts) {
-  return graph.norm ? prepare_norm(graph, facts) : prepare_attention(graph, facts, false);
+  if (graph.norm) return prepare_norm(graph, facts);
+  const ExecutablePointer on_wgmma = prepare_attention(graph, facts, true);
+  return on_wgmma ? on_wgmma : prepare_attention(graph, facts, false);
 }
 
 }  // namespace

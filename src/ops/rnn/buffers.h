@@ -15,13 +15,22 @@ constexpr Network padded(Network net) {
   return net;
 }
 
+constexpr int slots_of(const Network& net) { return net.gates() == 1 ? 1 : kSlots; }
+
+// A unit's gates are neighbours. A GRU resets only the recurrent part of its candidate, so that has a slot of
+// its own, and each of its matrices has zeros in one slot.
+constexpr int slot_of(Cell cell, Part part, int gate) {
+  return cell == Cell::gru && part == Part::recurrent && gate == 2 ? 3 : gate;
+}
+
 // Split-K, for a weight gradient, whose sums are few and long.
 constexpr int gradient_parts(const Matrix& padded_matrix, std::int64_t rows) {
-  constexpr int kTileElements = 128 * 128;
+  constexpr int kTileSide = 128;
   constexpr int kWantedTiles = 256;
-  constexpr int kLeastDepth = 256;
-  const std::int64_t tiles = ceil_div(padded_matrix.elements(), kTileElements);
-  return static_cast<int>(std::min(ceil_div(kWantedTiles, tiles), ceil_div(rows, kLeastDepth)));
+  constexpr int kLeastDepth = 512;
+  const std::int64_t tiles = ceil_div(std::int64_t{padded_matrix.gates} * padded_matrix.rows, kTileSide) *
+                             ceil_div(padded_matrix.columns, kTileSide);
+  return static_cast<int>(std::clamp<std::int64_t>(kWantedTiles / tiles, 1, ceil_div(rows, kLeastDepth)));
 }
 
 // A matrix of the padded network. It exists even where padding hides a projection.
@@ -29,7 +38,7 @@ constexpr Matrix padded_matrix(const Network& net, int layer, Part part) {
   const Network wide = padded(net);
   if (part == Part::projection) return {0, net.is_projected() ? wide.output : 0, wide.hidden, 1};
   if (part == Part::input && net.skips_input_of(layer)) return {};
-  return {0, wide.hidden, part == Part::input ? wide.width_into(layer) : wide.output, net.gates()};
+  return {0, wide.hidden, part == Part::input ? wide.width_into(layer) : wide.output, slots_of(net)};
 }
 
 // What one layer leaves for the backward calls.
@@ -40,35 +49,32 @@ struct LayerBuffers {
   LayerBuffers(const Problem& problem, int layer, Arena& arena) {
     const Network wide = padded(problem.network);
     const std::int64_t rows = problem.rows() * wide.directions;
-    const std::int64_t slots = rows + std::int64_t{problem.batch} * wide.directions;
-    const std::int64_t all_gates = rows * wide.gates() * wide.hidden;
+    const std::int64_t states = rows + std::int64_t{problem.batch} * wide.directions;
+    const std::int64_t all_gates = rows * slots_of(wide) * wide.hidden;
     const bool is_projected = problem.network.is_projected();
     // In inference all layers share one, so its arrays must not move from one layer to the next.
     const int widest = std::max(wide.input, wide.width_into(wide.layers - 1));
     x = arena.take<T>(problem.rows() * (problem.pass == Pass::inference ? widest : wide.width_into(layer)));
     gates = arena.take<Real>(all_gates);
-    h = arena.take<T>(slots * wide.output);
-    if (wide.gates() > 1) cells = arena.take<Real>(slots * wide.hidden);
+    h = arena.take<T>(states * wide.output);
+    if (wide.cell == Cell::lstm) cells = arena.take<Real>(states * wide.hidden);
     if (is_projected) unprojected = arena.take<T>(rows * wide.hidden);
     if (problem.pass == Pass::inference) return;
-    d_input = arena.take<T>(all_gates);
-    d_recurrent = wide.cell == Cell::gru ? arena.take<T>(all_gates) : d_input;
+    d_gates = arena.take<T>(all_gates);
     if (is_projected) dh = arena.take<T>(rows * wide.output);
   }
 
   T* x = nullptr;
   Real* gates = nullptr;  // a row has both directions': the input's products, and then the activations
 
-  // Each direction has steps + 1 slots, and step t goes from slot t to t + 1, or the other way. A sequence
-  // that does not have a step carries its state across it. `cells` has an LSTM's c, or a GRU's recurrent
-  // candidate.
+  // Each direction has steps + 1 states, and step t goes from state t to t + 1, or the other way. A sequence
+  // that does not have a step carries its state across it.
   T* h = nullptr;
   Real* cells = nullptr;
 
-  // The rows of these four are laid out as those of `gates`. Backward data writes only the last three.
+  // The rows of these three are laid out as those of `gates`. Backward data writes only the last two.
   T* unprojected = nullptr;
-  T* d_input = nullptr;
-  T* d_recurrent = nullptr;
+  T* d_gates = nullptr;
   T* dh = nullptr;
 };
 
@@ -157,10 +163,12 @@ class Buffers {
   void take_for_weight_gradients(Arena& work) {
     const std::int64_t depth = round_up(problem_.rows(), kWidthMultiple);
     const auto all = {Part::input, Part::recurrent, Part::projection};
-    transposed_outputs = work.take<T>(depth * largest(all, [](const Matrix& m) { return m.gates * m.rows; }));
+    const std::int64_t directions = problem_.network.directions;
+    transposed_outputs =
+        work.take<T>(depth * directions * slots_of(problem_.network) * padded(problem_.network).hidden);
     transposed_inputs = work.take<T>(depth * largest(all, [](const Matrix& m) { return m.columns; }));
     partial_sums = work.take<Real>(
-        largest(all, [&](const Matrix& m) { return gradient_parts(m, depth) * m.elements(); }));
+        directions * largest(all, [&](const Matrix& m) { return gradient_parts(m, depth) * m.elements(); }));
   }
 
   const Problem& problem_;

@@ -17,16 +17,14 @@ constexpr MaskKey draw_mask_key(DropoutGenerator& generator) {
   return key;
 }
 
-// What dropout multiplies one output of a layer by. Rows count step * batch + sequence, whatever the layout.
-constexpr double mask_factor(const Problem& problem, const MaskKey& key, int layer, std::int64_t row,
-                             int column) {
-  if (problem.dropout == 0) return 1;
+// Whether dropout keeps one output of a layer. Rows count step * batch + sequence, whatever the layout.
+constexpr bool is_kept(const Problem& problem, const MaskKey& key, int layer, std::int64_t row, int column) {
   const auto element =
       static_cast<std::uint64_t>((layer * problem.rows() + row) * problem.network.width_into(1) + column);
   const cuda::PhiloxWords counter{
       static_cast<std::uint32_t>(element), static_cast<std::uint32_t>(element >> 32),
       static_cast<std::uint32_t>(key.call), static_cast<std::uint32_t>(key.call >> 32)};
-  return cuda::philox(counter, key.seed)[0] >= problem.dropout * 0x1p32 ? 1 / (1 - problem.dropout) : 0;
+  return cuda::philox(counter, key.seed)[0] >= problem.dropout * 0x1p32;
 }
 
 }  // namespace dnnshim::rnn

@@ -7,50 +7,85 @@ namespace dnnshim::rnn {
 
 namespace {
 
-// How many run at once, with a block on each SM. A cluster must fit one GPC, and an H100's have 16 or 18 SMs.
+// How many run at once, with a block on each SM. A cluster must fit one GPC, and an H100's have up to 18 SMs.
 int resident_clusters(int cluster_blocks, const DeviceFacts& facts) {
-  constexpr int kGpcMultiprocessors = 16;
-  if (cluster_blocks == 1 || facts.multiprocessors < kGpcMultiprocessors)
-    return facts.multiprocessors / cluster_blocks;
+  constexpr int kGpcMultiprocessors = 18;
+  if (cluster_blocks <= 2 || facts.multiprocessors < kGpcMultiprocessors)
+    return std::max(facts.multiprocessors / cluster_blocks, 1);
   return facts.multiprocessors / kGpcMultiprocessors * (kGpcMultiprocessors / cluster_blocks);
 }
 
-// A block takes as few units as the cluster allows, down to one for each thread.
-Persistence persistence_for(const Problem& problem, const DeviceFacts& facts) {
-  constexpr int kLeastUnits = kPersistentThreads / kPersistentRows;
-  constexpr int kWidest = 4096;  // far beyond any shared memory; keeps the sizes below in an int
-  const Network wide = padded(problem.network);
-  if (problem.pass == Pass::backward_weights || problem.network.is_projected() || problem.steps == 1 ||
-      wide.hidden > kWidest)
-    return {};
-  const bool is_backward = problem.pass == Pass::backward_data;
-  Persistence shape;
-  shape.units = static_cast<int>(round_up(ceil_div(wide.hidden, facts.max_cluster_blocks), kLeastUnits));
-  shape.cluster_blocks = static_cast<int>(ceil_div(wide.hidden, shape.units));
-  shape.tiles = static_cast<int>(
-      ceil_div(std::min(shape.units, wide.hidden), units_of_tile(is_backward ? 1 : wide.gates())));
-  const std::int64_t depth = std::int64_t{wide.hidden} * (is_backward ? wide.gates() : 1);
-  shape.depth_bytes = static_cast<int>(round_up(depth * size_of(problem.type), kWarpDepthBytes));
-  shape.splits = std::clamp(kPersistentWarps / shape.tiles, 1, shape.depth_bytes / kWarpDepthBytes);
+// The latency of one step. Each quarter of an SM runs one or two of the warps.
+int cycles_of_step(const Persistence& shape) {
+  const bool is_crowded = shape.warps > Persistence::kMostWarps / 2;
+  const int shared_chunks = std::max(shape.chunks - Persistence::kRegisterChunks, 0);
+  return 300 + (shape.cluster_blocks > 1 ? 300 : 0) + shape.cells * (is_crowded ? 160 : 80) +
+         shape.chunks * (is_crowded ? 100 : 66) + shared_chunks * shape.warps * 32;
+}
 
-  const int columns = shape.tiles * kWarpColumns;
-  shape.shared_bytes =
-      (columns + kPersistentRows) * shared_pitch(shape.depth_bytes) +
-      shape.splits * kPersistentRows * partial_pitch(columns) * size_of(compute_type_of(problem.type));
-  // A second wave of clusters would take all the steps again.
-  const std::int64_t clusters = ceil_div(problem.batch, kPersistentRows) * wide.directions;
-  return shape.shared_bytes <= facts.shared_bytes_per_block &&
-                 clusters <= resident_clusters(shape.cluster_blocks, facts)
-             ? shape
-             : Persistence{};
+Persistence persistence_for(const Problem& problem, const DeviceFacts& facts) {
+  constexpr int kMostUnits = Persistence::kMostWarps * Persistence::kWarpUnits;  // of a block
+  const Network& net = problem.network;
+  if (problem.pass == Pass::backward_weights || net.is_projected() || net.gates() == 1 ||
+      problem.steps == 1 || net.hidden > kMostUnits * kMostClusterBlocks)
+    return {};
+  const auto units = static_cast<int>(round_up(net.hidden, kMostUnits));
+  Persistence best;
+  std::int64_t least_cycles = INT64_MAX;
+  for (int blocks = 1; blocks <= facts.max_cluster_blocks; blocks *= 2) {
+    for (const int cells : {1, 2}) {
+      const Persistence shape{blocks, units / Persistence::kWarpUnits / blocks,
+                              units * size_of(problem.type) / (2 * kWarpDepthBytes), cells};
+      const std::int64_t waves = ceil_div(ceil_div(problem.batch, shape.sequences()) * net.directions,
+                                          resident_clusters(blocks, facts));
+      // Each wave loads the weights again, which a launch for each step does only once a step.
+      if (shape.warps > Persistence::kMostWarps || waves > problem.steps ||
+          shape.shared_bytes(problem.pass == Pass::backward_data) > facts.shared_bytes_per_block ||
+          waves * cycles_of_step(shape) >= least_cycles)
+        continue;
+      best = shape;
+      least_cycles = waves * cycles_of_step(shape);
+    }
+  }
+  return best;
+}
+
+// A step is bound by what it reads from L2. Large tiles read least in all, and clusters spread them over the
+// SMs.
+Stepping stepping_for(const Problem& problem, std::int64_t columns, std::int64_t depth, bool uses_mma,
+                      const DeviceFacts& facts) {
+  constexpr int kLeastDepthBytes = 2 * Stepping::kSplits * kWarpDepthBytes;  // of a block
+  Stepping shape;
+  for (const int side : {2 * kWarpColumns, kWarpColumns}) {
+    const std::int64_t tiles =
+        ceil_div(problem.batch, side) * ceil_div(columns, side) * problem.network.directions;
+    shape = {side, facts.max_cluster_blocks};
+    while (shape.cluster_blocks > 1 &&
+           (tiles > resident_clusters(shape.cluster_blocks, facts) ||
+            depth * size_of(problem.type) < std::int64_t{shape.cluster_blocks} * kLeastDepthBytes))
+      shape.cluster_blocks /= 2;
+    if (uses_mma && problem.batch > kWarpColumns && shape.shared_bytes() <= facts.shared_bytes_per_block &&
+        3 * tiles * shape.cluster_blocks >= facts.multiprocessors)
+      break;
+  }
+  return shape;
 }
 
 }  // namespace
 
 Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
-  return {problem.allows_tensor_cores && problem.type != ElementType::f64 &&
-              facts.tensor_cores != TensorCores::none,
-          persistence_for(problem, facts)};
+  constexpr std::int64_t kMostTmaRows = 1 << 30;
+  const Network wide = padded(problem.network);
+  const std::int64_t gates = std::int64_t{slots_of(wide)} * wide.hidden;
+  const bool uses_mma = problem.allows_tensor_cores && problem.type != ElementType::f64 &&
+                        facts.tensor_cores != TensorCores::none;
+  const auto stepping = [&](std::int64_t columns, std::int64_t depth) {
+    if (problem.pass == Pass::backward_data) std::swap(columns, depth);
+    return stepping_for(problem, columns, depth, uses_mma, facts);
+  };
+  return {uses_mma, uses_mma && facts.tensor_cores == TensorCores::hopper && problem.rows() <= kMostTmaRows,
+          uses_mma ? persistence_for(problem, facts) : Persistence{}, stepping(gates, wide.output),
+          stepping(wide.output, wide.hidden)};
 }
 
 Spaces gpu_spaces(const Problem& problem) {

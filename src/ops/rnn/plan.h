@@ -12,40 +12,74 @@ namespace dnnshim::rnn {
 
 inline constexpr int kWidthMultiple = 8;
 
+// A unit of an LSTM or a GRU has this many neighbouring columns. See slot_of.
+inline constexpr int kSlots = 4;
+
 // A warp multiplies so many columns, so many bytes deep, at a time.
 inline constexpr int kWarpColumns = 32;
 inline constexpr int kWarpDepthBytes = 64;
-
-// Those columns hold every gate of their units.
-constexpr int units_of_tile(int gates) { return gates == 1 ? kWarpColumns : kWidthMultiple; }
 
 // These keep the rows that a warp reads together in different banks: factors in bytes, and sums in elements.
 constexpr int shared_pitch(int depth_bytes) { return depth_bytes + kVectorBytes; }
 constexpr int partial_pitch(int columns) { return columns + kWidthMultiple; }
 
-inline constexpr int kPersistentRows = 16;
-inline constexpr int kPersistentWarps = 16;
-inline constexpr int kPersistentThreads = kPersistentWarps * kWarpThreads;
-
-// How the persistent kernel divides a layer.
+// How the persistent kernels divide a layer.
 struct Persistence {
+  static constexpr int kWarpUnits = kWarpColumns / kSlots;
+  static constexpr int kMostWarps = 8;  // which may have 255 registers
+  static constexpr int kColumns = 8;    // of mma.sync: a cluster's sequences, or twice as many
+  // A warp's weights come in chunks of kWarpDepthBytes from each half of its depth.
+  static constexpr int kChunkBytes = kWarpColumns * 2 * kWarpDepthBytes;
+  static constexpr int kRegisterChunks = 5;
+
   int cluster_blocks = 0;  // 0 if each step is a launch
-  int units = 0;           // of a block
-  int tiles = 0;           // of kWarpColumns, for those units
-  int splits = 0;          // warps that share the depth of a tile
-  int depth_bytes = 0;
-  int shared_bytes = 0;
+  int warps = 0;
+  int chunks = 0;
+  int cells = 0;  // that a thread computes, each of another sequence
+
+  constexpr int sequences() const { return cells * kColumns / 2; }
+
+  // Backward, so many partial sums make each gradient.
+  constexpr int sources() const { return cluster_blocks > kSlots ? cluster_blocks : kSlots; }
+
+  // Shared memory has the barriers, the weights that registers lack room for, and what the warps exchange.
+  static constexpr int kBarrierBytes = 128;
+  constexpr int exchange_start() const {
+    return kBarrierBytes + (chunks > kRegisterChunks ? chunks - kRegisterChunks : 0) * warps * kChunkBytes;
+  }
+  constexpr int state_bytes() const { return chunks * 2 * kWarpDepthBytes * kColumns; }
+  constexpr int gradient_bytes() const { return state_bytes() * kSlots / cluster_blocks; }
+  constexpr int sums_bytes() const {
+    return sources() * warps * kWarpUnits * sequences() * static_cast<int>(sizeof(float));
+  }
+  constexpr int shared_bytes(bool is_backward) const {
+    return exchange_start() + (is_backward ? gradient_bytes() + 2 * sums_bytes() : 2 * state_bytes());
+  }
 };
 
-inline constexpr std::array<std::string_view, 4> kPlanNames{"fma_steps", "mma_steps", "fma_persistent",
-                                                            "mma_persistent"};
+// How a launch of one step divides its product.
+struct Stepping {
+  static constexpr int kSplits = 4;  // warps that share the depth of a tile
+  static constexpr int kStages = 3;
+
+  int side = kWarpColumns;  // of a tile, or twice that
+  int cluster_blocks = 1;   // which share its depth too
+
+  constexpr int stage_bytes() const { return 2 * side * shared_pitch(kSplits * kWarpDepthBytes); }
+  constexpr int shared_bytes() const { return kStages * stage_bytes() + kVectorBytes; }
+};
+
+inline constexpr std::array<std::string_view, 3> kPlanNames{"fma_steps", "mma_steps", "mma_persistent"};
 
 struct Plan {
   bool uses_mma = false;
+  bool uses_wgmma = false;  // for the products that take all steps at once
   Persistence persistence{};
+  Stepping recurrence{};
+  Stepping projection{};
 
   bool is_persistent() const { return persistence.cluster_blocks > 0; }
-  std::string_view name() const { return kPlanNames[2 * int{is_persistent()} + int{uses_mma}]; }
+  std::string_view name() const { return kPlanNames[int{is_persistent()} + int{uses_mma}]; }
 };
 
 Plan make_plan(const Problem& problem, const DeviceFacts& facts);

@@ -74,8 +74,10 @@ std::int64_t Model::state_row(Unit unit, int sequence) const {
 void Model::drop_out(int layer, Values& sequence) {
   const int width = net_.width_into(1);
   for (std::int64_t i = 0; problem_.dropout > 0 && i < std::ssize(sequence); ++i) {
-    const double factor = mask_factor(problem_, key_, layer, i / width, static_cast<int>(i % width));
-    sequence[i] = factor == 0 ? 0 : rounding_.stored(sequence[i] * factor, sequence[i] * factor);
+    const double kept = sequence[i] * (1 / (1 - problem_.dropout));
+    sequence[i] = is_kept(problem_, key_, layer, i / width, static_cast<int>(i % width))
+                      ? rounding_.stored(kept, kept)
+                      : 0;
   }
 }
 

@@ -1,44 +1,17 @@
 #pragma once
 
-#include "core/integer_math.h"
-#include "ops/rnn/kernels/views.cuh"
+#include "ops/rnn/kernels/each.cuh"
 
-// Between the program's tensors and the padded buffers. Each copy is a function of a row and a column.
+// Between the program's tensors and the padded buffers. The columns are the padded ones.
 namespace dnnshim::rnn {
 
-template <class Copy>
-struct Each {
-  static constexpr int kThreads = 256;
-  static constexpr int kSpan = 128;  // the columns of one row that a warp takes at a time
-
-  std::int64_t rows;
-  int columns;
-  Copy copy;
-
-  constexpr std::int64_t spans() const { return ceil_div(columns, kSpan); }
+struct ByElement {
+  static constexpr int kColumns = 1;
 };
 
-template <class Copy>
-__global__ void __launch_bounds__(Each<Copy>::kThreads) each_kernel(const Each<Copy> each) {
-  constexpr std::int64_t kWarps = Each<Copy>::kThreads / kWarpThreads;
-  for (std::int64_t k = blockIdx.x * kWarps + threadIdx.x / kWarpThreads; k < each.rows * each.spans();
-       k += gridDim.x * kWarps) {
-    const std::int64_t row = k / each.spans();
-    const std::int64_t first = k % each.spans() * each.kSpan;
-    const std::int64_t end = std::min<std::int64_t>(first + each.kSpan, each.columns);
-#pragma unroll 1
-    for (std::int64_t column = first + threadIdx.x % kWarpThreads; column < end; column += kWarpThreads)
-      each.copy(row, static_cast<int>(column));
-  }
-}
-
-template <class Copy, class Launcher>
-void launch_each(std::int64_t rows, int columns, const Copy& copy, Launcher& launcher) {
-  constexpr std::int64_t kMostBlocks = 1 << 14;
-  const Each<Copy> each{rows, columns, copy};
-  const std::int64_t blocks = ceil_div(rows * each.spans() * kWarpThreads, each.kThreads);
-  launcher.template run<each_kernel<Copy>>(std::min(blocks, kMostBlocks), each.kThreads, 0, each);
-}
+struct BySpan {
+  static constexpr int kColumns = kWidthMultiple;
+};
 
 template <class To, class From>
 __device__ To converted(From value) {
@@ -46,19 +19,20 @@ __device__ To converted(From value) {
 }
 
 // Column t is the number of rows before step t in the packed layout.
-struct CountRows {
+struct CountRows : ByElement {
   const int* lengths;
   int batch;
   std::int64_t* first_rows;
 
   __device__ void operator()(std::int64_t, int step) const {
     std::int64_t rows = 0;
+#pragma unroll 8
     for (int b = 0; b < batch; ++b) rows += std::min(lengths[b], step);
     first_rows[step] = rows;
   }
 };
 
-struct DrawMaskKey {
+struct DrawMaskKey : ByElement {
   DropoutGenerator* generator;
   std::uint64_t seed;
   MaskKey* key;
@@ -68,55 +42,81 @@ struct DrawMaskKey {
   }
 };
 
+// The second direction's rows follow the first's.
 template <class T>
-struct PackWeights {
+struct PackWeights : BySpan {
   const T* w;
   WeightMap map;
+  int rows;  // of one direction
+  int columns;
   T* target;
-  int pitch;
-  bool is_transposed;
 
   __device__ void operator()(std::int64_t row, int column) const {
-    const int i = is_transposed ? column : static_cast<int>(row);
-    const int j = is_transposed ? static_cast<int>(row) : column;
-    const std::int64_t offset = map.offset(i, j);
-    target[row * pitch + column] = offset >= 0 ? w[offset] : converted<T>(0.0F);
+    const int direction = row >= rows ? 1 : 0;
+    const std::int64_t offset = map.row_offset(direction, static_cast<int>(row) - direction * rows);
+    Span<cuda::RealFor<T>> span;
+    if (offset >= 0) span.load(w + offset + map.columns.true_index(column), map.columns.true_count(column));
+    span.store(target + row * columns + column);
   }
 };
 
-// A skipped input goes to every gate of both directions, which makes `copies` of it. A product with the
-// identity would round it to TF32, and turn an infinity into NaN in the other units.
+// A call takes one column of kWidthMultiple rows.
 template <class T>
-struct SpreadInput {
+struct PackTransposedWeights : ByElement {
+  const T* w;
+  WeightMap map;
+  int rows;  // of one direction
+  std::int64_t pitch;
+  T* target;
+
+  __device__ void operator()(std::int64_t group, int column) const {
+    const int first = static_cast<int>(group) * kWidthMultiple;
+    const int direction = first >= rows ? 1 : 0;
+    const int j = map.columns.true_index(column);
+    Span<cuda::RealFor<T>> span;
+#pragma unroll
+    for (int k = 0; k < kWidthMultiple; ++k) {
+      const std::int64_t offset = map.row_offset(direction, first - direction * rows + k);
+      if (offset >= 0 && j >= 0) span.values[k] = static_cast<cuda::RealFor<T>>(w[offset + j]);
+    }
+    span.store(target + column * pitch + first);
+  }
+};
+
+// A skipped input goes to every slot of both directions. A product with the identity would round it to TF32,
+// and turn an infinity into NaN in the other units.
+template <class T>
+struct SpreadInput : ByElement {
   const T* x;
-  int width;
-  int copies;
+  Network wide;
   cuda::RealFor<T>* gates;
 
   __device__ void operator()(std::int64_t row, int column) const {
-    gates[row * copies * width + column] = converted<cuda::RealFor<T>>(x[row * width + column % width]);
+    gates[row * wide.directions * slots_of(wide) * wide.hidden + column] =
+        converted<cuda::RealFor<T>>(x[row * wide.hidden + column / slots_of(wide) % wide.hidden]);
   }
 };
 
 // Its gradient.
 template <class T>
-struct SumGates {
+struct SumGates : ByElement {
   const T* d_gates;
-  int width;
-  int copies;
+  Network wide;
   cuda::RealFor<T>* dx;
 
-  __device__ void operator()(std::int64_t row, int column) const {
+  __device__ void operator()(std::int64_t row, int unit) const {
     cuda::RealFor<T> sum = 0;
-    for (int copy = 0; copy < copies; ++copy)
-      sum += converted<cuda::RealFor<T>>(d_gates[(row * copies + copy) * width + column]);
-    dx[row * width + column] = sum;
+    for (int direction = 0; direction < wide.directions; ++direction) {
+      const T* slots = d_gates + ((row * wide.directions + direction) * wide.hidden + unit) * slots_of(wide);
+      for (int gate = 0; gate < wide.gates(); ++gate) sum += converted<cuda::RealFor<T>>(slots[gate]);
+    }
+    dx[row * wide.hidden + unit] = sum;
   }
 };
 
-// From x or dy. The columns are the padded ones.
+// From x or dy.
 template <class T, class To>
-struct ReadSequences {
+struct ReadSequences : BySpan {
   const T* source;
   Sequences sequences;
   Padding columns;
@@ -124,20 +124,20 @@ struct ReadSequences {
   To* target;
 
   __device__ void operator()(std::int64_t row, int column) const {
-    const int j = columns.true_index(column);
-    target[row * groups * columns.stride + column] =
-        j >= 0 && sequences.is_used(row)
-            ? converted<To>(source[sequences.row_in_memory(row) * groups * columns.size + j])
-            : converted<To>(0.0F);
+    Span<cuda::RealFor<T>> span;
+    if (sequences.is_used(row))
+      span.load(source + sequences.row_in_memory(row) * groups * columns.size + columns.true_index(column),
+                columns.true_count(column));
+    span.store(target + row * groups * columns.stride + column);
   }
 };
 
-// To y or dx. The columns are the true ones: `width` for each group, which is a direction.
+// To y or dx. Each group is a direction.
 template <class T, class From>
-struct WriteSequences {
+struct WriteSequences : BySpan {
   Directed<From> source;
   Sequences sequences;
-  int width;
+  Padding columns;
   int groups;
   cuda::RealFor<T> fill;
   T* target;
@@ -145,15 +145,16 @@ struct WriteSequences {
   __device__ void operator()(std::int64_t row, int column) const {
     const bool is_used = sequences.is_used(row);
     if (!is_used && sequences.layout == Layout::packed) return;
-    target[sequences.row_in_memory(row) * groups * width + column] =
-        is_used ? converted<T>(source.row(column / width, row)[column % width]) : static_cast<T>(fill);
+    Span<cuda::RealFor<T>> span{{fill, fill, fill, fill, fill, fill, fill, fill}};
+    if (is_used) span.load(source.row(column / columns.stride, row) + column % columns.stride);
+    span.store(target + sequences.row_in_memory(row) * groups * columns.size + columns.true_index(column),
+               columns.true_count(column));
   }
 };
 
-// One layer's output to the next one's input, or that input's gradient in place. The columns are the padded
-// ones.
+// One layer's output to the next one's input, or that input's gradient in place.
 template <class V>
-struct CrossLayers {
+struct CrossLayers : BySpan {
   Directed<V> source;
   Sequences sequences;
   Padding columns;
@@ -164,49 +165,62 @@ struct CrossLayers {
 
   __device__ void operator()(std::int64_t row, int column) const {
     using Real = cuda::RealFor<V>;
-    const int j = columns.true_index(column);
-    Real factor = j >= 0 && sequences.is_used(row) ? 1 : 0;
-    if (factor != 0 && problem.dropout > 0)
-      factor = static_cast<Real>(mask_factor(problem, *key, layer, row, j));
-    const auto value = static_cast<Real>(source.row(column / columns.stride, row)[column % columns.stride]);
-    target[row * problem.network.directions * columns.stride + column] =
-        static_cast<V>(factor == 0 ? 0 : factor * value);
+    Span<Real> span;
+    if (sequences.is_used(row))
+      span.load(source.row(column / columns.stride, row) + column % columns.stride,
+                columns.true_count(column));
+    if (problem.dropout > 0) {
+      const auto kept = static_cast<Real>(1 / (1 - problem.dropout));
+#pragma unroll
+      for (int k = 0; k < kWidthMultiple; ++k)
+        span.values[k] =
+            is_kept(problem, *key, layer, row, columns.true_index(column) + k) ? kept * span.values[k] : 0;
+    }
+    span.store(target + row * problem.network.directions * columns.stride + column);
   }
 };
 
-// The rows of these two count direction * batch + sequence. A null source is zeros.
-template <class T, class To>
-struct ReadState {
-  const T* source;
+// One of a layer's two states, in the program's tensor and in the buffers. A null tensor is read as zeros,
+// and not written.
+template <class T, class V>
+struct State {
+  T* tensor;
+  Padding units;
+  Directed<V> buffer;
+
+  // Rows count direction * batch + sequence.
+  __device__ void copy(std::int64_t row, int batch, int unit) const {
+    if (buffer.data == nullptr || unit >= units.stride) return;
+    V& ours = row >= batch ? buffer.row(1, row - batch)[unit] : buffer.row(0, row)[unit];
+    const bool exists = tensor != nullptr && unit < units.size;
+    if constexpr (std::is_const_v<T>) {
+      ours = exists ? converted<V>(tensor[row * units.size + unit]) : converted<V>(0.0F);
+    } else if (exists) {
+      tensor[row * units.size + unit] = converted<T>(ours);
+    }
+  }
+};
+
+// From the program's tensors if T is const, and otherwise to them.
+template <class T, class H>
+struct CopyStates : ByElement {
+  State<T, H> h;
+  State<T, cuda::RealFor<std::remove_const_t<T>>> c;
   int batch;
-  int width;
-  Directed<To> target;
 
-  __device__ void operator()(std::int64_t row, int column) const {
-    target.row(row >= batch ? 1 : 0, row % batch)[column] = source != nullptr && column < width
-                                                                ? converted<To>(source[row * width + column])
-                                                                : converted<To>(0.0F);
+  __device__ void operator()(std::int64_t row, int unit) const {
+    h.copy(row, batch, unit);
+    c.copy(row, batch, unit);
   }
 };
 
-template <class T, class From>
-struct WriteState {
-  Directed<From> source;
-  int batch;
-  int width;
-  T* target;
-
-  __device__ void operator()(std::int64_t row, int column) const {
-    target[row * width + column] = converted<T>(source.row(row >= batch ? 1 : 0, row % batch)[column]);
-  }
-};
-
-// Adds up the parts of one direction's padded gradient, in a fixed order.
+// Adds up the parts of a padded gradient, in a fixed order. Its rows start with those of `direction`.
 template <class T>
-struct WriteGradient {
+struct WriteGradient : ByElement {
   const cuda::RealFor<T>* partial_sums;
   int parts;
-  int rows;
+  std::int64_t part_stride;
+  int rows;  // of one direction
   int columns;
   WeightMap map;
   int direction;
@@ -214,12 +228,15 @@ struct WriteGradient {
   T* dw;
 
   __device__ void operator()(std::int64_t row, int column) const {
-    const std::int64_t offset = map.offset(direction * rows + static_cast<int>(row), column);
-    if (offset < 0) return;
+    const int later = row >= rows ? 1 : 0;
+    const std::int64_t offset = map.row_offset(direction + later, static_cast<int>(row) - later * rows);
+    const int j = map.columns.true_index(column);
+    if (offset < 0 || j < 0) return;
+    const auto prior = adds ? static_cast<cuda::RealFor<T>>(dw[offset + j]) : 0;
     cuda::RealFor<T> sum = 0;
-    for (std::int64_t part = 0; part < parts; ++part)
-      sum += partial_sums[(part * rows + row) * columns + column];
-    dw[offset] = static_cast<T>(adds ? sum + static_cast<cuda::RealFor<T>>(dw[offset]) : sum);
+#pragma unroll 8
+    for (int part = 0; part < parts; ++part) sum += partial_sums[part * part_stride + row * columns + column];
+    dw[offset + j] = static_cast<T>(sum + prior);
   }
 };
 

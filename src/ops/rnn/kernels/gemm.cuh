@@ -1,25 +1,17 @@
 #pragma once
 
 #include "core/integer_math.h"
+#include "matrix/gemm.h"
 #include "ops/rnn/kernels/tile.cuh"
 
-// The products that take all steps at once.
+// The products that take all steps at once, where WGMMA cannot.
 namespace dnnshim::rnn {
 
 template <class T, bool kMma>
 using GemmTile = std::conditional_t<kMma, Tile<T, kMma, 64, 2, 4, 1>, Tile<T, kMma, 32, 2, 2, 1>>;
 
-// c = a * transpose(b), all packed. With several parts, c has a partial sum from each.
 template <class T>
-struct Gemm {
-  const T* a;
-  const T* b;
-  cuda::RealFor<T>* c;
-  std::int64_t rows;
-  std::int64_t columns;
-  std::int64_t depth;
-  int parts = 1;
-};
+using Gemm = matrix::Gemm<T, cuda::RealFor<T>>;
 
 template <class T, bool kMma>
 __global__ void __launch_bounds__(GemmTile<T, kMma>::kThreads) gemm_kernel(const Gemm<T> gemm) {
@@ -40,7 +32,7 @@ __global__ void __launch_bounds__(GemmTile<T, kMma>::kThreads) gemm_kernel(const
       [&](int j) {
         return first_column + j < gemm.columns ? gemm.b + (first_column + j) * gemm.depth + start : nullptr;
       },
-      std::min(share, gemm.depth - start));
+      std::min(share, gemm.depth - start), gemm.rows - first_row);
   tile.for_each_pair([&](int i, int j, const cuda::RealFor<T>* sums) {
     if (first_row + i >= gemm.rows || first_column + j >= gemm.columns) return;
     cuda::store(gemm.c + (part * gemm.rows + first_row + i) * gemm.columns + first_column + j,

@@ -17,13 +17,15 @@ class Tile {
   static constexpr int kThreads = kWarpThreads * kWarpsDown * kWarpsAcross * kSplits;
   static constexpr int kDepth = kSplits * kWarpDepthBytes / sizeof(T);  // of a stage
   static constexpr int kPitch = shared_pitch(kSplits * kWarpDepthBytes);
-  static constexpr int kStages = 3;
+  static constexpr int kStages = Stepping::kStages;
   static constexpr int kStageBytes = (kRows + kColumns) * kPitch;
   static constexpr int kSharedBytes = kStages * kStageBytes;
 
-  // row_of_a(i) and row_of_b(j) give the tile's rows, or null for zeros. Shared memory is free afterwards.
+  // row_of_a(i) and row_of_b(j) give the tile's rows, or null for zeros. Only `rows` rows count. Shared
+  // memory is free afterwards.
   template <class RowOfA, class RowOfB>
-  __device__ __forceinline__ void multiply(RowOfA row_of_a, RowOfB row_of_b, std::int64_t depth) {
+  __device__ __forceinline__ void multiply(RowOfA row_of_a, RowOfB row_of_b, std::int64_t depth,
+                                           std::int64_t rows) {
     const T* sources[kLoads];
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
@@ -38,7 +40,8 @@ class Tile {
       __syncthreads();
       load(sources, (stage + kStages - 1) % kStages, start + std::int64_t{kStages - 1} * kDepth, depth);
       const char* slice = cuda::dynamic_shared<char>() + stage * kStageBytes + split() * kWarpDepthBytes;
-      sums_.accumulate(slice + first_row() * kPitch, slice + (kRows + first_column()) * kPitch, kPitch);
+      if (first_row() < rows)
+        sums_.accumulate(slice + first_row() * kPitch, slice + (kRows + first_column()) * kPitch, kPitch);
       stage = (stage + 1) % kStages;
     }
     __syncthreads();

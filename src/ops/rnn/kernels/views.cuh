@@ -34,24 +34,26 @@ struct Padding {
   constexpr int true_index(int index) const {
     return index % stride < size ? index / stride * size + index % stride : -1;
   }
-  constexpr int padded_index(int index) const { return index / size * stride + index % size; }
+
+  // Of the kWidthMultiple columns from this multiple of that on, how many are not padding. At least one.
+  constexpr int true_count(int index) const { return std::min(size - index % stride, int{kWidthMultiple}); }
 };
 
-// Where the elements of a padded matrix, of both directions, lie in the weight space.
+// Where the elements of a padded matrix, or of a bias, lie in the weight space.
 struct WeightMap {
   Matrix matrix;  // of the first direction
   std::int64_t direction_stride = 0;
-  Padding rows;
   Padding columns;
+  int slots = 1;
+  int last_slot = 0;  // that of the last gate
 
-  // -1 in the padding.
-  constexpr std::int64_t offset(int row, int column) const {
-    const int rows_of_direction = matrix.gates * rows.stride;
-    const std::int64_t i = rows.true_index(row % rows_of_direction);
-    const int j = columns.true_index(column);
-    return i < 0 || j < 0
-               ? -1
-               : matrix.offset + row / rows_of_direction * direction_stride + i * matrix.columns + j;
+  // -1 for a row of zeros.
+  constexpr std::int64_t row_offset(int direction, int row) const {
+    const int unit = slots == 1 ? row : row / kSlots;
+    const int slot = slots == 1 ? 0 : row % kSlots;
+    if (unit >= matrix.rows || (slot >= matrix.gates - 1 && slot != last_slot)) return -1;
+    const std::int64_t gate = std::min(slot, matrix.gates - 1);
+    return matrix.offset + direction * direction_stride + (gate * matrix.rows + unit) * matrix.columns;
   }
 };
 
@@ -62,11 +64,10 @@ struct Sequences {
   const int* lengths = nullptr;  // null if every sequence has every step. Any value is safe
   const std::int64_t* first_rows = nullptr;
 
-  constexpr bool has_step(int step, std::int64_t sequence) const {
-    return lengths == nullptr || step < lengths[sequence];
-  }
+  constexpr int length(std::int64_t sequence) const { return lengths == nullptr ? steps : lengths[sequence]; }
+  constexpr bool has_step(int step, std::int64_t sequence) const { return step < length(sequence); }
   constexpr bool is_used(std::int64_t row) const {
-    return has_step(static_cast<int>(row / batch), row % batch);
+    return lengths == nullptr || has_step(static_cast<int>(row / batch), row % batch);
   }
 
   // In the program's x or y. The packed layout has only the rows that are used.
