@@ -142,9 +142,9 @@ TEST_CASE("The reserve space has the bytes a unit that the manual gives, and eac
   for (const Size size : {Size{"cell=lstm type=f16", 2, 30},
                           {"cell=lstm", 4, 40},
                           {"cell=lstm type=f64", 8, 80},
-                          {"cell=gru type=f16", 2, 26},
-                          {"cell=gru", 4, 36},
-                          {"cell=gru type=f64", 8, 72},
+                          {"cell=gru type=f16", 2, 30},
+                          {"cell=gru", 4, 40},
+                          {"cell=gru type=f64", 8, 80},
                           {"cell=relu type=f16", 2, 8},
                           {"cell=relu", 4, 12},
                           {"cell=relu type=f64", 8, 24}}) {

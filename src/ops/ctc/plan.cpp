@@ -5,14 +5,14 @@
 namespace dnnshim::ctc {
 
 Plan make_plan(const Problem& problem) {
-  constexpr int kValuesPerThread = 8;
   const int labels = problem.longest_alignable();
   const int states = 2 * labels + 1;
   const std::int64_t frontier_bytes = 2 * std::int64_t{sizeof(double)} * states;
   return {.labels = labels,
           .states = states,
-          .frame_threads = power_of_two(ceil_div(std::max(problem.classes, states), kValuesPerThread),
+          .frame_threads = power_of_two(ceil_div(std::max(problem.classes, states), kClassesInFlight),
                                         kWarpThreads, kMostFrameThreads),
+          .label_threads = power_of_two(ceil_div(labels + 1, 2), kWarpThreads, kMostFrameThreads),
           .state_threads = std::min(static_cast<int>(round_up(states, kWarpThreads)), kMostStateThreads),
           .shared_bytes = frontier_bytes <= kDefaultSharedBytes ? static_cast<int>(frontier_bytes) : 0};
 }
@@ -24,7 +24,6 @@ Workspace carve(const Problem& problem, const Plan& plan, Arena& arena) {
           .sequences = arena.take<Sequence>(batch),
           .labels = arena.take<Label>(batch * plan.labels),
           .log_likelihoods = arena.take<double>(batch),
-          .normalizers = arena.take<double>(2 * rows),
           .emissions = arena.take<double>(rows * (plan.labels + 1)),
           .alpha = arena.take<double>(rows * plan.states),
           .beta = arena.take<double>(rows * plan.states),

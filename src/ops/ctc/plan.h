@@ -12,12 +12,14 @@ namespace dnnshim::ctc {
 inline constexpr std::array<std::string_view, 2> kPlanNames{"shared_states", "global_states"};
 
 inline constexpr int kMostFrameThreads = 256;
+inline constexpr int kClassesInFlight = 8;  // of a thread
 inline constexpr int kMostStateThreads = 1024;
 
 struct Plan {
   int labels = 0;         // room for each sequence's
   int states = 0;         // and for its labels with blanks around them
   int frame_threads = 0;  // of a block, which takes one frame of one sequence at a time
+  int label_threads = 0;  // of one that subtracts a frame's posteriors
   int state_threads = 0;  // of a block, which takes one recursion
   int shared_bytes = 0;   // two frames of states, or 0 if they do not fit
 
@@ -48,8 +50,7 @@ struct Workspace {
   Sequence* sequences;
   Label* labels;
   double* log_likelihoods;
-  double* normalizers;  // of each frame: the largest logit, and the log of the sum after that shift
-  double* emissions;    // of each frame: the blank's log probability, and each label's
+  double* emissions;  // of each frame: the blank's log probability, and each label's
   double* alpha;
   double* beta;  // without the frame's own emission
   double* frontiers;

@@ -57,7 +57,7 @@ struct LayerBuffers {
     x = arena.take<T>(problem.rows() * (problem.pass == Pass::inference ? widest : wide.width_into(layer)));
     gates = arena.take<Real>(all_gates);
     h = arena.take<T>(states * wide.output);
-    if (wide.cell == Cell::lstm) cells = arena.take<Real>(states * wide.hidden);
+    if (wide.gates() > 1) cells = arena.take<Real>(states * wide.hidden);
     if (is_projected) unprojected = arena.take<T>(rows * wide.hidden);
     if (problem.pass == Pass::inference) return;
     d_gates = arena.take<T>(all_gates);
@@ -68,7 +68,8 @@ struct LayerBuffers {
   Real* gates = nullptr;  // a row has both directions': the input's products, and then the activations
 
   // Each direction has steps + 1 states, and step t goes from state t to t + 1, or the other way. A sequence
-  // that does not have a step carries its state across it.
+  // that does not have a step carries its state across it. `cells` has an LSTM's c, or a GRU's h before it is
+  // rounded.
   T* h = nullptr;
   Real* cells = nullptr;
 
@@ -117,6 +118,7 @@ class Buffers {
   std::int64_t* first_rows = nullptr;  // of each step, in the packed layout
 
   T* weights[3] = {};  // of one layer, by Part; transposed in backward data
+  Real* bias = nullptr;
   Real* dy = nullptr;  // of one layer
   Real* dh = nullptr;
   Real* dc = nullptr;
@@ -154,6 +156,7 @@ class Buffers {
     for (const Part part : {Part::input, Part::recurrent, Part::projection})
       weights[static_cast<int>(part)] =
           work.take<T>(wide.directions * largest({part}, [](const Matrix& m) { return m.elements(); }));
+    bias = work.take<Real>(std::int64_t{wide.directions} * slots_of(wide) * wide.hidden);
     if (problem_.pass != Pass::backward_data) return;
     dy = work.take<Real>(problem_.rows() * std::max(wide.input, wide.width_into(1)));
     dh = work.take<Real>(std::int64_t{problem_.batch} * wide.directions * wide.output);

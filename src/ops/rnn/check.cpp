@@ -48,8 +48,11 @@ Status check_tensors(const Call& call, const Problem& problem, Operands& operand
   const bool is_gradient = call.pass == Pass::backward_weights;
   DNNSHIM_TRY(require_space("the weight space", is_gradient ? operands.dw : operands.w, call.weight_bytes,
                             net.weight_elements() * size_of(problem.type)));
-  if (call.pass == Pass::backward_data)
-    return require_non_null({{"y", operands.y}, {"dy", operands.dy}, {"dx", operands.dx}});
+  const bool is_backward_data = call.pass == Pass::backward_data;
+  // cuDNN finds this only when its copy fails.
+  if (!is_gradient && (is_backward_data ? operands.dx : operands.y) == nullptr)
+    return {CUDNN_STATUS_INTERNAL_ERROR, is_backward_data ? "dx is null" : "y is null"};
+  if (is_backward_data) return require_non_null({{"y", operands.y}, {"dy", operands.dy}});
   return require_non_null({{"x", operands.x}, {"y", operands.y}});
 }
 

@@ -42,10 +42,21 @@ struct Persistence {
   // Backward, so many partial sums make each gradient.
   constexpr int sources() const { return cluster_blocks > kSlots ? cluster_blocks : kSlots; }
 
-  // Shared memory has the barriers, the weights that registers lack room for, and what the warps exchange.
+  // A thread's inputs come so many steps early, less one.
+  static constexpr int kInputStages = 4;
+
+  // Shared memory has the barriers, the weights that registers lack room for, the inputs, and what the warps
+  // exchange.
   static constexpr int kBarrierBytes = 128;
-  constexpr int exchange_start() const {
+  constexpr int inputs_start() const {
     return kBarrierBytes + (chunks > kRegisterChunks ? chunks - kRegisterChunks : 0) * warps * kChunkBytes;
+  }
+  constexpr int input_bytes(bool is_backward) const {  // of a stage
+    return warps * kWarpThreads * cells * (is_backward ? kSlots + 2 : kSlots) *
+           static_cast<int>(sizeof(float));
+  }
+  constexpr int exchange_start(bool is_backward) const {
+    return inputs_start() + kInputStages * input_bytes(is_backward);
   }
   constexpr int state_bytes() const { return chunks * 2 * kWarpDepthBytes * kColumns; }
   constexpr int gradient_bytes() const { return state_bytes() * kSlots / cluster_blocks; }
@@ -53,7 +64,8 @@ struct Persistence {
     return sources() * warps * kWarpUnits * sequences() * static_cast<int>(sizeof(float));
   }
   constexpr int shared_bytes(bool is_backward) const {
-    return exchange_start() + (is_backward ? gradient_bytes() + 2 * sums_bytes() : 2 * state_bytes());
+    return exchange_start(is_backward) +
+           (is_backward ? gradient_bytes() + 2 * sums_bytes() : 2 * state_bytes());
   }
 };
 

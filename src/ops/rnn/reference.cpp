@@ -27,7 +27,7 @@ struct Model::Record {
   double* c_before;
   double* gates;  // after their activations
   double* sizes;  // of the terms of each gate
-  double* inner;  // the LSTM's cell before clipping, the GRU's recurrent candidate, or a plain cell's sum
+  double* inner;  // the LSTM's cell, the GRU's recurrent candidate, or a plain cell's sum
   double* unprojected;
   double* dh;
   double* d_input;  // gradients of the two products, which differ in a GRU
@@ -147,11 +147,10 @@ void Model::step_forward(const Values& w, Unit unit, const Record& step, double*
     double& result = step.unprojected[u];
     if (net_.cell == Cell::lstm) {
       const double input = keep(0, sigmoid(sum(0)));
-      const double kept = keep(1, sigmoid(sum(1))) * c[u];
+      const double kept = keep(1, sigmoid(sum(1))) * clipped(problem_.clip, c[u]);
       const double added = input * keep(2, std::tanh(sum(2)));
-      step.inner[u] = rounding_.stored(kept + added, std::hypot(kept, added));
-      c[u] = clipped(problem_.clip, step.inner[u]);
-      result = keep(3, sigmoid(sum(3))) * std::tanh(c[u]);
+      c[u] = step.inner[u] = rounding_.stored(kept + added, std::hypot(kept, added));
+      result = keep(3, sigmoid(sum(3))) * std::tanh(clipped(problem_.clip, c[u]));
       result = rounding_.stored(result, result);
     } else if (net_.cell == Cell::gru) {
       step.inner[u] = from_h[2 * n + u];
@@ -201,15 +200,17 @@ void Model::lstm_backward(const Record& step, int u, double dm, double& dc) {
   const double candidate = step.gates[2 * n + u];
   const double output = step.gates[3 * n + u];
   const Clip& clip = problem_.clip;
+  const auto passes = [&](double c) {
+    return !clip.is_on || rounding_.passes(std::min(c - clip.lowest, clip.highest - c), 1 + std::abs(c));
+  };
   const double squashed = std::tanh(clipped(clip, step.inner[u]));
-  dc = rounding_.stored(dc + dm * output * (1 - squashed * squashed), std::hypot(dc, dm * output));
-  const double inside = std::min(step.inner[u] - clip.lowest, clip.highest - step.inner[u]);
-  if (clip.is_on && !rounding_.passes(inside, 1 + std::abs(step.c_before[u]))) dc = 0;
+  const double from_h = passes(step.inner[u]) ? dm * output * (1 - squashed * squashed) : 0;
+  dc = rounding_.stored(dc + from_h, std::hypot(dc, dm * output));
   step.d_input[u] = dc * candidate * input * (1 - input);
-  step.d_input[n + u] = dc * step.c_before[u] * forget * (1 - forget);
+  step.d_input[n + u] = dc * clipped(clip, step.c_before[u]) * forget * (1 - forget);
   step.d_input[2 * n + u] = dc * input * (1 - candidate * candidate);
   step.d_input[3 * n + u] = dm * squashed * output * (1 - output);
-  dc *= forget;
+  dc = passes(step.c_before[u]) ? dc * forget : 0;
 }
 
 // Takes dh and dc back through one step, and gives the gradient of its input.

@@ -37,7 +37,7 @@ void launch_kernels(const Problem& problem, const Operands& operands, Launcher& 
   launcher.template run<emission_kernel<T>>(frame_blocks, plan.frame_threads, 0, p);
   launcher.template run<recursion_kernel<T>>(has_gradient ? 2 * batch : batch, plan.state_threads,
                                              plan.shared_bytes, p);
-  if (has_gradient) launcher.template run<gradient_kernel<T>>(frame_blocks, plan.frame_threads, 0, p);
+  if (has_gradient) launcher.template run<gradient_kernel<T>>(frame_blocks, plan.label_threads, 0, p);
 }
 
 }  // namespace dnnshim::ctc

@@ -25,7 +25,7 @@ template <class Real, bool kIsFast>
 struct Activations {
   static __device__ __forceinline__ Real sigmoid(Real x) {
     if constexpr (kIsFast) {
-      return cuda::reciprocal_without_subnormals(1 + cuda::exp2_without_subnormals(x * -cuda::kLog2E));
+      return logistic(x * -cuda::kLog2E);
     } else {
       return 1 / (1 + std::exp(-x));
     }
@@ -35,14 +35,20 @@ struct Activations {
     if constexpr (kIsFast) {
       // Near 0 the difference would cancel.
       const Real series = x * (1 - x * x * (1.0F / 3));
-      const Real difference = 2 * sigmoid(2 * x) - 1;
+      const Real difference = 2 * logistic(x * (-2 * cuda::kLog2E)) - 1;
       return std::abs(x) < 0.04F ? series : difference;
     } else {
       return std::tanh(x);
     }
   }
+
+ private:
+  static __device__ __forceinline__ float logistic(float exponent) {
+    return cuda::reciprocal_without_subnormals(1 + cuda::exp2_without_subnormals(exponent));
+  }
 };
 
+// As in cuDNN, an LSTM's c is kept as it is, and clipped wherever it is used.
 template <class Real>
 struct Bounds {
   Real lowest = -HUGE_VAL;
@@ -51,9 +57,12 @@ struct Bounds {
   bool keeps_nan = true;
 
   __device__ __forceinline__ Real clipped(Real c) const {
-    return c < lowest || (!keeps_nan && c != c) ? lowest : c > highest ? highest : c;
+    const Real inside = std::fmin(std::fmax(c, lowest), highest);
+    return (keeps_nan & (c != c)) != 0 ? c : inside;
   }
-  __device__ __forceinline__ bool passes(Real c) const { return !is_on || (c > lowest && c < highest); }
+  __device__ __forceinline__ bool passes(Real c) const {
+    return ((c > lowest) & (c < highest)) != 0 || !is_on;
+  }
 };
 
 // `state` is an LSTM's c, or a GRU's h.
@@ -69,15 +78,15 @@ struct GatedCell : Activations<Real, kIsFast> {
     const auto sum = [&](int slot) { return gates.of[slot] + bias.of[slot] + from_h.of[slot]; };
     if constexpr (kCell == Cell::lstm) {
       gates = {{sigmoid(sum(0)), sigmoid(sum(1)), tanh(sum(2)), sigmoid(sum(3))}};
-      state = bounds.clipped(gates.of[1] * state + gates.of[0] * gates.of[2]);
-      return gates.of[3] * tanh(state);
+      state = gates.of[1] * bounds.clipped(state) + gates.of[0] * gates.of[2];
+      return gates.of[3] * tanh(bounds.clipped(state));
     } else {
       // The products with a slot's zeros are left out, since an infinity makes them NaN.
       const Real reset = sigmoid(sum(0));
       const Real update = sigmoid(sum(1));
       const Real recurrent = from_h.of[3] + bias.of[3];
       gates = {{reset, update, tanh(gates.of[2] + bias.of[2] + reset * recurrent), recurrent}};
-      return (1 - update) * gates.of[2] + update * state;
+      return state = (1 - update) * gates.of[2] + update * state;
     }
   }
 
@@ -89,10 +98,10 @@ struct GatedCell : Activations<Real, kIsFast> {
                                                          Real& carried) {
     if constexpr (kCell == Cell::lstm) {
       const auto [input, forget, candidate, output] = gates.of;
-      const Real squashed = tanh(after);
-      const Real dc = bounds.passes(after) ? carried + dh * (output * (1 - squashed * squashed)) : 0;
-      carried = dc * forget;
-      return {{dc * (candidate * input * (1 - input)), dc * (before * forget * (1 - forget)),
+      const Real squashed = tanh(bounds.clipped(after));
+      const Real dc = carried + (bounds.passes(after) ? dh * (output * (1 - squashed * squashed)) : 0);
+      carried = bounds.passes(before) ? dc * forget : 0;
+      return {{dc * (candidate * input * (1 - input)), dc * (bounds.clipped(before) * forget * (1 - forget)),
                dc * (input * (1 - candidate * candidate)), dh * (squashed * output * (1 - output))}};
     } else {
       const auto [reset, update, candidate, recurrent] = gates.of;

@@ -60,6 +60,23 @@ struct PackWeights : BySpan {
   }
 };
 
+// A row is a direction.
+template <class T>
+struct AddBiases : ByElement {
+  const T* w;
+  WeightMap maps[2];
+  Directed<cuda::RealFor<T>> target;
+
+  __device__ void operator()(std::int64_t direction, int column) const {
+    cuda::RealFor<T> sum = 0;
+    for (const WeightMap& map : maps) {
+      const std::int64_t offset = map.row_offset(static_cast<int>(direction), column);
+      if (offset >= 0) sum += converted<cuda::RealFor<T>>(w[offset]);
+    }
+    target.row(static_cast<int>(direction), 0)[column] = sum;
+  }
+};
+
 // A call takes one column of kWidthMultiple rows.
 template <class T>
 struct PackTransposedWeights : ByElement {

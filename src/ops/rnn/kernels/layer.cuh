@@ -17,19 +17,6 @@ struct Layer {
     return std::int64_t{time(direction, turn)} * sequences.batch + sequence;
   }
 
-  // Of both products.
-  __device__ __forceinline__ Real bias(int direction, int column) const {
-    const std::int64_t first = input_bias.row_offset(direction, column);
-    const std::int64_t second = recurrent_bias.row_offset(direction, column);
-    return (first < 0 ? 0 : static_cast<Real>(w[first])) + (second < 0 ? 0 : static_cast<Real>(w[second]));
-  }
-  __device__ __forceinline__ Slots<Real> biases(int direction, int unit) const {
-    Slots<Real> all;
-#pragma unroll
-    for (int slot = 0; slot < kSlots; ++slot) all.of[slot] = bias(direction, unit * kSlots + slot);
-    return all;
-  }
-
   Cell cell = Cell::lstm;
   bool is_projected = false;
   bool is_training = false;
@@ -38,9 +25,7 @@ struct Layer {
   Sequences sequences{};
   Bounds<Real> bounds{};
 
-  const T* w = nullptr;
-  WeightMap input_bias{};
-  WeightMap recurrent_bias{};
+  Directed<Real> bias{};    // one row, of both products
   Directed<T> recurrent{};  // packed, and transposed in backward data
 
   Directed<Real> gates{};

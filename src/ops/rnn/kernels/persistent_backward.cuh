@@ -12,103 +12,113 @@ namespace dnnshim::rnn {
 template <class T, int kCells>
 class PersistentBackward : PersistentThread<T, kCells> {
   using Base = PersistentThread<T, kCells>;
-  using Base::direction_, Base::exists_, Base::lane_, Base::layer_, Base::rank_, Base::shape_, Base::steps_,
-      Base::unit_, Base::warp_;
+  using Base::direction_, Base::exists_, Base::kStages, Base::lane_, Base::layer_, Base::rank_, Base::shape_,
+      Base::steps_, Base::unit_, Base::warp_;
   using typename Base::Math, typename Base::Weights;
   using PartialSum = cuda::Pack<float, kCells>;
 
   static constexpr int kSegments = 2 * kSlots;
   static_assert(kSegments == kMostClusterBlocks);
 
+  // A warp's partial sums from one source.
+  static constexpr int kSourceBytes = kWarpThreads * sizeof(PartialSum);
+
  public:
   __device__ __forceinline__ explicit PersistentBackward(const PersistentParams<T>& params)
-      : Base(params, true), segments_(kSegments / shape_.cluster_blocks) {}
+      : Base(params, true) {}
 
   __device__ __forceinline__ void run() {
     const int half_depth = shape_.chunks * kWarpDepthBytes / static_cast<int>(sizeof(T));
-    const int segments[] = {2 * warp_ % segments_, (2 * warp_ + 1) % segments_};
-    const int first_units[] = {2 * warp_ / segments_ * kWarpColumns,
-                               (2 * warp_ + 1) / segments_ * kWarpColumns};
+    const int count = kSegments / shape_.cluster_blocks;
+    const int segments[] = {2 * warp_ % count, (2 * warp_ + 1) % count};
+    const int first_units[] = {2 * warp_ / count * kWarpColumns, (2 * warp_ + 1) / count * kWarpColumns};
+#pragma unroll
+    for (int c = 0; c < kCells; ++c) {
+      dh_[c] = exists_[c] ? carried(layer_.carried_dh, c) : 0;
+      dc_[c] = exists_[c] && layer_.cell == Cell::lstm ? carried(layer_.carried_dc, c) : 0;
+      after_[c] = exists_[c] ? states_.before(c) : 0;
+    }
+    for (int round = 0; round < kStages - 1; ++round) fetch(round);
     const Weights weights(shape_, warp_, [&](int half, int row, int k) {
       const int unit = first_units[half] + row * Persistence::kWarpUnits + lane_ / Base::kQuad;
-      k += (rank_ * segments_ + segments[half]) * half_depth;
+      k += (rank_ * count + segments[half]) * half_depth;
       return unit < layer_.hidden.stride && k < kSlots * layer_.hidden.stride
                  ? layer_.recurrent.row(direction_, unit) + k
                  : nullptr;
     });
-    source_ = segments_ == 1 ? rank_ : (rank_ * segments_ + segments[0]) / 2;
-    first_block_ = first_units[0] / Persistence::kWarpUnits / shape_.warps;
-    first_warp_ = first_units[0] / Persistence::kWarpUnits % shape_.warps;
-    const int segment_bytes = shape_.state_bytes() / 2;
-
-    const bool is_lstm = layer_.cell == Cell::lstm;
-    Inputs next[kCells] = {};
-#pragma unroll
-    for (int c = 0; c < kCells; ++c) {
-      dh_[c] = exists_[c] ? carried(layer_.carried_dh, c) : 0;
-      dc_[c] = exists_[c] && is_lstm ? carried(layer_.carried_dc, c) : 0;
-      after_[c] = exists_[c] && is_lstm ? layer_.cells_before.data[state_.of(c, -1)] : 0;
-    }
-    fetch<0>(next, steps_);
+    const int start = shape_.exchange_start(true);
+    const unsigned halves[] = {this->address_of_b(start + segments[0] * shape_.state_bytes() / 2),
+                               this->address_of_b(start + segments[1] * shape_.state_bytes() / 2)};
+    gradient_place_ =
+        this->kept(start + this->place_of((warp_ * Persistence::kWarpUnits + lane_ / Base::kQuad) * kSlots));
+    find_targets(first_units[0] / Persistence::kWarpUnits,
+                 count == 1 ? rank_ : (rank_ * count + segments[0]) / 2);
+    auto d_gates = this->template cursor<Slots<T>>(layer_.d_gates);
+    const int sums_bytes = this->kept(shape_.sums_bytes());
+    int buffer = 0;
 #pragma unroll 1
     for (int round = 0; round < steps_; ++round) {
-      Inputs current[kCells];
+      fetch(round + kStages - 1);
+      cuda::wait_for_copy_batches<kStages - 1>();
+      Inputs inputs[kCells];
 #pragma unroll
-      for (int c = 0; c < kCells; ++c) current[c] = next[c];
-      fetch<1>(next, steps_ - round);
-      if (round > 0) collect(round - 1);
+      for (int c = 0; c < kCells; ++c)
+        inputs[c] = {*slots_at(gates_stage(round, c), 0), cuda::load<2>(scalars_stage(round, c))};
+      if (round > 0) collect(round - 1, buffer);
+      buffer ^= sums_bytes;
       Slots<T> gradients[kCells];
-      is_lstm ? compute<Cell::lstm>(current, gradients) : compute<Cell::gru>(current, gradients);
+      layer_.cell == Cell::lstm ? compute<Cell::lstm>(inputs, gradients)
+                                : compute<Cell::gru>(inputs, gradients);
       __syncthreads();
-      send(weights.multiply(this->exchange() + segments[0] * segment_bytes,
-                            this->exchange() + segments[1] * segment_bytes),
-           round);
+      const auto sums = weights.multiply(halves);
+      sends_both_halves() ? send<2 * kSlots>(sums, round, buffer) : send<kSlots>(sums, round, buffer);
 #pragma unroll
       for (int c = 0; c < kCells; ++c) {
-        if (exists_[c]) *slots_at(layer_.d_gates.data + kSlots * output_.of(c), 0) = gradients[c];
+        if (exists_[c]) d_gates[c] = gradients[c];
       }
-      output_.advance(), state_.advance();
+      d_gates.advance();
       this->time_ += this->time_step_;
     }
-    collect(steps_ - 1);
+    collect(steps_ - 1, buffer);
 #pragma unroll
     for (int c = 0; c < kCells; ++c) {
       if (exists_[c]) carried(layer_.carried_dh, c) = dh_[c];
-      if (exists_[c] && is_lstm) carried(layer_.carried_dc, c) = dc_[c];
+      if (exists_[c] && layer_.cell == Cell::lstm) carried(layer_.carried_dc, c) = dc_[c];
     }
   }
 
  private:
   struct Inputs {
     Slots<float> gates;
-    float dy;
-    float cell;  // before the step, as h is
-    T h;
+    cuda::Pack<float, 2> scalars;  // dy, and the state before the step
   };
+
+  __device__ bool sends_both_halves() const { return shape_.cluster_blocks == kSegments; }
 
   __device__ float& carried(const Directed<float>& view, int cell) const {
     return view.row(direction_, this->sequence_ + cell * Base::kQuad)[unit_];
   }
 
-  template <int kAhead>
-  __device__ __forceinline__ void fetch(Inputs (&inputs)[kCells], int steps_left) const {
-    constexpr int kFar = Base::kPrefetchSteps;
-    const bool is_lstm = layer_.cell == Cell::lstm;
+  __device__ __forceinline__ float* gates_stage(unsigned round, int cell) const {
+    return this->input(round % kStages * kCells + cell);
+  }
+
+  // Two pairs share a vector.
+  __device__ __forceinline__ float* scalars_stage(unsigned round, int cell) const {
+    const int pair = round % kStages * kCells + cell;
+    return this->input(kStages * kCells + pair / 2) + pair % 2 * 2;
+  }
+
+  __device__ __forceinline__ void fetch(int round) {
 #pragma unroll
     for (int c = 0; c < kCells; ++c) {
-      if (exists_[c] && kAhead < steps_left) {
-        inputs[c].gates = this->gates()[output_.of(c, kAhead)];
-        inputs[c].dy = layer_.dy.data[output_.of(c, kAhead)];
-        if (is_lstm) inputs[c].cell = layer_.cells_before.data[state_.of(c, kAhead)];
-        if (!is_lstm) inputs[c].h = layer_.h_before.data[state_.of(c, kAhead)];
-      }
-      if (exists_[c] && kFar < steps_left) {
-        cuda::prefetch(this->gates() + output_.of(c, kFar));
-        cuda::prefetch(layer_.dy.data + output_.of(c, kFar));
-        if (is_lstm) cuda::prefetch(layer_.cells_before.data + state_.of(c, kFar));
-        if (!is_lstm) cuda::prefetch(layer_.h_before.data + state_.of(c, kFar));
-      }
+      if (!exists_[c] || round >= steps_) continue;
+      cuda::copy_to_shared<kSlots>(gates_stage(round, c), gates_[c].of);
+      cuda::copy_to_shared<1>(scalars_stage(round, c), &dy_[c]);
+      cuda::copy_to_shared<1>(scalars_stage(round, c) + 1, &states_[c]);
     }
+    cuda::end_copy_batch();
+    gates_.advance(), dy_.advance(), states_.advance();
   }
 
   // A sequence that does not have the step carries its gradients across it.
@@ -117,73 +127,87 @@ class PersistentBackward : PersistentThread<T, kCells> {
 #pragma unroll
     for (int c = 0; c < kCells; ++c) {
       const bool is_live = this->is_live(c);
-      const float before = kCell == Cell::lstm ? inputs[c].cell : static_cast<float>(inputs[c].h);
+      const auto [dy, before] = inputs[c].scalars.unit;
       float carried = dc_[c];
-      const Slots<float> found = Math::template backward<kCell>(dh_[c] + inputs[c].dy, inputs[c].gates,
-                                                                before, after_[c], layer_.bounds, carried);
+      Slots<float> found = Math::template backward<kCell>(dh_[c] + dy, inputs[c].gates, before, after_[c],
+                                                          layer_.bounds, carried);
       after_[c] = before;
       if (kCell == Cell::lstm) dc_[c] = is_live ? carried : dc_[c];
       dh_[c] = !is_live ? dh_[c] : kCell == Cell::lstm ? 0 : carried;
+#pragma unroll
+      for (float& gradient : found.of) gradient = is_live ? gradient : 0;
+      gradients[c] = cuda::detail::same_bits<Slots<T>>(cuda::narrow<T, kSlots>(found.of));
       Slots<T> rounded;
 #pragma unroll
-      for (int slot = 0; slot < kSlots; ++slot) {
-        gradients[c].of[slot] = static_cast<T>(is_live ? found.of[slot] : 0);
-        rounded.of[slot] = Weights::rounded(gradients[c].of[slot]);
-      }
-      const int unit_of_block = warp_ * Persistence::kWarpUnits + lane_ / Base::kQuad;
-      *slots_at(this->place_in(this->exchange(), unit_of_block * kSlots, c), 0) = rounded;
+      for (int slot = 0; slot < kSlots; ++slot) rounded.of[slot] = Weights::rounded(gradients[c].of[slot]);
+      *Base::template shared<Slots<T>>(gradient_place_ + c * kVectorBytes) = rounded;
     }
   }
 
-  __device__ PartialSum* partial_sum(unsigned round, int source, int warp) const {
-    return reinterpret_cast<PartialSum*>(this->exchange() + shape_.gradient_bytes() +
-                                         round % 2 * shape_.sums_bytes()) +
-           (source * shape_.warps + warp) * kWarpThreads + lane_;
-  }
-
-  // Each of a lane's rows belongs to the same lane of another warp, and these follow each other.
-  __device__ __forceinline__ void send(const typename Weights::Sums& sums, unsigned round) const {
-    int block = first_block_;
-    int warp = first_warp_;
+  // Each of a lane's rows belongs to the same lane of another warp, and these follow each other from
+  // `first_warp` of the cluster on.
+  __device__ __forceinline__ void find_targets(int first_warp, int source) {
+    const int start = shape_.exchange_start(true) + shape_.gradient_bytes() + lane_ * sizeof(PartialSum);
+    const int warp_bytes = shape_.sources() * kSourceBytes;
+    sums_place_ = this->kept(start + warp_ * warp_bytes);
 #pragma unroll
     for (int i = 0; i < 2 * kSlots; ++i) {
-      if (i == kSlots && segments_ > 1) break;
+      const int warp = first_warp + i;
+      targets_[i] = this->kept(warp / shape_.warps << kBlockShift |
+                               (start + warp % shape_.warps * warp_bytes + source * kSourceBytes));
+    }
+  }
+
+  template <int kRows>
+  __device__ __forceinline__ void send(const typename Weights::Sums& sums, unsigned round, int buffer) const {
+    const auto sum_of = [&](int i) {
       PartialSum sum;
 #pragma unroll
       for (int c = 0; c < kCells; ++c)
-        sum.unit[c] = segments_ > 1 ? sums.total(i % kSlots, c) : sums.of(i / kSlots, i % kSlots, c);
-      if (this->is_cluster()) {
-        cuda::store_to_block(block, partial_sum(round, source_, warp), sum, Base::barrier(round));
-      } else {
-        *partial_sum(round, source_, warp) = sum;
-      }
-      if (++warp == shape_.warps) warp = 0, ++block;
+        sum.unit[c] = kRows == kSlots ? sums.total(i, c) : sums.of(i / kSlots, i % kSlots, c);
+      return sum;
+    };
+    if (kRows == kSlots && !this->is_cluster()) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) *Base::template shared<PartialSum>(targets_[i] + buffer) = sum_of(i);
+      return;
     }
-    if (this->is_cluster()) this->end_round(round, shape_.sources() * kWarpThreads * sizeof(PartialSum));
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      cuda::store_to_block(
+          targets_[i] >> kBlockShift,
+          Base::template shared<PartialSum>((targets_[i] & ((1 << kBlockShift) - 1)) + buffer), sum_of(i),
+          Base::barrier(round));
+    }
+    this->end_round(round, kRows * kSourceBytes);
   }
 
-  __device__ __forceinline__ void collect(unsigned round) {
+  __device__ __forceinline__ void collect(unsigned round, int buffer) {
     this->wait_for_round(round);
-    PartialSum sums[kSegments];
+    const PartialSum* first = Base::template shared<PartialSum>(sums_place_ + buffer);
+    PartialSum sums[kSegments] = {};
 #pragma unroll
-    for (int source = 0; source < kSegments; ++source)
-      sums[source] = source < kSlots || segments_ == 1 ? *partial_sum(round, source, warp_) : PartialSum{};
+    for (int source = 0; source < kSegments; ++source) {
+      if (source < kSlots || sends_both_halves()) sums[source] = first[source * kWarpThreads];
+    }
 #pragma unroll
     for (int c = 0; c < kCells; ++c) {
-      const auto pair = [&](int first) { return sums[first].unit[c] + sums[first + 1].unit[c]; };
+      const auto pair = [&](int source) { return sums[source].unit[c] + sums[source + 1].unit[c]; };
       dh_[c] += (pair(0) + pair(2)) + (pair(4) + pair(6));
     }
   }
 
-  const int segments_;  // of a block
-  int source_;
-  int first_block_;
-  int first_warp_;
-  Cursor output_ = this->cursor(layer_.dy);
-  Cursor state_ = this->cursor(layer_.h_before);
+  static constexpr int kBlockShift = 24;
+
+  Cursor<Slots<float>> gates_ = this->template cursor<Slots<float>>(layer_.gates);
+  Cursor<float> dy_ = this->template cursor<float>(layer_.dy);
+  Cursor<float> states_ = this->template cursor<float>(layer_.cells_before);
+  int gradient_place_;
+  int sums_place_;
+  int targets_[2 * kSlots];  // a block, and under it the place there
   float dh_[kCells];
   float dc_[kCells];
-  float after_[kCells];  // the cell state that the step left
+  float after_[kCells];  // the state that the step left
 };
 
 }  // namespace dnnshim::rnn

@@ -13,16 +13,16 @@ struct PersistentParams {
   Persistence shape;
 };
 
-// The index of a thread's cells at the current step, which buffers of one layout share to save registers.
+// The elements of a thread's cells, step after step.
+template <class V>
 struct Cursor {
-  std::int64_t first;
+  V* first;
   std::int64_t step;
   int next_cell;
 
-  __device__ __forceinline__ std::int64_t of(int cell, int steps_ahead = 0) const {
-    return first + cell * next_cell + steps_ahead * step;
-  }
-  __device__ __forceinline__ void advance() { first += step; }
+  __device__ __forceinline__ V& operator[](int cell) const { return first[cell * next_cell]; }
+  __device__ __forceinline__ V& before(int cell) const { return first[cell * next_cell - step]; }
+  __device__ __forceinline__ void advance() { first = cuda::settled(first + step); }
 };
 
 // What both persistent kernels know of a thread. It has one unit of kCells sequences, which are the two
@@ -33,12 +33,16 @@ class PersistentThread {
   using Weights = ResidentWeights<T>;
   using Math = GatedCell<float, true>;
 
-  // Registers get a step's inputs one step early, and L2 this many.
-  static constexpr int kPrefetchSteps = 6;
+  static constexpr int kStages = Persistence::kInputStages;
   static constexpr int kQuad = matrix::kQuadLanes;
 
   __device__ __forceinline__ PersistentThread(const PersistentParams<T>& params, bool is_backward)
-      : layer_(params.layer), shape_(params.shape), steps_(layer_.sequences.steps) {
+      : layer_(params.layer),
+        shape_(params.shape),
+        steps_(layer_.sequences.steps),
+        inputs_(kept(shape_.inputs_start() +
+                     warp_ * shape_.input_bytes(is_backward) / shape_.warps * kStages +
+                     lane_ * kVectorBytes)) {
     const unsigned cluster = blockIdx.x / shape_.cluster_blocks;
     rank_ = static_cast<int>(blockIdx.x % shape_.cluster_blocks);
     direction_ = static_cast<int>(cluster % layer_.directions);
@@ -53,7 +57,7 @@ class PersistentThread {
           exists_[c] && unit_ < layer_.hidden.size ? layer_.sequences.length(sequence_ + c * kQuad) : 0;
     }
     // Columns that no sequence has stay zeros.
-    for (int at = shape_.exchange_start() / kVectorBytes + static_cast<int>(threadIdx.x);
+    for (int at = shape_.inputs_start() / kVectorBytes + static_cast<int>(threadIdx.x);
          at < shape_.shared_bytes(is_backward) / kVectorBytes; at += static_cast<int>(blockDim.x))
       cuda::dynamic_shared<uint4>()[at] = {};
     if (threadIdx.x == 0 && is_cluster()) {
@@ -63,9 +67,17 @@ class PersistentThread {
     is_cluster() ? cuda::sync_cluster() : __syncthreads();
   }
 
+  // A step is one chain of latencies, and ptxas would lengthen it by deriving each offset again. It does not
+  // look through a shuffle.
+  __device__ __forceinline__ int kept(int value) const { return __shfl_sync(~0U, value, lane_); }
+
+  template <class V>
+  static __device__ __forceinline__ V* shared(int offset) {
+    return reinterpret_cast<V*>(cuda::dynamic_shared<char>() + offset);
+  }
+
   __device__ bool is_cluster() const { return shape_.cluster_blocks > 1; }
   __device__ bool is_live(int cell) const { return time_ < lengths_[cell]; }
-  __device__ char* exchange() const { return cuda::dynamic_shared<char>() + shape_.exchange_start(); }
 
   // In a round every block hears from every other, so none gets two rounds ahead, and two buffers and
   // mbarriers serve any number.
@@ -84,22 +96,27 @@ class PersistentThread {
     is_cluster() ? cuda::wait_for_stores(barrier(round), round / 2 % 2) : __syncthreads();
   }
 
-  // Counts units, of `slots` elements each.
-  template <class V>
-  __device__ __forceinline__ Cursor cursor(const Directed<V>& view, int slots = 1) const {
-    const auto pitch = static_cast<int>(view.pitch / slots);
-    const std::int64_t row = std::int64_t{time_} * layer_.sequences.batch + sequence_;
-    return {direction_ * (view.direction_stride / slots) + row * pitch + unit_,
+  template <class Element, class V>
+  __device__ __forceinline__ Cursor<Element> cursor(const Directed<V>& view) const {
+    const auto pitch = static_cast<int>(view.pitch / static_cast<int>(sizeof(Element) / sizeof(V)));
+    V* const row = view.row(direction_, std::int64_t{time_} * layer_.sequences.batch + sequence_);
+    return {reinterpret_cast<Element*>(row) + unit_,
             std::int64_t{pitch} * time_step_ * layer_.sequences.batch, pitch * kQuad};
   }
 
-  __device__ Slots<float>* gates() const { return slots_at(layer_.gates.data, 0); }
+  // The lane's vector of a row of its warp's inputs.
+  __device__ __forceinline__ float* input(int row) const {
+    return shared<float>(inputs_ + row * kWarpThreads * kVectorBytes);
+  }
 
-  // Where B has element k of a cell.
-  __device__ __forceinline__ T* place_in(char* b, int k, int cell) const {
-    return reinterpret_cast<T*>(b + k / Weights::kVector * Weights::kMatrixBytes +
-                                (lane_ % kQuad * 2 + cell) * kVectorBytes) +
-           k % Weights::kVector;
+  // Where B has element k of the first cell. The second's is one vector on.
+  __device__ __forceinline__ int place_of(int k) const {
+    return k / Weights::kVector * Weights::kMatrixBytes + lane_ % kQuad * 2 * kVectorBytes +
+           k % Weights::kVector * static_cast<int>(sizeof(T));
+  }
+
+  __device__ __forceinline__ unsigned address_of_b(int offset) const {
+    return kept(static_cast<int>(matrix::shared_address(shared<char>(offset))) + lane_ * kVectorBytes);
   }
 
   const Layer<T>& layer_;
@@ -108,6 +125,7 @@ class PersistentThread {
   const int lane_ = static_cast<int>(threadIdx.x % kWarpThreads);
   // The shuffle tells the compiler that a warp agrees.
   const int warp_ = __shfl_sync(~0U, static_cast<int>(threadIdx.x / kWarpThreads), 0);
+  const int inputs_;
   int rank_;
   int direction_;
   int unit_;

@@ -48,10 +48,8 @@ class ResidentWeights {
     }
   }
 
-  // The arguments are the places of B's halves in shared memory.
-  __device__ __forceinline__ Sums multiply(const char* first, const char* second) const {
-    const unsigned halves[] = {matrix::shared_address(first) + lane() * kVectorBytes,
-                               matrix::shared_address(second) + lane() * kVectorBytes};
+  // `halves` are the places of B's halves in shared memory, each plus the lane's vector.
+  __device__ __forceinline__ Sums multiply(const unsigned (&halves)[2]) const {
     uint4 next[2];
     const auto fetch = [&](int c) {
       for (int h = 0; h < 2; ++h) next[h] = matrix::ldmatrix_x4(halves[h] + c * kChunkVectors * kMatrixBytes);
@@ -59,7 +57,7 @@ class ResidentWeights {
     Sums sums;
     const auto accumulate = [&](int c, const Chunk& chunk) {
       const uint4 b[] = {next[0], next[1]};
-      if (c + 1 < chunks_) fetch(c + 1);
+      fetch(::min(c + 1, chunks_ - 1));
 #pragma unroll
       for (int f = 0; f < kFragments; ++f) {
         const uint4& both = b[f / 2 % 2];

@@ -83,7 +83,7 @@ class Schedule {
 
   T* weights(Part part) const { return buffers_.weights[static_cast<int>(part)]; }
 
-  Layer<T> views_of(int layer, const LayerBuffers<T>& kept) const {
+  Layer<T> views_of(const LayerBuffers<T>& kept) const {
     const Clip& clip = problem_.clip;
     Bounds<Real> bounds;
     if (clip.is_on)
@@ -97,9 +97,7 @@ class Schedule {
         .hidden = hidden(),
         .sequences = sequences_,
         .bounds = bounds,
-        .w = static_cast<const T*>(operands_.w),
-        .input_bias = bias_map(layer, Part::input),
-        .recurrent_bias = bias_map(layer, Part::recurrent),
+        .bias = side_by_side(buffers_.bias, gate_width()),
         .recurrent = is_backward ? side_by_side(weights(Part::recurrent), gate_width())
                                  : stacked(weights(Part::recurrent), gate_width(), wide_.output),
         .gates = side_by_side(kept.gates, gate_width()),
@@ -197,9 +195,15 @@ class Schedule {
   // ---- Forward
 
   void forward_layer(int layer, const LayerBuffers<T>& kept) {
-    const Layer<T> views = views_of(layer, kept);
+    const bool is_lstm = net_.cell == Cell::lstm;
+    const Layer<T> views = views_of(kept);
     pack_weights(layer);
-    copy_states(layer, operands_.hx, operands_.cx, at_turn(views.h_before, 0),
+    each(net_.directions, gate_width(),
+         AddBiases<T>{{},
+                      static_cast<const T*>(operands_.w),
+                      {bias_map(layer, Part::input), bias_map(layer, Part::recurrent)},
+                      views.bias});
+    copy_states(layer, operands_.hx, is_lstm ? operands_.cx : operands_.hx, at_turn(views.h_before, 0),
                 at_turn(views.cells_before, 0));
     if (net_.skips_input_of(layer)) {
       each(problem_.rows(), net_.directions * gate_width(), SpreadInput<T>{{}, kept.x, wide_, kept.gates});
@@ -210,8 +214,8 @@ class Schedule {
     const Directed<T> projection = stacked(weights(Part::projection), wide_.output, wide_.hidden);
     run_steps({views, Phase::cell, views.h_before, views.recurrent, wide_.output, hidden()},
               {views, Phase::projection, views.unprojected, projection, wide_.hidden, output()});
-    copy_states(layer, operands_.hy, operands_.cy, at_turn(views.h_after, problem_.steps - 1),
-                at_turn(views.cells_after, problem_.steps - 1));
+    copy_states(layer, operands_.hy, is_lstm ? operands_.cy : nullptr,
+                at_turn(views.h_after, problem_.steps - 1), at_turn(views.cells_after, problem_.steps - 1));
   }
 
   void forward() {
@@ -242,7 +246,7 @@ class Schedule {
 
   // Replaces the gradient of the layer's output with that of its input.
   void backward_layer(int layer, const LayerBuffers<T>& kept) {
-    const Layer<T> views = views_of(layer, kept);
+    const Layer<T> views = views_of(kept);
     pack_weights(layer);
     copy_states(layer, operands_.dhy, operands_.dcy, views.carried_dh, views.carried_dc);
     const Directed<T> projection = side_by_side(weights(Part::projection), wide_.output);

@@ -60,8 +60,8 @@ class Unit {
 
   __device__ __forceinline__ void forward(const Slots<Real>& sums) const {
     Slots<Real> gates = slots(layer_.gates);
-    const Slots<Real> bias = layer_.biases(direction_, unit_);
-    const Real before = state_before();
+    const Slots<Real> bias = *slots_at(layer_.bias.row(direction_, 0), unit_);
+    const Real before = at(layer_.cells_before);
     Real state = before;
     const Real h = layer_.cell == Cell::lstm
                        ? Math::template forward<Cell::lstm>(gates, sums, bias, layer_.bounds, state)
@@ -71,7 +71,7 @@ class Unit {
     } else {
       at(layer_.h_after) = is_live_ ? static_cast<T>(h) : at(layer_.h_before);
     }
-    if (layer_.cell == Cell::lstm) at(layer_.cells_after) = is_live_ ? state : before;
+    at(layer_.cells_after) = is_live_ ? state : before;
     if (layer_.is_training) slots(layer_.gates) = gates;
   }
 
@@ -92,12 +92,8 @@ class Unit {
     return view.row(direction_, sequence_)[unit_];
   }
 
-  __device__ Real state_before() const {
-    return layer_.cell == Cell::lstm ? at(layer_.cells_before) : static_cast<Real>(at(layer_.h_before));
-  }
-
   __device__ __forceinline__ void forward_plain(Real product) const {
-    const Real sum = at(layer_.gates) + layer_.bias(direction_, unit_) + product;
+    const Real sum = at(layer_.gates) + layer_.bias.row(direction_, 0)[unit_] + product;
     const Real h = layer_.cell == Cell::tanh ? Math::tanh(sum) : sum < 0 ? 0 : sum;
     at(layer_.h_after) = is_live_ ? static_cast<T>(h) : at(layer_.h_before);
     at(layer_.gates) = h;
@@ -131,11 +127,11 @@ class Unit {
     } else {
       Slots<Real> gradients{};
       if (is_live_ && layer_.cell == Cell::lstm) {
-        gradients = Math::template backward<Cell::lstm>(dh, slots(layer_.gates), state_before(),
+        gradients = Math::template backward<Cell::lstm>(dh, slots(layer_.gates), at(layer_.cells_before),
                                                         at(layer_.cells_after), layer_.bounds,
                                                         carried(layer_.carried_dc));
       } else if (is_live_) {
-        gradients = Math::template backward<Cell::gru>(dh, slots(layer_.gates), state_before(), 0,
+        gradients = Math::template backward<Cell::gru>(dh, slots(layer_.gates), at(layer_.cells_before), 0,
                                                        layer_.bounds, passed);
       }
       slots(layer_.d_gates) = converted<T>(gradients);
