@@ -78,6 +78,7 @@ T __ldg(const T* address) {
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
+#define __logf(x) std::log(static_cast<float>(x))  // the C library has the name
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline int __float2int_rn(float value) { return static_cast<int>(std::nearbyint(value)); }
 

@@ -6,6 +6,7 @@
 // Each group of includes must follow the one before.
 #include "emulator/cuda.h"
 
+#include "graph/plain/chain.cuh"
 #include "graph/plain/fused.cuh"
 #include "graph/plain/gather.cuh"
 #include "graph/plain/matmul.cuh"
@@ -24,6 +25,9 @@ void launch(void (*kernel)(Arguments), const Arguments& step, bool is_reversed) 
 }
 
 void run_step(const FusedStep& step, bool is_reversed) {
+  if (const std::optional<Chain> chain = as_chain(step))
+    return emulator::run_grid({chain->blocks(), Chain::kThreads, chain->shared_bytes(), is_reversed},
+                              [&] { chain_kernel(*chain); });
   launch(step.is_double ? fused_kernel<double> : fused_kernel<float>, step, is_reversed);
 }
 void run_step(const GatherStep& step, bool is_reversed) { launch(gather_kernel, step, is_reversed); }

@@ -3,6 +3,7 @@
 
 #include "emulated_engine.h"
 #include "graph/interpreter.h"
+#include "graph/plain/chain.h"
 #include "graph_run.h"
 #include "graph_texts.h"
 #include "problems/draw.h"
@@ -52,6 +53,27 @@ TEST_CASE("a chain of pointwise operations is one kernel, and needs no workspace
   const graph::plain::Plan plan = plan_of(GraphRun(text.text()));
   CHECK(plan.steps.size() == 1);
   CHECK(plan.workspace_bytes == 0);
+}
+
+TEST_CASE("a chain on whole vectors has its own kernel, with any broadcast and any result used again") {
+  const Integers dims{3, 5, 2, 152};
+  for (const char* type : {"bf16", "f16", "f32"}) {
+    for (const Integers& broadcast : {Integers{1, 5, 1, 1}, {3, 1, 2, 152}, {1, 5, 1, 152}}) {
+      GraphText text;
+      const int half = text.pointwise("mul", text.tensor(type, dims), text.scalar("0.5"), text.inner(dims));
+      int x = text.pointwise("sub", text.tensor(type, broadcast), half, text.inner(dims));
+      x = text.pointwise("tanh_fwd", x, -1, text.inner(dims));
+      text.pointwise("add", x, half, text.tensor(type, dims));
+      GraphRun run(text.text());
+      INFO(text.text());
+      const graph::plain::Plan plan = plan_of(run);
+      const graph::plain::Step bound =
+          graph::plain::bind(plan.steps.front(), run.lowered, plan, run.addresses, nullptr);
+      CHECK(as_chain(std::get<FusedStep>(bound)).has_value());
+      run_plain(run);
+      CHECK(run.faults() == 0);
+    }
+  }
 }
 
 TEST_CASE("a long reduction is split among blocks, along rows or across them") {

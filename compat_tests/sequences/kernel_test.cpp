@@ -4,6 +4,7 @@
 #include <span>
 
 #include "ops/rnn/plan.h"
+#include "ops/rnn/route.h"
 #include "problems/draw.h"
 #include "problems/parse.h"
 #include "problems/suite.h"
@@ -90,14 +91,46 @@ TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a 
   }
 }
 
-TEST_CASE("A step's tiles may be large, and a cluster may share their depth", "[large]") {
-  DeviceFacts few = kHopperFacts;
-  few.multiprocessors = 12;
-  const ProblemPointer problem =
-      parse_problem("rnn_backward_data hidden=130 projection=20 dims=2x35x2 lengths=2x1");
-  CHECK(plan_of(problem, few).recurrence.side == 64);
-  CHECK(plan_of(problem, few).recurrence.cluster_blocks == 4);
-  check_on(few, problem);
+TEST_CASE("A cluster may share the depth of a step, and a large batch makes it a GEMM in parts", "[large]") {
+  const ProblemPointer small =
+      parse_problem("rnn_backward_data hidden=130 projection=20 dims=2x3x2 lengths=2x1");
+  CHECK(plan_of(small).recurrence.cluster_blocks == 4);
+  check_on(kHopperFacts, small);
+  const std::string large = " hidden=136 projection=20 directions=2 dims=2x35x2 lengths=2x1";
+  CHECK(plan_of(parse_problem("rnn_forward" + large)).projection.gemm_parts == 2);
+  CHECK(plan_of(parse_problem("rnn_backward_data" + large)).recurrence.gemm_parts == 5);
+  check_on(kHopperFacts, parse_problem("rnn_backward_data" + large));
+  check_on(kHopperFacts, parse_problem("rnn_backward_data cell=tanh type=f16 hidden=9 dims=3x33x2"));
+}
+
+TEST_CASE("An RNN's spaces do not shrink as the batch grows") {
+  for (const char* pass : {"rnn_forward mode=training", "rnn_backward_data", "rnn_backward_weights"}) {
+    rnn::Spaces before;
+    for (int batch = 1; batch < 600; batch += 1 + batch / 16) {
+      const ProblemPointer problem =
+          parse_problem(concat(pass, " type=f16 hidden=1152 dims=2x", batch, "x8"));
+      const rnn::Spaces spaces = rnn::gpu_spaces(static_cast<const rnn_family::RnnProblem&>(*problem).call);
+      CAPTURE(problem->text);
+      CHECK(spaces.workspace >= before.workspace);
+      CHECK(spaces.reserve >= before.reserve);
+      before = spaces;
+    }
+  }
+}
+
+TEST_CASE("Who owns an RNN depends on neither its algorithm nor its math type") {
+  for (const cudnnDataType_t type : {CUDNN_DATA_FLOAT, CUDNN_DATA_BFLOAT16, CUDNN_DATA_DOUBLE}) {
+    for (const int hidden : {128, 192, 193, 512, 513}) {
+      const bool is_ours =
+          hidden <= 512 && (type == CUDNN_DATA_BFLOAT16 || (type == CUDNN_DATA_FLOAT && hidden > 192));
+      RnnDescriptor given{.cell = CUDNN_GRU, .type = type, .hidden = hidden, .projection = hidden};
+      CHECK(rnn::beats_cudnn(given, kHopperFacts) == is_ours);
+      CHECK(!rnn::beats_cudnn(given, kCrampedFacts));
+      given.algorithm = CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H;
+      given.math = CUDNN_FMA_MATH;
+      CHECK(rnn::beats_cudnn(given, kHopperFacts) == is_ours);
+    }
+  }
 }
 
 TEST_CASE("A sequence of no steps keeps its state, and has no loss") {

@@ -13,10 +13,12 @@ namespace dnnshim::cuda {
 
 using PhiloxWords = std::array<std::uint32_t, 4>;
 
+// Seven rounds are the fewest that pass BigCrush.
+template <int kRounds = 10>
 constexpr PhiloxWords philox(PhiloxWords words, std::uint64_t seed) {
   auto low_key = static_cast<std::uint32_t>(seed);
   auto high_key = static_cast<std::uint32_t>(seed >> 32);
-  for (int round = 0; round < 10; ++round, low_key += 0x9e3779b9, high_key += 0xbb67ae85) {
+  for (int round = 0; round < kRounds; ++round, low_key += 0x9e3779b9, high_key += 0xbb67ae85) {
     const std::uint64_t first = std::uint64_t{0xd2511f53} * words[0];
     const std::uint64_t second = std::uint64_t{0xcd9e8d57} * words[2];
     words = {

@@ -40,7 +40,7 @@ target_link_libraries(dnnshim_graph PUBLIC dnnshim_basics)
 # Our engines' plans, which are pure.
 add_library(dnnshim_graph_plan STATIC
   engines/convolution_step.cpp engines/engines.cpp engines/fused_convolution.cpp engines/norms.cpp
-  plain/fusion.cpp plain/plan.cpp plain/storage.cpp)
+  plain/chain.cpp plain/fusion.cpp plain/plan.cpp plain/storage.cpp)
 target_link_libraries(dnnshim_graph_plan
   PUBLIC dnnshim_graph dnnshim_core dnnshim_attention_plan dnnshim_convolution_plan dnnshim_layer_norm_plan)
 

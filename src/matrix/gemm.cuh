@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/integer_math.h"
+#include "cuda/dependent_launch.cuh"
 #include "matrix/copy.cuh"
 #include "matrix/gemm.h"
 #include "matrix/pipeline.cuh"
@@ -45,6 +46,8 @@ __global__ void __launch_bounds__(GemmParams::kThreads, 2)
   const auto stage = [&] { return aligned_shared() + kBarrierBytes + pipeline.stage() * 2 * kPanelBytes; };
   if (threadIdx.x == 0) pipeline.init(1, GemmParams::kConsumerWarps);
   __syncthreads();
+  cuda::wait_for_previous_kernel();
+  cuda::start_dependent_kernel();
 
   if (warp == GemmParams::kConsumerWarps) {
     for (int panel = first_panel; panel < end_panel; ++panel) {
@@ -106,18 +109,15 @@ Status launch_wgmma_gemm(const Gemm<void, float>& gemm, Launcher& launcher) {
                     .panels_of_part = static_cast<int>(ceil_div(panels, gemm.parts)),
                     .across = FastDivmod(across),
                     .down = FastDivmod(down)};
-  const auto box_of = [&](const void* data, int rows) {
-    return TensorBox{data,
-                     kType,
-                     kPanelRowBytes,
-                     {static_cast<int>(gemm.depth), rows, 1, 1, 1},
-                     {1, gemm.depth},
-                     {kPanelColumns, GemmParams::kSide, 1, 1, 1}};
+  const auto box_of = [&](const void* data, int rows, std::int64_t pitch) {
+    return TensorBox{data,           kType,
+                     kPanelRowBytes, {static_cast<int>(gemm.depth), rows, 1, 1, 1},
+                     {1, pitch},     {kPanelColumns, GemmParams::kSide, 1, 1, 1}};
   };
-  DNNSHIM_TRY(encode(box_of(gemm.a, params.rows), params.a));
-  DNNSHIM_TRY(encode(box_of(gemm.b, params.columns), params.b));
+  DNNSHIM_TRY(encode(box_of(gemm.a, params.rows, gemm.a_pitch), params.a));
+  DNNSHIM_TRY(encode(box_of(gemm.b, params.columns, gemm.b_pitch), params.b));
   launcher.template run<wgmma_gemm_kernel<T>>(std::int64_t{across} * down * gemm.parts, GemmParams::kThreads,
-                                              GemmParams::kSharedBytes, params);
+                                              GemmParams::kSharedBytes, params, true);
   return launcher.status();
 }
 

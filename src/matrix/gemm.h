@@ -10,7 +10,7 @@ struct Queue;
 
 namespace dnnshim::matrix {
 
-// c = a * transpose(b). All are packed, and the rows of each are whole aligned vectors. With several parts, c
+// c = a * transpose(b). The rows of each are whole aligned vectors, and c is packed. With several parts, c
 // has a partial sum from each.
 template <class T, class Sum>
 struct Gemm {
@@ -21,6 +21,8 @@ struct Gemm {
   std::int64_t columns;
   std::int64_t depth;
   int parts = 1;
+  std::int64_t a_pitch = depth;
+  std::int64_t b_pitch = depth;
 };
 
 // For __half, __nv_bfloat16 and float, as TF32, on Hopper. Each size must fit an int.

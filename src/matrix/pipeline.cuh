@@ -59,10 +59,10 @@ __device__ __forceinline__ int uniform_warp_index() {
 
 // Calls produce(warp) in the first warpgroup and consume(warp) in the others, counting each kind from 0. The
 // consumers get the registers that the producers do not keep. The kernel needs
-// __launch_bounds__(threads, 1), which makes it start with all that a multiprocessor has.
-template <int kConsumers, int kProducerRegisters, class Produce, class Consume>
+// __launch_bounds__(threads, kBlocks), which makes it start with its whole share of a multiprocessor.
+template <int kConsumers, int kProducerRegisters, int kBlocks = 1, class Produce, class Consume>
 __device__ __forceinline__ void specialize_warps(Produce produce, Consume consume) {
-  constexpr int kRegistersOfLane = 512;  // over one warp of each warpgroup
+  constexpr int kRegistersOfLane = 512 / kBlocks;  // over one warp of each warpgroup
   constexpr int kAtStart = kRegistersOfLane / (kConsumers + 1) / 8 * 8;
   constexpr int kConsumerRegisters = (kAtStart * (kConsumers + 1) - kProducerRegisters) / kConsumers / 8 * 8;
   static_assert(kConsumers > 1 && kProducerRegisters < kAtStart);

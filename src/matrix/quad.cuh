@@ -23,4 +23,10 @@ __device__ __forceinline__ void transpose_in_quad(unsigned (&words)[kQuadLanes])
   }
 }
 
+// The same for the bytes of one word.
+__device__ __forceinline__ unsigned transpose_bytes_in_quad(unsigned word) {
+  word = __byte_perm(word, __shfl_xor_sync(~0U, word, 1), (threadIdx.x & 1) != 0 ? 0x3715 : 0x6240);
+  return __byte_perm(word, __shfl_xor_sync(~0U, word, 2), (threadIdx.x & 2) != 0 ? 0x3276 : 0x5410);
+}
+
 }  // namespace dnnshim::matrix

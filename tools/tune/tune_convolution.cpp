@@ -1,5 +1,5 @@
 // Times each convolution on standard input, one problem string a line. It prints a row for a plain copy of
-// the largest tensor, one for the method in use, then one for the best halo plan of each tile.
+// the largest tensor, one for the best method but halo, then one for the best halo plan of each tile.
 #include <stdexcept>
 
 #include "bench.h"
@@ -49,11 +49,13 @@ void tune_line(tune::Bench& bench, const std::string& line) {
       static_cast<double>(positions) * static_cast<double>(problem.shape(kFilter).elements());
   bench.begin(line, problem.type, span, 2, products / kProductsPerMicrosecond);
 
-  const Choice choice = choose(problem, facts);
+  Choice choice = choose(problem, facts);
+  if (methods()[choice.method].name == "halo")
+    choice = choose(problem, facts, kAnyWorkspace, choice.method + 1);
   bench.time(std::string(methods()[choice.method].name), [&](const tune::Bench::Buffers& buffers) {
     return run_on_gpu(choice, problem, operands_in(buffers, problem), workspace, queue);
   });
-  if (!halo::demand(problem, facts)) return;
+  if (!halo::demand_if(true, problem, facts) && !halo::demand_if(false, problem, facts)) return;
   const auto time = [&](const auto& plan) {
     if (!plan) return;
     bench.time(describe(*plan), [&](const tune::Bench::Buffers& buffers) {

@@ -72,16 +72,51 @@ TEST_CASE("A box of positions that overhangs dy multiplies nothing of x there", 
   CHECK(is_right({problem, plan, halo::partials_bytes(problem, kHopperFacts), false}, false, kImage));
 }
 
-TEST_CASE("Only its own engine reaches the halo method") {
-  int taken = 0;
-  for (const Problem& problem : convolution_cases()) {
-    CHECK(methods()[choose(problem, kHopperFacts).method].name != "halo");
-    taken += methods()[choose(problem, kHopperFacts, kAnyWorkspace, 0).method].name == "halo" ? 1 : 0;
+TEST_CASE("A 1x1 window on NCHW loads its planes by TMA, on every tile", "[large]") {
+  int number = 0;
+  for (const halo::Tile& tile : halo::kFpropTiles) {
+    for (const ElementType type : {ElementType::bf16, ElementType::f32}) {
+      ++number;
+      Problem problem{.direction = number % 4 < 2 ? Direction::forward : Direction::backward_data,
+                      .type = type,
+                      .batch = 3,
+                      .channels = number % 3 == 0   ? 96
+                                  : number % 3 == 1 ? 9
+                                                    : 75,
+                      .filters = number % 3 == 0 ? 32 : 21,
+                      .groups = number % 3 == 0 ? 2 : 1,
+                      .axes = {Axis{number % 5 * 4 + 4}, Axis{10}}};
+      lay_out(problem, false);
+      INFO(to_text(problem));
+      const halo::FpropPlan plan = halo::plan_fprop(problem, kHopperFacts, tile).value();
+      CHECK(plan.patch.is_planar);
+      CHECK(is_right({problem, plan, plan.workspace, false}, number % 3 == 0));
+    }
   }
-#ifndef DNNSHIM_LACKS_CUTLASS
-  CHECK(taken > 100);
-#endif
 }
+
+#ifndef DNNSHIM_LACKS_CUTLASS
+TEST_CASE(
+    "The halo method comes before the dense one where it was measured to be quicker, and else after it") {
+  const auto methods_for = [](std::int64_t batch, std::int64_t channels, std::int64_t size,
+                              Direction direction) {
+    const Axis axis{size, 3, 1, 1, 1, 1};
+    Problem problem{.direction = direction,
+                    .type = ElementType::bf16,
+                    .batch = batch,
+                    .channels = channels,
+                    .filters = channels,
+                    .axes = {axis, axis}};
+    lay_out(problem, false);
+    const std::size_t first = choose(problem, kHopperFacts).method;
+    return concat(methods()[first].name, " ",
+                  methods()[choose(problem, kHopperFacts, kAnyWorkspace, first + 1).method].name);
+  };
+  CHECK(methods_for(8, 320, 64, Direction::forward) == "halo dense");
+  CHECK(methods_for(8, 1280, 16, Direction::backward_filter) == "dense halo_after_dense");
+  CHECK(methods_for(1, 256, 14, Direction::forward) == "dense halo_after_dense");
+}
+#endif
 
 }  // namespace
 }  // namespace dnnshim::test

@@ -42,8 +42,7 @@ TEST_CASE("Every convolution method that takes a problem computes it", "[convolu
   const std::set<std::size_t> used = check_methods(1);
   CHECK(used.contains(methods().size() - 1));
 #ifndef DNNSHIM_LACKS_CUTLASS
-  if (open_gpu().facts.tensor_cores == TensorCores::hopper)
-    CHECK(used.size() == methods().size() - kFirstOfferedMethod);
+  if (open_gpu().facts.tensor_cores == TensorCores::hopper) CHECK(used.size() == methods().size());
 #endif
 }
 

@@ -24,6 +24,6 @@ Strides with_unit_height(Strides strides);
 
 // The best method from `first` on.
 PlannedConvolution plan_convolution(const convolution::Problem& problem, const DeviceFacts& facts,
-                                    std::size_t first = convolution::kFirstOfferedMethod);
+                                    std::size_t first = 0);
 
 }  // namespace dnnshim::graph

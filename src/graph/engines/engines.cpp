@@ -5,6 +5,7 @@
 #include "core/data_type.h"
 #include "core/environment.h"
 #include "ops/attention/hopper/plan.h"
+#include "ops/attention/routing_policy.h"
 #include "ops/convolution/precision.h"
 #include "ops/convolution/routing_policy.h"
 
@@ -112,9 +113,18 @@ bool Executable::is_tuned() const {
 }
 
 bool Executable::beats_cudnn(const DeviceFacts& facts) const {
+  if (const auto* attention = std::get_if<Attention>(&work)) {
+    const bool is_banded =
+        std::ranges::any_of(attention->fused.masks, [](const FusedAttention::MaskScalars& mask) {
+          return mask.side != FusedAttention::MaskScalars::Side::none;
+        });
+    return attention::beats_cudnn(attention->fused.problem, is_banded, attention->plan.prefers_wgmma, facts);
+  }
   const auto* convolution = std::get_if<Convolution>(&work);
-  return convolution != nullptr && is_tuned() && convolution->fused.is_alone() &&
-         convolution::beats_cudnn(convolution->fused.problem, facts);
+  return convolution != nullptr && convolution->fused.is_alone() &&
+         convolution::beats_cudnn_in_graph(convolution->fused.problem,
+                                           convolution::methods()[convolution->planned.choice.method].name,
+                                           facts);
 }
 
 std::int64_t engine_count() { return index_of(kFirstConvolutionPair + convolution::methods().size(), false); }
@@ -123,8 +133,7 @@ ExecutablePointer prepare(const Lowered& graph, const DeviceFacts& facts, std::i
   if (index == 0) {
     const std::optional<FusedConvolution> fused = match_convolution(graph);
     ExecutablePointer found =
-        fused ? prepare_convolution(*fused, facts, convolution::kFirstOfferedMethod, false)
-              : prepare_attention_or_norm(graph, facts);
+        fused ? prepare_convolution(*fused, facts, 0, false) : prepare_attention_or_norm(graph, facts);
     auto best = std::make_shared<Executable>(*(found ? found : prepare_plain(graph, facts, false)));
     best->engine.index = 0;
     return best;
@@ -146,8 +155,7 @@ std::vector<ExecutablePointer> suggest_fused(const Lowered& graph, const DeviceF
   std::vector<ExecutablePointer> list;
   const std::optional<FusedConvolution> fused = match_convolution(graph);
   for (const bool allows_tf32 : {true, false}) {
-    for (std::size_t first = convolution::kFirstOfferedMethod; fused && first < convolution::methods().size();
-         ++first) {
+    for (std::size_t first = 0; fused && first < convolution::methods().size(); ++first) {
       ExecutablePointer next = prepare_convolution(*fused, facts, first, allows_tf32);
       if (next == nullptr) continue;
       first = std::get<Executable::Convolution>(next->work).planned.choice.method;

@@ -8,9 +8,9 @@
 // made once for all of them.
 namespace dnnshim::graph::plain {
 
-template <class Real>
+template <class Real, int kLanes = FusedStep::kUnitBytes / sizeof(Real)>
 struct alignas(16) Lanes {
-  static constexpr int kCount = FusedStep::kUnitBytes / sizeof(Real);
+  static constexpr int kCount = kLanes;
 
   template <class Make>
   __device__ static Lanes from(Make make) {
@@ -133,21 +133,25 @@ __device__ void store_lanes(const Operand& operand, const UnitPlace& place, cons
   }
 }
 
-template <int kMode, class Real>
-__device__ __forceinline__ Lanes<Real> evaluate_as(const Formula& formula, const Lanes<Real>& x,
-                                                   const Lanes<Real>& b, const Lanes<Real>& condition) {
+template <int kMode, class Real, int kLanes>
+__device__ __forceinline__ Lanes<Real, kLanes> evaluate_as(const Formula& formula,
+                                                           const Lanes<Real, kLanes>& x,
+                                                           const Lanes<Real, kLanes>& b,
+                                                           const Lanes<Real, kLanes>& condition) {
   const Formula known{kMode, formula.factor, formula.lower, formula.upper};
-  Lanes<Real> lanes;
+  Lanes<Real, kLanes> lanes;
 #pragma unroll
-  for (int lane = 0; lane < Lanes<Real>::kCount; ++lane)
+  for (int lane = 0; lane < Lanes<Real, kLanes>::kCount; ++lane)
     lanes.at[lane] = evaluate(known, x.at[lane], b.at[lane], condition.at[lane]);
   return lanes;
 }
 
 // The formulas of epilogues, norms and attention are inlined, in f32. A unary one never reads b.
-template <class Real>
-__device__ __forceinline__ Lanes<Real> evaluate_lanes(const Formula& formula, const Lanes<Real>& x,
-                                                      const Lanes<Real>& b, const Lanes<Real>& condition) {
+template <class Real, int kLanes>
+__device__ __forceinline__ Lanes<Real, kLanes> evaluate_lanes(const Formula& formula,
+                                                              const Lanes<Real, kLanes>& x,
+                                                              const Lanes<Real, kLanes>& b,
+                                                              const Lanes<Real, kLanes>& condition) {
 #define DNNSHIM_INLINED(mode) \
   case mode: return evaluate_as<mode>(formula, x, b, condition)
   if constexpr (sizeof(Real) == sizeof(float)) {
@@ -171,19 +175,19 @@ __device__ __forceinline__ Lanes<Real> evaluate_lanes(const Formula& formula, co
     }
   }
 #undef DNNSHIM_INLINED
-  return Lanes<Real>::from(
+  return Lanes<Real, kLanes>::from(
       [&](int lane) { return evaluate_one(formula, x.at[lane], b.at[lane], condition.at[lane]); });
 }
 
-template <class Real>
-__device__ Lanes<Real> rounded_lanes(cudnnDataType_t type, const Lanes<Real>& lanes) {
+template <class Real, int kLanes>
+__device__ Lanes<Real, kLanes> rounded_lanes(cudnnDataType_t type, const Lanes<Real, kLanes>& lanes) {
   if (type == CUDNN_DATA_DOUBLE) return lanes;
   const auto to = [&](cudnnDataType_t known) {
-    return Lanes<Real>::from([&](int lane) { return rounded_to(known, lanes.at[lane]); });
+    return Lanes<Real, kLanes>::from([&](int lane) { return rounded_to(known, lanes.at[lane]); });
   };
   if (type == CUDNN_DATA_BFLOAT16) return to(CUDNN_DATA_BFLOAT16);
   if (type == CUDNN_DATA_HALF) return to(CUDNN_DATA_HALF);
-  return Lanes<Real>::from([&](int lane) { return round_one(type, lanes.at[lane]); });
+  return Lanes<Real, kLanes>::from([&](int lane) { return round_one(type, lanes.at[lane]); });
 }
 
 }  // namespace dnnshim::graph::plain

@@ -1,6 +1,7 @@
 #include "graph/plain/launch.h"
 
 #include "cuda/dispatch.cuh"
+#include "graph/plain/chain.cuh"
 #include "graph/plain/fused.cuh"
 #include "graph/plain/gather.cuh"
 #include "graph/plain/matmul.cuh"
@@ -19,6 +20,9 @@ Status launch_step(const Step& step, const cuda::Queue& queue) {
 }  // namespace
 
 Status launch(const FusedStep& step, const cuda::Queue& queue) {
+  if (const std::optional<Chain> chain = as_chain(step))
+    return cuda::launch_with(cuda::entry<chain_kernel<>>(),
+                             {chain->blocks(), Chain::kThreads, chain->shared_bytes()}, queue, *chain);
   return step.is_double ? launch_step<fused_kernel<double>>(step, queue)
                         : launch_step<fused_kernel<float>>(step, queue);
 }

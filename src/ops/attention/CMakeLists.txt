@@ -1,4 +1,4 @@
-add_library(dnnshim_attention_plan STATIC hopper/plan.cpp plan.cpp)
+add_library(dnnshim_attention_plan STATIC hopper/plan.cpp plan.cpp routing_policy.cpp)
 target_link_libraries(dnnshim_attention_plan PUBLIC dnnshim_headers)
 if(DNNSHIM_HAS_CUDA)
   add_library(dnnshim_attention STATIC kernels/launch.cpp)

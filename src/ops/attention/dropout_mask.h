@@ -4,8 +4,7 @@
 #include "cuda/philox.h"
 
 // The one dropout mask of all our engines. An element gets 16 random bits, from the seed, the offset and its
-// coordinates alone. One call of Philox serves the eight elements of a 16x16 block that a lane has in the
-// fragments of mma.sync, or of WGMMA.
+// coordinates alone. They are compared with the threshold bit by bit, for 32 elements at a time.
 namespace dnnshim::attention {
 
 inline constexpr int kMaskBlock = 16;
@@ -22,29 +21,39 @@ struct DropoutMask {
   std::int64_t rows = 1;  // of each matrix
   std::int64_t columns = 1;
 
-  // A lane has the rows lane / 4 + {0, 8} and the columns lane % 4 * 2 + {0, 1, 8, 9}. The flag of an element
-  // is bit 4 * (column / 8) + 2 * (row / 8) + column % 2.
+  // The flags of the rows `quad` and `quad` + 8 of a 16x16 block, a byte for each lane of that quad in the
+  // fragments of mma.sync. Its columns are lane % 4 * 2 + {0, 1, 8, 9}, and the flag of an element is bit
+  // 4 * (column / 8) + 2 * (row / 8) + column % 2.
   constexpr unsigned flags_of(std::int64_t matrix, std::int64_t block_row, std::int64_t block_column,
-                              int lane) const {
+                              int quad) const {
+    constexpr int kRounds = 7;
     const auto blocks = [](std::uint64_t size) { return (size + kMaskBlock - 1) / kMaskBlock; };
     const std::uint64_t place =
-        ((matrix * blocks(rows) + block_row) * blocks(columns) + block_column) * 32 + lane;
-    const cuda::PhiloxWords words =
-        cuda::philox({static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(place >> 32),
-                      static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(offset >> 32)},
-                     seed);
-    unsigned flags = 0;
-    for (int k = 0; k < 8; ++k)
-      flags |= ((words[k / 2] >> k % 2 * 16 & 0xffff) < keep_threshold ? 1U : 0U) << k;
-    return flags;
+        (((matrix * blocks(rows) + block_row) * blocks(columns) + block_column) * 8 + quad) * 2;
+    const auto draw = [&](std::uint32_t half) {
+      return cuda::philox<kRounds>(
+          {static_cast<std::uint32_t>(place) | half, static_cast<std::uint32_t>(place >> 32),
+           static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(offset >> 32)},
+          seed);
+    };
+    const std::array<cuda::PhiloxWords, 2> words{draw(0), draw(1)};
+    // The low eight bits decide only once in 256 times, so each is a high bit of another element.
+    unsigned is_below = 0;
+    for (int bit = 0; bit < 16; ++bit) {
+      unsigned zeros = words[bit % 8 / 4][bit % 4];
+      if (const int turn = 3 * bit + 1; bit < 8) zeros = zeros << turn | zeros >> (32 - turn);
+      const unsigned ones_of_threshold = 0U - (keep_threshold >> bit & 1);
+      is_below = (zeros & is_below) | (ones_of_threshold & (zeros | is_below));
+    }
+    return keep_threshold > UINT16_MAX ? ~0U : is_below;
   }
 
   constexpr bool keeps(std::int64_t row_major_index) const {
     const std::int64_t column = row_major_index % columns;
     const std::int64_t row = row_major_index / columns % rows;
     const unsigned flags = flags_of(row_major_index / columns / rows, row / kMaskBlock, column / kMaskBlock,
-                                    static_cast<int>(row % 8 * 4 + column % 8 / 2));
-    return (flags >> (column / 8 % 2 * 4 + row / 8 % 2 * 2 + column % 2) & 1) != 0;
+                                    static_cast<int>(row % 8));
+    return (flags >> (column % 8 / 2 * 8 + column / 8 % 2 * 4 + row / 8 % 2 * 2 + column % 2) & 1) != 0;
   }
 };
 

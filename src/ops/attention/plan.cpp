@@ -7,8 +7,9 @@
 namespace dnnshim::attention {
 namespace {
 
-// Keys are split until a multiprocessor has this many blocks, each with at least this many keys.
-constexpr int kSplitBlocksPerMultiprocessor = 4;
+// Keys are split until a multiprocessor has this many blocks, which is all that its registers hold,
+// each with at least this many keys.
+constexpr int kSplitBlocksPerMultiprocessor = 2;
 constexpr int kFewestKeysPerSplit = 128;
 
 // Up to this many rows, a whole tile of the unsplit kernel would be mostly empty.

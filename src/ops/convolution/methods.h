@@ -16,13 +16,10 @@ struct Method {
 
 std::span<const Method> methods();
 
-// Those before it have not been run and timed on a GPU, so only the index of their engine reaches them.
-inline constexpr std::size_t kFirstOfferedMethod = 1;
-
 struct Choice {
-  std::size_t method = kFirstOfferedMethod;  // its index in methods()
-  std::size_t workspace = 0;                 // as asked of a caller: the demand, and room to align it
-  bool may_borrow = false;                   // a modest workspace from our own pool, for a better method
+  std::size_t method = 0;     // its index in methods()
+  std::size_t workspace = 0;  // as asked of a caller: the demand, and room to align it
+  bool may_borrow = false;    // a modest workspace from our own pool, for a better method
 };
 
 // Caffe and the frameworks derived from it allow this much.
@@ -31,6 +28,6 @@ inline constexpr std::size_t kAnyWorkspace = ~std::size_t{0};
 
 // The best method from `first` on that takes the problem and can do with a workspace of this size.
 Choice choose(const Problem& problem, const DeviceFacts& facts, std::size_t workspace = kAnyWorkspace,
-              std::size_t first = kFirstOfferedMethod);
+              std::size_t first = 0);
 
 }  // namespace dnnshim::convolution

@@ -58,7 +58,96 @@ Kind kind_of(const Problem& problem) {
   return is_first && !is_unstrided_forward ? Kind::first_layer : Kind::other;
 }
 
+// What the classes of the graph API ask of a layer that is packed in one layout.
+struct Layer : Problem {
+  bool is_nchw;
+  std::string_view method;
+
+  bool all_axes(bool (*holds)(const Axis&)) const {
+    return std::all_of(axes.begin(), axes.begin() + axis_count, holds);
+  }
+  bool has_window() const { return shape(kFilter).elements() > filters * (channels / groups); }
+  bool is_undilated() const {
+    return all_axes([](const Axis& axis) { return axis.dilation == 1; });
+  }
+  bool is_unstrided() const {
+    return all_axes([](const Axis& axis) { return axis.stride == 1; });
+  }
+  bool is_wgrad() const { return direction == Direction::backward_filter; }
+  bool is_16_bit() const { return size_of(type) == 2; }
+  std::int64_t width() const { return axes[axis_count - 1].size; }
+  std::int64_t positions() const { return shape(kResult).elements() / filters; }
+  double products() const {
+    return static_cast<double>(positions()) * static_cast<double>(shape(kFilter).elements());
+  }
+
+  bool is_plain_dense() const {
+    return groups == 1 && has_window() && is_undilated() && is_unstrided() &&
+           (method == "halo" || method == "dense") &&
+           (is_nchw || (channels % kChannelsPerVector == 0 && filters % kChannelsPerVector == 0));
+  }
+  bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
+};
+
+// None of the layers of random_layers.py --seed 1 and of the benchmarks lost in these.
+constexpr bool (*kFasterInGraph[])(const Layer&) = {
+    // Depthwise, unless it is so small that only the launch counts.
+    [](const Layer& it) {
+      return it.method == "depthwise" && it.filters == it.channels && it.shape(kImage).elements() > 500'000 &&
+             it.all_axes([](const Axis& axis) { return axis.window >= 3 && axis.stride <= 2; }) &&
+             (it.is_nchw || (it.is_undilated() && it.channels % kChannelsPerVector == 0));
+    },
+    // First layers, and narrow groups.
+    [](const Layer& it) {
+      return it.method == "narrow" && it.has_window() && it.axis_count == 2 &&
+             (it.shape(kImage).elements() + it.shape(kResult).elements()) * size_of(it.type) > 8'000'000;
+    },
+    // Four groups or more.
+    [](const Layer& it) {
+      return (it.method == "halo" || it.method == "dense") && it.groups >= 4 && it.has_window() &&
+             it.axis_count > 1;
+    },
+    // Patch embeddings.
+    [](const Layer& it) {
+      return it.method == "dense" && it.groups == 1 && it.channels <= 4 &&
+             it.direction != Direction::backward_data &&
+             it.all_axes([](const Axis& axis) { return axis.window == axis.stride && axis.window >= 8; });
+    },
+    // NCHW, which cuDNN transposes, in rows of whole vectors.
+    [](const Layer& it) {
+      return it.is_plain_halo() && it.is_nchw && !it.is_wgrad() && it.products() > 2e9 &&
+             it.width() % 8 == 0 && (it.is_16_bit() || (it.axis_count == 2 && it.width() >= 40));
+    },
+    // Its filter gradient, on large images.
+    [](const Layer& it) {
+      return it.is_plain_dense() && it.is_nchw && it.is_wgrad() && it.axis_count == 2 &&
+             std::max(it.channels, it.filters) <= 128 && it.positions() >= 32'768;
+    },
+    // Few channels on one side.
+    [](const Layer& it) {
+      return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 && it.positions() >= 32'768;
+    },
+    // NHWC with an output that leaves cuDNN's tiles part empty.
+    [](const Layer& it) {
+      return it.is_plain_halo() && !it.is_nchw && it.is_16_bit() && !it.is_wgrad() && it.axis_count == 2 &&
+             it.positions() >= 16'384 && it.shape(it.output()).dims[1] % 64 != 0;
+    },
+};
+
 }  // namespace
+
+bool beats_cudnn_in_graph(const Problem& problem, std::string_view method, const DeviceFacts& facts) {
+  const auto both_packed = [&](bool channels_last) {
+    return is_packed(problem, kImage, channels_last) && is_packed(problem, kResult, channels_last);
+  };
+  if (facts.tensor_cores != TensorCores::hopper || problem.type == ElementType::f64 ||
+      !(both_packed(false) || both_packed(true)))
+    return false;
+  const Layer layer{problem, !both_packed(true), method};
+  // TF32 was measured in NCHW.
+  return (layer.is_nchw || layer.is_16_bit() || method == "depthwise") &&
+         std::ranges::any_of(kFasterInGraph, [&](auto holds) { return holds(layer); });
+}
 
 bool beats_cudnn(const Problem& problem, const DeviceFacts& facts) {
   const Axis& rows = problem.axes[0];

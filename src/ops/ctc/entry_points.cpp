@@ -51,7 +51,10 @@ Status check_host_lengths(const Call& call, Problem& problem) {
 Status check(const Call& call, Problem& problem) {
   constexpr double kMostStates = 0x1p40;
   constexpr int kLargestCount = 1 << 28;
-  DNNSHIM_TRY(require_no_real_cudnn(call.handle, Operation::ctc));
+  DNNSHIM_TRY(require_ours(call.handle, Operation::ctc));
+  // Only there was it measured against cuDNN.
+  if (!call.handle->has_gpu() || call.handle->device().facts.tensor_cores != TensorCores::hopper)
+    DNNSHIM_TRY(require_no_real_cudnn(call.handle, Operation::ctc));
   DNNSHIM_TRY(require_non_null({{"the CTC descriptor", call.descriptor}}));
   DNNSHIM_TRY(check_tensors(call));
   const CtcDescriptor& given = *call.descriptor;

@@ -33,6 +33,25 @@ constexpr int gradient_parts(const Matrix& padded_matrix, std::int64_t rows) {
   return static_cast<int>(std::clamp<std::int64_t>(kWantedTiles / tiles, 1, ceil_div(rows, kLeastDepth)));
 }
 
+// The same for the product of one step, in one direction.
+constexpr int step_parts(const Problem& problem, std::int64_t columns, std::int64_t depth) {
+  constexpr int kTileSide = 128;
+  constexpr int kWantedTiles = 128;
+  constexpr int kLeastDepthBytes = 512;
+  const std::int64_t tiles = ceil_div(problem.batch, kTileSide) * ceil_div(columns, kTileSide);
+  return static_cast<int>(std::clamp<std::int64_t>(
+      kWantedTiles / tiles, 1, ceil_div(depth * size_of(problem.type), kLeastDepthBytes)));
+}
+
+// A bound on the sums that those parts have, which does not fall as the batch grows.
+constexpr std::int64_t most_step_sums(const Problem& problem, std::int64_t columns, std::int64_t depth) {
+  constexpr std::int64_t kOfWantedTiles = std::int64_t{128} * 128 * 128;
+  Problem smallest = problem;
+  smallest.batch = 1;
+  const std::int64_t of_part = problem.batch * columns;
+  return std::max(of_part, std::min(of_part * step_parts(smallest, columns, depth), kOfWantedTiles));
+}
+
 // A matrix of the padded network. It exists even where padding hides a projection.
 constexpr Matrix padded_matrix(const Network& net, int layer, Part part) {
   const Network wide = padded(net);
@@ -157,6 +176,14 @@ class Buffers {
       weights[static_cast<int>(part)] =
           work.take<T>(wide.directions * largest({part}, [](const Matrix& m) { return m.elements(); }));
     bias = work.take<Real>(std::int64_t{wide.directions} * slots_of(wide) * wide.hidden);
+    if (problem_.batch > kLargestFusedBatch && problem_.type != ElementType::f64) {
+      partial_sums = work.take<Real>(
+          wide.directions * largest({Part::recurrent, Part::projection}, [&](const Matrix& m) {
+            const std::int64_t rows = std::int64_t{m.gates} * m.rows;
+            return problem_.pass == Pass::backward_data ? most_step_sums(problem_, m.columns, rows)
+                                                        : most_step_sums(problem_, rows, m.columns);
+          }));
+    }
     if (problem_.pass != Pass::backward_data) return;
     dy = work.take<Real>(problem_.rows() * std::max(wide.input, wide.width_into(1)));
     dh = work.take<Real>(std::int64_t{problem_.batch} * wide.directions * wide.output);

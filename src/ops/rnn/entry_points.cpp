@@ -6,6 +6,7 @@
 #include "ops/rnn/check.h"
 #include "ops/rnn/launch.h"
 #include "ops/rnn/plan.h"
+#include "ops/rnn/route.h"
 
 namespace dnnshim::rnn {
 namespace {
@@ -46,7 +47,7 @@ struct Parameter {
 }  // namespace
 
 Status check_and_run(const Call& call) {
-  DNNSHIM_TRY(require_no_real_cudnn(call.handle, Operation::rnn));
+  DNNSHIM_TRY(require_ours(call.handle, call.descriptor));
   Problem problem;
   Operands operands;
   DNNSHIM_TRY(check(call, problem, operands));
@@ -57,7 +58,7 @@ Status check_and_run(const Call& call) {
 }
 
 Status get_weight_space_size(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, std::size_t* bytes) {
-  DNNSHIM_TRY(require_no_real_cudnn(handle, Operation::rnn));
+  DNNSHIM_TRY(require_ours(handle, descriptor));
   Network net;
   DNNSHIM_TRY(check_network(descriptor, net));
   return give({{"bytes", bytes,
@@ -68,7 +69,7 @@ Status get_weight_params(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, 
                          std::size_t weight_bytes, const void* weights, int id,
                          cudnnTensorDescriptor_t matrix_desc, void** matrix,
                          cudnnTensorDescriptor_t bias_desc, void** bias) {
-  DNNSHIM_TRY(require_no_real_cudnn(handle, Operation::rnn));
+  DNNSHIM_TRY(require_ours(handle, descriptor));
   Network net;
   DNNSHIM_TRY(check_network(descriptor, net));
   const int layer = pseudo_layer / net.directions;
@@ -99,7 +100,7 @@ Status get_weight_params(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, 
 Status get_space_sizes(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnForwardMode_t mode,
                        cudnnRNNDataDescriptor_t x_desc, std::size_t* workspace_bytes,
                        std::size_t* reserve_bytes) {
-  DNNSHIM_TRY(require_no_real_cudnn(handle, Operation::rnn));
+  DNNSHIM_TRY(require_ours(handle, descriptor));
   Problem problem;
   DNNSHIM_TRY(check_sizes({Pass::inference, handle, descriptor, mode, x_desc}, problem));
   Spaces spaces = spaces_for(*handle, problem);
@@ -116,7 +117,7 @@ Status get_space_sizes(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cu
 }
 
 Status build_dynamic(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, int batch) {
-  DNNSHIM_TRY(require_no_real_cudnn(handle, Operation::rnn));
+  DNNSHIM_TRY(require_ours(handle, descriptor));
   DNNSHIM_TRY(require_non_null({{"the RNN descriptor", descriptor}}));
   return batch > 0 ? Status{} : bad_param("the batch size is ", batch);
 }

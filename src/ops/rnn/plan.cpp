@@ -1,5 +1,7 @@
 #include "ops/rnn/plan.h"
 
+#include <cmath>
+
 #include "core/data_type.h"
 #include "ops/rnn/buffers.h"
 
@@ -19,19 +21,27 @@ int resident_clusters(int cluster_blocks, const DeviceFacts& facts) {
 int cycles_of_step(const Persistence& shape) {
   const bool is_crowded = shape.warps > Persistence::kMostWarps / 2;
   const int shared_chunks = std::max(shape.chunks - Persistence::kRegisterChunks, 0);
-  return 300 + (shape.cluster_blocks > 1 ? 300 : 0) + shape.cells * (is_crowded ? 160 : 80) +
+  return 500 + (shape.cluster_blocks > 1 ? 300 : 0) + shape.cells * (is_crowded ? 160 : 80) +
          shape.chunks * (is_crowded ? 100 : 66) + shared_chunks * shape.warps * 32;
 }
 
-Persistence persistence_for(const Problem& problem, const DeviceFacts& facts) {
+// Of a step that is a GEMM: its launches, its products, and its sums and states, which go through memory.
+std::int64_t cycles_of_gemm_step(const Problem& problem) {
+  const Network& net = problem.network;
+  const double cells = 1.0 * problem.batch * net.hidden * net.directions;
+  return std::llround(7000 * (1 + net.directions) + cells * net.hidden * size_of(problem.type) / 80'000 +
+                      cells / 40);
+}
+
+Persistence persistence_for(const Problem& problem, bool uses_wgmma, const DeviceFacts& facts) {
   constexpr int kMostUnits = Persistence::kMostWarps * Persistence::kWarpUnits;  // of a block
   const Network& net = problem.network;
-  if (problem.pass == Pass::backward_weights || net.is_projected() || net.gates() == 1 ||
-      problem.steps == 1 || net.hidden > kMostUnits * kMostClusterBlocks)
+  if (net.is_projected() || net.gates() == 1 || problem.steps == 1 ||
+      net.hidden > kMostUnits * kMostClusterBlocks)
     return {};
   const auto units = static_cast<int>(round_up(net.hidden, kMostUnits));
   Persistence best;
-  std::int64_t least_cycles = INT64_MAX;
+  std::int64_t least_cycles = uses_wgmma ? cycles_of_gemm_step(problem) : INT64_MAX;
   for (int blocks = 1; blocks <= facts.max_cluster_blocks; blocks *= 2) {
     for (const int cells : {1, 2}) {
       const Persistence shape{blocks, units / Persistence::kWarpUnits / blocks,
@@ -50,25 +60,18 @@ Persistence persistence_for(const Problem& problem, const DeviceFacts& facts) {
   return best;
 }
 
-// A step is bound by what it reads from L2. Large tiles read least in all, and clusters spread them over the
-// SMs.
-Stepping stepping_for(const Problem& problem, std::int64_t columns, std::int64_t depth, bool uses_mma,
+// Clusters spread the few tiles of a fused step over the SMs.
+Stepping stepping_for(const Problem& problem, std::int64_t columns, std::int64_t depth, bool uses_wgmma,
                       const DeviceFacts& facts) {
   constexpr int kLeastDepthBytes = 2 * Stepping::kSplits * kWarpDepthBytes;  // of a block
-  Stepping shape;
-  for (const int side : {2 * kWarpColumns, kWarpColumns}) {
-    const std::int64_t tiles =
-        ceil_div(problem.batch, side) * ceil_div(columns, side) * problem.network.directions;
-    shape = {side, facts.max_cluster_blocks};
-    while (shape.cluster_blocks > 1 &&
-           (tiles > resident_clusters(shape.cluster_blocks, facts) ||
-            depth * size_of(problem.type) < std::int64_t{shape.cluster_blocks} * kLeastDepthBytes))
-      shape.cluster_blocks /= 2;
-    if (uses_mma && problem.batch > kWarpColumns && shape.shared_bytes() <= facts.shared_bytes_per_block &&
-        3 * tiles * shape.cluster_blocks >= facts.multiprocessors)
-      break;
-  }
-  return shape;
+  if (uses_wgmma && problem.batch > kLargestFusedBatch) return {1, step_parts(problem, columns, depth)};
+  const std::int64_t tiles =
+      ceil_div(problem.batch, kWarpColumns) * ceil_div(columns, kWarpColumns) * problem.network.directions;
+  int blocks = facts.max_cluster_blocks;
+  while (blocks > 1 && (tiles > resident_clusters(blocks, facts) ||
+                        depth * size_of(problem.type) < std::int64_t{blocks} * kLeastDepthBytes))
+    blocks /= 2;
+  return {blocks};
 }
 
 }  // namespace
@@ -79,13 +82,18 @@ Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
   const std::int64_t gates = std::int64_t{slots_of(wide)} * wide.hidden;
   const bool uses_mma = problem.allows_tensor_cores && problem.type != ElementType::f64 &&
                         facts.tensor_cores != TensorCores::none;
+  const bool uses_wgmma =
+      uses_mma && facts.tensor_cores == TensorCores::hopper && problem.rows() <= kMostTmaRows;
   const auto stepping = [&](std::int64_t columns, std::int64_t depth) {
     if (problem.pass == Pass::backward_data) std::swap(columns, depth);
-    return stepping_for(problem, columns, depth, uses_mma, facts);
+    return stepping_for(problem, columns, depth, uses_wgmma, facts);
   };
-  return {uses_mma, uses_mma && facts.tensor_cores == TensorCores::hopper && problem.rows() <= kMostTmaRows,
-          uses_mma ? persistence_for(problem, facts) : Persistence{}, stepping(gates, wide.output),
-          stepping(wide.output, wide.hidden)};
+  Plan plan{uses_mma, uses_wgmma};
+  if (problem.pass == Pass::backward_weights) return plan;
+  if (uses_mma) plan.persistence = persistence_for(problem, uses_wgmma, facts);
+  plan.recurrence = stepping(gates, wide.output);
+  plan.projection = stepping(wide.output, wide.hidden);
+  return plan;
 }
 
 Spaces gpu_spaces(const Problem& problem) {

@@ -69,19 +69,20 @@ struct Persistence {
   }
 };
 
-// How a launch of one step divides its product.
+// How a step that is not in a persistent kernel divides its product.
 struct Stepping {
   static constexpr int kSplits = 4;  // warps that share the depth of a tile
   static constexpr int kStages = 3;
 
-  int side = kWarpColumns;  // of a tile, or twice that
-  int cluster_blocks = 1;   // which share its depth too
-
-  constexpr int stage_bytes() const { return 2 * side * shared_pitch(kSplits * kWarpDepthBytes); }
-  constexpr int shared_bytes() const { return kStages * stage_bytes() + kVectorBytes; }
+  int cluster_blocks = 1;  // which share its depth too
+  int gemm_parts = 0;      // unless 0, a GEMM on WGMMA leaves so many partial sums to a second kernel
 };
 
-inline constexpr std::array<std::string_view, 3> kPlanNames{"fma_steps", "mma_steps", "mma_persistent"};
+// Up to this batch, one fused launch is quicker than a GEMM and a second kernel.
+inline constexpr int kLargestFusedBatch = 32;
+
+inline constexpr std::array<std::string_view, 4> kPlanNames{"fma_steps", "mma_steps", "mma_persistent",
+                                                            "wgmma_steps"};
 
 struct Plan {
   bool uses_mma = false;
@@ -91,7 +92,9 @@ struct Plan {
   Stepping projection{};
 
   bool is_persistent() const { return persistence.cluster_blocks > 0; }
-  std::string_view name() const { return kPlanNames[int{is_persistent()} + int{uses_mma}]; }
+  std::string_view name() const {
+    return kPlanNames[is_persistent() ? 2 : recurrence.gemm_parts > 0 ? 3 : int{uses_mma}];
+  }
 };
 
 Plan make_plan(const Problem& problem, const DeviceFacts& facts);

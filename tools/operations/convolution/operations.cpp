@@ -18,8 +18,8 @@ std::string canonical_engine_or_race(const std::string& text) {
 Words plan_names() {
   Words names = {"depthwise_channels", "depthwise_planes", "depthwise_wide", "depthwise_runs",
                  "depthwise_direct",   "dense_planes",     "dense_images",   "dense_gathered"};
-  for (const Method& method : methods().subspan(kFirstOfferedMethod)) {
-    if (method.name != "depthwise") names.emplace_back(method.name);
+  for (const Method& method : methods()) {
+    if (method.name != "depthwise" && method.name != "halo_after_dense") names.emplace_back(method.name);
   }
   return names;
 }

@@ -143,6 +143,7 @@ std::string_view ConvolutionProblem::plan() const {
   const std::string_view method = methods()[choice.method].name;
   if (method == "dense")
     return name_of(dense::make_plan(dense::form_of(given_to_library, kHopperFacts), kHopperFacts).value());
+  if (method == "halo_after_dense") return "halo";
   if (method != "depthwise") return method;
   const bool may_slide = std::ranges::none_of(tensors, &Tensor::misalignment);
   const std::optional<depthwise::Plan> plan = depthwise::make_plan(given_to_library, kHopperFacts, may_slide);

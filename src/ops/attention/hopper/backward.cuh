@@ -15,9 +15,12 @@ class Backward : Consumer<T, kConfig> {
   static constexpr bool kIsByKey = kConfig.is_by_key();
   static constexpr bool kNeedsDs = kConfig.kernel != Kernel::value_gradient;
   static constexpr bool kSumsDv = kIsByKey && kConfig.kernel != Kernel::key_gradient;
+  // At the exponentials. Wider heads lose by it.
+  static constexpr bool kTakesTurns = kConfig.width == 64;
 
  public:
   static __device__ __forceinline__ void run(const Params& params, int warp) {
+    if (kTakesTurns) Base::offer_first_turn(warp);
     Shared<T, kConfig> shared;
     for_each_work<kConfig>(params, [&](auto work) { Backward(params, shared, work, warp).sum_gradients(); });
   }
@@ -88,6 +91,7 @@ class Backward : Consumer<T, kConfig> {
     if (has_dropout) kept = weights.draw_dropout();
 
     Base::template wait_for<kNeedsDs ? 1 : 0>(weights);
+    if constexpr (kTakesTurns) this->take_turn();
     if constexpr (kConfig.is_general) {
       this->scale_and_add(weights);
     } else {
@@ -95,10 +99,9 @@ class Backward : Consumer<T, kConfig> {
     }
     weights.template exponentiate<kConfig.is_general>(work_.band,
                                                       [&](int r, int c) { return terms(r, c).statistic; });
-    if constexpr (kNeedsDs) {
-      this->finish_weights(weights);
-      Base::template wait_for<0>(dp);
-    }
+    if constexpr (kNeedsDs) this->finish_weights(weights);
+    if constexpr (kTakesTurns) this->pass_turn();
+    if constexpr (kNeedsDs) Base::template wait_for<0>(dp);
     if (is_last) shared_.kept.release();
     if constexpr (!kSumsDv) shared_.seconds.release();
 

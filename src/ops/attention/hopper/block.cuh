@@ -58,7 +58,7 @@ struct Shared {
 template <Config kConfig>
 struct Work {
   __device__ __forceinline__ Work(const Params& params, TileOrder::Tile tile)
-      : batch(tile.matrix * params.launch.group / params.arguments.problem.heads),
+      : batch(params.launch.heads.divmod(tile.matrix * params.launch.group).quotient),
         first_head(tile.matrix * params.launch.group - batch * params.arguments.problem.heads),
         end_head(first_head + (kConfig.is_by_key() ? params.launch.group : 1)),
         // Under a causal mask the first keys and the last queries take longest.

@@ -15,6 +15,7 @@ struct Config {
   int width = 64;
   bool is_general = false;  // has the code for a bias, slopes, finite fills and dropout
   int consumers = 2;        // warpgroups
+  int blocks = 1;           // on a multiprocessor
 
   constexpr bool operator==(const Config&) const = default;
 
@@ -23,9 +24,10 @@ struct Config {
 
   // As many as registers and shared memory allow. By key they divide the rows that have RowTerms.
   constexpr int columns() const {
+    if (blocks > 1) return 64;
     if (kernel == Kernel::forward)
       return width == 64 ? 128 : width == 128 ? (is_general ? 96 : 128) : (is_general ? 48 : 80);
-    if (width < kWidestHead) return is_general || (is_by_key() && width == 128) ? 64 : 128;
+    if (width < kWidestHead) return width == 128 && (is_general || is_by_key()) ? 64 : 128;
     if (is_general || kernel == Kernel::key_gradient) return 32;
     return kernel == Kernel::query_gradient ? 48 : 64;
   }
@@ -52,15 +54,17 @@ struct Config {
   }
 
   // A second stage of kept tiles hides the start of the next, which counts most in short sequences.
-  constexpr int kept_stages() const { return bytes_with(2, 2) <= matrix::kHopperSharedBytes ? 2 : 1; }
+  constexpr int kept_stages() const { return bytes_with(2, 2) <= room() ? 2 : 1; }
   constexpr int stages() const {
     int count = 4;
-    while (bytes_with(kept_stages(), count) > matrix::kHopperSharedBytes) --count;
+    while (bytes_with(kept_stages(), count) > room()) --count;
     return count;
   }
   constexpr int shared_bytes() const { return bytes_with(kept_stages(), stages()); }
 
  private:
+  // CUDA keeps 1 KiB for each block.
+  constexpr int room() const { return (matrix::kHopperSharedBytes + 1024) / blocks - 1024; }
   constexpr int bytes_with(int kept_stages, int stages) const {
     return matrix::kBarrierBytes + kept_stages * kept_count() * kept_bytes() +
            stages * (2 * streamed_bytes() + bias_bytes() + terms_bytes());
@@ -69,8 +73,9 @@ struct Config {
 
 // All that are compiled.
 inline constexpr auto kConfigs = [] {
-  std::array<Config, 21> all{Config{Kernel::forward, 64, false, 3}};
-  auto next = all.begin() + 1;
+  std::array<Config, 23> all{Config{Kernel::forward, 64, false, 3}, Config{Kernel::forward, 64, false, 2, 2},
+                             Config{Kernel::forward, 64, true, 2, 2}};
+  auto next = all.begin() + 3;
   for (const bool is_general : {false, true}) {
     for (int width = 64; width <= kWidestHead; width *= 2) {
       *next++ = {Kernel::forward, width, is_general};

@@ -42,6 +42,22 @@ class Consumer {
   __device__ __forceinline__ int warp_row() const { return warp_ * kWarpRows; }
   __device__ __forceinline__ int row_of(int r) const { return work_.first_row + warp_row() + Output::row(r); }
 
+  // Whether the masks leave the warpgroup any of a tile.
+  __device__ __forceinline__ bool has_part_in(int column) const {
+    const int first = work_.first_row + warpgroup() * matrix::kWarpgroupRows;
+    return work_.band.touches(first, first + matrix::kWarpgroupRows - 1, {column, column + kColumns});
+  }
+
+  // Left to themselves the warpgroups fall into step, and all want the same unit at once.
+  static constexpr int kTurnThreads = 2 * matrix::kWarpgroupThreads;
+  static __device__ __forceinline__ void offer_first_turn(int warp) {
+    if (warp / matrix::kWarpgroupWarps == kConfig.consumers - 1) matrix::arrive_named(0, kTurnThreads);
+  }
+  __device__ __forceinline__ void take_turn() const { matrix::sync_named(warpgroup(), kTurnThreads); }
+  __device__ __forceinline__ void pass_turn() const {
+    matrix::arrive_named((warpgroup() + 1) % kConfig.consumers, kTurnThreads);
+  }
+
   __device__ __forceinline__ WarpScores scores_at(int head, int column) const {
     return {arguments_,
             work_.sequence,

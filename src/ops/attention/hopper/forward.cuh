@@ -14,13 +14,11 @@ class Forward : Consumer<T, kConfig> {
   using typename Base::WarpScores;
 
   // The widest heads' products are long enough to hide the softmax in any order.
-  static constexpr bool kTakesTurns = kConfig.width < kWidestHead;
-  static constexpr int kTurnThreads = 2 * matrix::kWarpgroupThreads;
+  static constexpr bool kTakesTurns = kConfig.width < kWidestHead && kConfig.blocks == 1;
 
  public:
   static __device__ __forceinline__ void run(const Params& params, int warp) {
-    if (kTakesTurns && warp / matrix::kWarpgroupWarps == kConfig.consumers - 1)
-      matrix::arrive_named(0, kTurnThreads);
+    if (kTakesTurns) Base::offer_first_turn(warp);
     Shared<T, kConfig> shared;
     for_each_work<kConfig>(params, [&](auto work) { Forward(params, shared, work, warp).attend(); });
   }
@@ -31,16 +29,53 @@ class Forward : Consumer<T, kConfig> {
       : Base(params, shared, work, warp), softmax_(kConfig.is_general ? 1 : problem_.scale) {}
 
   __device__ __forceinline__ void attend() {
-    if (!work_.is_empty()) take_keys();
-#pragma unroll
-    for (int r = 0; r < Base::kLaneRows; ++r) {
-      const int query = this->row_of(r);
-      const bool is_padding = query >= work_.sequence.queries();
-      const float factor =
-          finish_row(problem_, {work_.batch, work_.first_head, query},
-                     softmax_.total(r, query >= work_.band.rows), is_padding, lane_index() % kQuadLanes == 0);
-      this->store_row(output_, r, kO, factor, !is_padding);
+    if constexpr (kConfig.blocks > 1) {
+      if (!work_.is_empty()) take_keys_in_order();
+    } else if (!work_.is_empty()) {
+      take_keys();
     }
+    // Two lanes of a quad each finish one of its rows.
+    const int mine = lane_index() % Base::kLaneRows;
+    Softmax totals[Base::kLaneRows];
+#pragma unroll
+    for (int r = 0; r < Base::kLaneRows; ++r)
+      totals[r] = softmax_.total(r, this->row_of(r) >= work_.band.rows);
+    const int queries = work_.sequence.queries();
+    const float factor = finish_row(problem_, {work_.batch, work_.first_head, this->row_of(mine)},
+                                    mine == 0 ? totals[0] : totals[1], this->row_of(mine) >= queries,
+                                    lane_index() % kQuadLanes == mine);
+#pragma unroll
+    for (int r = 0; r < Base::kLaneRows; ++r)
+      this->store_row(output_, r, kO, __shfl_sync(~0U, factor, lane_index() - mine + r),
+                      this->row_of(r) < queries);
+  }
+
+  // With two blocks on a multiprocessor, four warpgroups hide each other's latencies.
+  __device__ __forceinline__ void take_keys_in_order() {
+    shared_.kept.wait();
+#pragma unroll 1
+    for (int key = work_.columns.first; key < work_.columns.end; key += kColumns) {
+      shared_.firsts.wait();
+      if (!this->has_part_in(key)) {
+        shared_.firsts.release();
+        shared_.seconds.wait();
+        shared_.seconds.release();
+        continue;
+      }
+      WarpScores scores = this->scores_at(work_.first_head, key);
+      draw_dropout(scores);
+      this->start_dot_products(scores, 0);
+      Base::template wait_for<0>(scores);
+      exponentiate(scores);
+      typename Base::Rounded weights;
+      weights.set(scores);
+      softmax_.correct(output_);
+      shared_.seconds.wait();
+      this->start_product(output_, weights, 1);
+      Base::template wait_for<0>(output_);
+      shared_.seconds.release();
+    }
+    shared_.kept.release();
   }
 
   __device__ __forceinline__ void take_keys() {
@@ -50,6 +85,7 @@ class Forward : Consumer<T, kConfig> {
       WarpScores scores = this->scores_at(work_.first_head, work_.columns.first);
       shared_.firsts.wait();
       this->start_dot_products(scores, 0);
+      draw_dropout(scores);
       Base::template wait_for<0>(scores);
       exponentiate(scores);
       weights.set(scores);
@@ -58,12 +94,12 @@ class Forward : Consumer<T, kConfig> {
     for (int key = work_.columns.first + kColumns; key < work_.columns.end; key += kColumns) {
       WarpScores scores = this->scores_at(work_.first_head, key);
       shared_.firsts.wait();
-      if constexpr (kTakesTurns) matrix::sync_named(this->warpgroup(), kTurnThreads);
+      if constexpr (kTakesTurns) this->take_turn();
       this->start_dot_products(scores, 0);
       shared_.seconds.wait();
       this->start_product(output_, weights, 1);
-      if constexpr (kTakesTurns)
-        matrix::arrive_named((this->warpgroup() + 1) % kConfig.consumers, kTurnThreads);
+      if constexpr (kTakesTurns) this->pass_turn();
+      draw_dropout(scores);
       Base::template wait_for<1>(scores);
       exponentiate(scores);
       this->finish_weights(scores);
@@ -88,9 +124,14 @@ class Forward : Consumer<T, kConfig> {
     shared_.firsts.release();
     scores.hide_outside(work_.band);
     softmax_.exponentiate(scores);
-    if (kConfig.is_general && problem_.has_dropout) scores.draw_dropout().apply_to(scores);
+    if (kConfig.is_general && problem_.has_dropout) kept_.apply_to(scores);
   }
 
+  __device__ __forceinline__ void draw_dropout(const WarpScores& scores) {
+    if (kConfig.is_general && problem_.has_dropout) kept_ = scores.draw_dropout();
+  }
+
+  typename WarpScores::Kept kept_;
   typename Base::Output output_;
   OnlineSoftmax<Base::kLaneRows> softmax_;
 };

@@ -8,14 +8,14 @@
 namespace dnnshim::attention::hopper {
 
 // nvcc takes no structure as a template argument of a kernel.
-template <class T, Kernel kKernel, int kWidth, bool kIsGeneral, int kConsumers>
+template <class T, Kernel kKernel, int kWidth, bool kIsGeneral, int kConsumers, int kBlocks>
 __global__ __launch_bounds__(matrix::threads_with(kConsumers),
-                             1) void wgmma_attention(const __grid_constant__ Params params) {
-  constexpr Config kConfig{kKernel, kWidth, kIsGeneral, kConsumers};
+                             kBlocks) void wgmma_attention(const __grid_constant__ Params params) {
+  constexpr Config kConfig{kKernel, kWidth, kIsGeneral, kConsumers, kBlocks};
   if (threadIdx.x == 0) Shared<T, kConfig>().init();
   using Pass =
       std::conditional_t<kConfig.kernel == Kernel::forward, Forward<T, kConfig>, Backward<T, kConfig>>;
-  matrix::specialize_warps<kConfig.consumers, kConfig.consumers == 2 ? 40 : 32>(
+  matrix::specialize_warps<kConfig.consumers, kConsumers * kBlocks == 2 ? 40 : 32, kBlocks>(
       [&](int warp) { Producer<T, kConfig>::run(params, warp); }, [&](int warp) { Pass::run(params, warp); });
 }
 
@@ -29,8 +29,8 @@ Status launch_with(Launcher& launcher, const Arguments& arguments, const Launch&
   for_each_constant<kConfigs>([&]<Config kConfig>() {
     if constexpr ((kConfig.kernel != Kernel::forward) == kIsBackward) {
       if (launch.config == kConfig)
-        launcher.template run<
-            wgmma_attention<T, kConfig.kernel, kConfig.width, kConfig.is_general, kConfig.consumers>>(
+        launcher.template run<wgmma_attention<T, kConfig.kernel, kConfig.width, kConfig.is_general,
+                                              kConfig.consumers, kConfig.blocks>>(
             launch.blocks, matrix::threads_with(kConfig.consumers), kConfig.shared_bytes(), params);
     }
   });

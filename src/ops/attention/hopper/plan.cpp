@@ -10,6 +10,9 @@ namespace {
 // A third warpgroup hides more of the softmax of narrow heads, but its tile may have this much more padding.
 constexpr double kThirdConsumerGain = 1.1;
 
+// Short sequences are mostly the starts and ends of tiles, which a second block on the multiprocessor hides.
+constexpr int kMostQueriesOfTwoBlocks = 256;
+
 bool has_whole_vectors(const Problem& problem, Port port) {
   constexpr int kVector = kVectorBytes / kElementBytes;
   const Tensor& tensor = problem.tensors[port];
@@ -38,7 +41,9 @@ Config config_of(const Arguments& arguments, const DeviceFacts& facts) {
   const Config two{
       arguments.step.kernel, arguments.step.width,
       problem.has_dropout || (is_forward ? arguments.scales_first() : arguments.adds_to_scores())};
-  if (!is_forward || two.is_general || two.width > 64) return two;
+  if (!is_forward || two.width > 64) return two;
+  if (problem.queries <= kMostQueriesOfTwoBlocks) return {two.kernel, two.width, two.is_general, 2, 2};
+  if (two.is_general) return two;
   const Config three{two.kernel, two.width, false, 3};
   const auto rows_of_block = [&](const Config& config) {
     const std::int64_t tiles = ceil_div(problem.queries, config.rows()) * problem.batch * problem.heads;
@@ -70,8 +75,9 @@ std::optional<Launch> plan_launch(const Arguments& arguments, const DeviceFacts&
       static_cast<int>(ceil_div(config.is_by_key() ? problem.keys : problem.queries, config.rows()));
   if (tiles > INT_MAX / 2 / matrices || config.shared_bytes() > facts.shared_bytes_per_block)
     return std::nullopt;
-  const TileOrder order(matrices, tiles, is_triangular(problem), facts.multiprocessors);
-  return Launch{config, order, std::min(order.shares(), facts.multiprocessors), tiles, group};
+  const int blocks = facts.multiprocessors * config.blocks;
+  const TileOrder order(matrices, tiles, is_triangular(problem), blocks);
+  return Launch{config, order, std::min(order.shares(), blocks), tiles, group, FastDivmod(problem.heads)};
 }
 
 bool takes_part_in(const Problem& problem, const Plan& plan, const DeviceFacts& facts) {

@@ -14,6 +14,7 @@ struct Launch {
   int blocks = 0;
   int row_tiles = 1;
   int group = 1;  // the heads whose gradients of K and V a tile sums
+  FastDivmod heads;
 };
 
 // Nothing if the step must run on its own kernel.

@@ -2,6 +2,7 @@
 
 #include "cuda/dependent_launch.cuh"
 #include "cuda/exponential.cuh"
+#include "cuda/reciprocal.cuh"
 #include "ops/attention/kernels/fragment.cuh"
 #include "ops/attention/kernels/masks.cuh"
 
@@ -40,11 +41,12 @@ __device__ __forceinline__ float finish_row(const Problem& problem, const RowInd
     factor *= correction;
   }
   if (is_writer) {
-    const float statistic = is_padding && problem.has(kSinks) ? -INFINITY : row.maximum + logf(row.sum);
+    const float statistic = is_padding && problem.has(kSinks) ? -INFINITY : row.maximum + __logf(row.sum);
     // fmaxf passes over NaN, and the sum does not.
     const float maximum = row.sum != row.sum && row.maximum != INFINITY ? row.sum : row.maximum;
+    const int last_port = problem.has(kMaximum) || problem.has(kSum) ? kSum : kStatistics;
 #pragma unroll 1
-    for (int port = kStatistics; port <= kSum; ++port) {
+    for (int port = kStatistics; port <= last_port; ++port) {
       if (!problem.tensors[port].is_used) continue;
       const Matrix<float> output(problem.tensors[port], at.batch, at.head, problem.queries);
       if (at.query < output.rows)
@@ -53,7 +55,7 @@ __device__ __forceinline__ float finish_row(const Problem& problem, const RowInd
                                                    : statistic * problem.statistics_factor;
     }
   }
-  return row.sum == 0 ? 0 : factor / row.sum;
+  return row.sum == 0 ? 0 : factor * cuda::reciprocal_without_subnormals(row.sum);
 }
 
 // A warp merges kMergedColumns of a row's partial results. Each eight lanes take every fourth of those.
@@ -65,7 +67,7 @@ class MergedColumns {
     for (int p = lane_index(); p < count; p += kWarpThreads)
       row_.maximum = fmaxf(row_.maximum, partials[p * stride + width]);
     row_.maximum = cuda::reduce_warp(row_.maximum, cuda::Max());
-#pragma unroll 4
+#pragma unroll 8
     for (int p = lane_index() / 8; p < count; p += 4) {
       const float* partial = partials + p * stride;
       const float weight = weight_of(partial[width], row_.maximum);

@@ -65,10 +65,10 @@ class OnlineSoftmax {
   // Gives what to subtract from the row's scores.
   template <class Scores>
   __device__ __forceinline__ float raise_maximum(Scores& scores, int r) {
-    float maximum = rows_[r].maximum;
+    float chains[] = {rows_[r].maximum, scores.at(r, 0)};  // two, for half the latency
 #pragma unroll
-    for (int c = 0; c < Scores::kLaneColumns; ++c) maximum = fmaxf(maximum, scores.at(r, c));
-    maximum = cuda::reduce_warp(maximum, cuda::Max(), kQuadLanes);
+    for (int c = 1; c < Scores::kLaneColumns; ++c) chains[c % 2] = fmaxf(chains[c % 2], scores.at(r, c));
+    const float maximum = cuda::reduce_warp(fmaxf(chains[0], chains[1]), cuda::Max(), kQuadLanes);
     corrections_[r] = cuda::exp2_without_subnormals((rows_[r].maximum - shift_for(maximum)) * factor());
     rows_[r] = {maximum, rows_[r].sum * corrections_[r]};
     return shift_for(maximum);

@@ -83,8 +83,8 @@ class Scores : public Fragment<T, kRows, kColumns> {
     fill(0, ::min(arguments_.filling_masks, problem_.masks_before_statistics));
   }
 
-  __device__ __forceinline__ void hide_outside(const Band& band) {
-    if (!band.covers(position(0), position(kRows - 1), columns())) replace_outside(band, -INFINITY);
+  __device__ __forceinline__ void hide_outside(const Band& band, float replacement = -INFINITY) {
+    if (!band.covers(position(0), position(kRows - 1), columns())) replace_outside(band, replacement);
   }
 
   // The backward pass's weights, from scaled scores and statistic(r, c).
@@ -92,8 +92,8 @@ class Scores : public Fragment<T, kRows, kColumns> {
   __device__ __forceinline__ void exponentiate(const Band& band, Statistic statistic) {
     for_each([&](float& score, int r, int c) { score -= statistic(r, c); });
     if constexpr (kMayFill) fill(problem_.masks_before_statistics, arguments_.filling_masks);
-    hide_outside(band);
     for_each([](float& score, int, int) { score = cuda::exp2_without_subnormals(score * cuda::kLog2E); });
+    hide_outside(band, 0);
   }
 
   // These are the weights. dS is scaled before it is rounded, since f16 might not hold it otherwise.
@@ -129,24 +129,18 @@ class Scores : public Fragment<T, kRows, kColumns> {
     };
     const DropoutMask mask{scalar(kSeed, problem_.seed), scalar(kOffset, problem_.offset),
                            problem_.keep_threshold, problem_.queries, problem_.keys};
-    const int matrix = place_.batch * problem_.heads + place_.head;
+    const int number = place_.batch * problem_.heads + place_.head;
     Kept kept;
 #pragma unroll
     for (int w = 0; w < kFlagWords; ++w) {
-#pragma unroll 1
-      for (int n = 0; n < ::min(kColumns / kMaskBlock - w * kWordBlocks, int{kWordBlocks}); ++n) {
 #pragma unroll
-        for (int m = 0; m < Base::kRowBlocks; ++m) {
-          const int row = place_.first_row / kMaskBlock + m;
-          const int column = place_.first_column / kMaskBlock + w * kWordBlocks + n;
-          kept.flags[m][w] |=
-              mask.flags_of(matrix, kIsTransposed ? column : row, kIsTransposed ? row : column, lane_index())
-              << 8 * n;
-        }
-      }
-      if constexpr (kIsTransposed) {
-#pragma unroll
-        for (auto& flags : kept.flags) flags[w] = transposed(flags[w], 0) | transposed(flags[w], 1) << 1;
+      for (int m = 0; m < Base::kRowBlocks; ++m) {
+        // Each lane of a quad draws the quad's flags of one block, and they exchange their bytes.
+        const int row = place_.first_row / kMaskBlock + m;
+        const int column = place_.first_column / kMaskBlock + w * kWordBlocks + lane_index() % kQuadLanes;
+        const unsigned flags = matrix::transpose_bytes_in_quad(mask.flags_of(
+            number, kIsTransposed ? column : row, kIsTransposed ? row : column, lane_index() / kQuadLanes));
+        kept.flags[m][w] = kIsTransposed ? transposed(flags, 0) | transposed(flags, 1) << 1 : flags;
       }
     }
     return kept;
@@ -196,13 +190,16 @@ class Scores : public Fragment<T, kRows, kColumns> {
     for (int r = 0; r < Base::kLaneRows; ++r) {
       const int row = position(Base::row(r));
       const Columns kept = band.columns_of(row, row);
-      // Counted from the lane's first column, so that each comparison is with a constant.
-      const int first = kept.first - place_.first_column - Base::column(0);
-      const int end = kept.end - place_.first_column - Base::column(0);
+      // Bits become predicates several at a time, where comparing each column would take two instructions.
+      const auto columns_before = [&](int column) {
+        const int distance = ::max(::min(column - place_.first_column - Base::column(0), int{kColumns}), 0);
+        return static_cast<unsigned>((std::uint64_t{1} << (distance / 8 * 2 + ::min(distance % 8, 2))) - 1);
+      };
+      static_assert(Base::kLaneColumns <= 32);
+      const unsigned is_kept = columns_before(kept.end) & ~columns_before(kept.first);
 #pragma unroll
       for (int c = 0; c < Base::kLaneColumns; ++c) {
-        const int column = c / 2 * 8 + c % 2;
-        if (column < first || column >= end) this->at(r, c) = replacement;
+        if ((is_kept >> c & 1) == 0) this->at(r, c) = replacement;
       }
     }
   }

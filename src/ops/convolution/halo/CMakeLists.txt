@@ -1,4 +1,4 @@
-target_sources(dnnshim_convolution_plan PRIVATE costs.cpp fprop.cpp patch.cpp plan.cpp wgrad.cpp)
+target_sources(dnnshim_convolution_plan PRIVATE against_dense.cpp costs.cpp fprop.cpp patch.cpp plan.cpp wgrad.cpp)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_convolution_kernels PRIVATE launch.cpp)
 endif()

@@ -14,6 +14,31 @@ int taps_of(const Problem& problem) {
   return static_cast<int>(dense::volume_of(dense::axes_of(problem), kFilter));
 }
 
+// A 1x1 window sees no rows, so evenly spaced pixels make one axis. Boxes then fit it better.
+Problem flattened(const Problem& problem) {
+  const dense::GemmAxes axes = dense::axes_of(problem);
+  const std::int64_t pixels = dense::volume_of(axes, kImage);
+  const auto is_pointwise = [](const Axis& axis) {
+    return axis.window == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.pad_after == 0;
+  };
+  if (!std::ranges::all_of(problem.axes, is_pointwise) || pixels > dense::kMostElements / 4) return problem;
+  Problem flat = problem;
+  flat.axis_count = 1;
+  flat.axes = {Axis{pixels}};
+  for (const int tensor : {kImage, kResult}) {
+    const std::int64_t step = dense::even_step(problem, axes, tensor, false);
+    if (step == 0) return problem;
+    flat.strides[tensor] = {problem.strides[tensor][0], problem.strides[tensor][1], step};
+  }
+  return flat;
+}
+
+bool is_one_pointwise_axis(const Problem& problem) {
+  const Axis& axis = problem.axes[0];
+  return problem.axis_count == 1 && axis.window == 1 && axis.stride == 1 && axis.pad_before == 0 &&
+         axis.pad_after == 0;
+}
+
 std::optional<FpropAxes> axes_for(const Problem& problem) {
   const dense::GemmAxes given = dense::axes_of(problem);
   const bool is_forward = problem.direction == Direction::forward;
@@ -78,6 +103,9 @@ class FpropPlanner {
     plan_.patch.image = Image(problem, from);
     // The rest of a slice would be the next group's channels.
     plan_.patch.uses_tma = suits_tma(plan_.patch.image, problem.type, matrix::kSliceBytes);
+    if (!plan_.patch.uses_tma && is_one_pointwise_axis(problem) &&
+        suits_tma(plan_.patch.image, problem.type, matrix::kSliceBytes, true))
+      plan_.patch.uses_tma = plan_.patch.is_planar = true;
     plan_.output = Image(problem, problem.output());
     plan_.filter_form = from == kImage ? FilterForm::in_place : FilterForm::transposed;
     plan_.tile = kFpropTiles[0];
@@ -104,9 +132,14 @@ class FpropPlanner {
     const int longest_row = row_bytes_for(plan_.patch.image.channels, problem_.type);
     // Half a tile may be all that shared memory has room for.
     for (const int rows : {tile.rows(), tile.rows() / 2}) {
-      for_each_box(extents_, rows, [&](const Point& sides) {
+      for_each_box(extents_, rows, [&](Point sides) {
+        if (plan_.patch.is_planar) {
+          sides[0] = static_cast<int>(round_up(sides[0], panel_pixels(problem_.type)));
+          sides[3] = std::min(sides[3], rows / sides[0]);
+          if (sides[3] == 0) return;
+        }
         const std::optional<Box> pixels =
-            patch_for(sides, plan_.axes.strides, reaches_, plan_.patch.uses_tma);
+            patch_for(sides, plan_.axes.strides, reaches_, plan_.patch.uses_tma && !plan_.patch.is_planar);
         if (!pixels) return;
         plan_.box = Box(sides);
         plan_.patch.box = *pixels;
@@ -198,8 +231,9 @@ class FpropPlanner {
 
 }  // namespace
 
-std::optional<FpropPlan> plan_fprop(const Problem& problem, const DeviceFacts& facts,
+std::optional<FpropPlan> plan_fprop(const Problem& given, const DeviceFacts& facts,
                                     std::optional<Tile> only) {
+  const Problem problem = flattened(given);
   const std::optional<FpropAxes> axes = axes_for(problem);
   if (!axes) return std::nullopt;
   FpropPlanner planner(problem, facts, *axes);

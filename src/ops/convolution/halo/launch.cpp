@@ -38,8 +38,8 @@ Status run(const Problem& problem, const FpropPlan& plan, const Operands& operan
 
 Status run(const Problem& problem, const WgradPlan& plan, const Operands& operands, void* workspace,
            const cuda::Queue& queue) {
-  for (const int tensor : {kImage, kResult})
-    DNNSHIM_TRY(require_vectors(plan.x.uses_tma, operands.tensors[tensor]));
+  DNNSHIM_TRY(require_vectors(plan.x.uses_tma, operands.tensors[kImage]));
+  DNNSHIM_TRY(require_vectors(plan.dy.uses_tma, operands.tensors[kResult]));
   DNNSHIM_TRY(multiply(problem, plan, operands, workspace, queue));
   return reduce_split_k(problem, operands,
                         {workspace, plan.splits, problem.shape(kFilter).elements(), partial_strides(problem)},
@@ -60,3 +60,11 @@ Status launch(const Problem& problem, const Plan& plan, const Operands& operands
 }
 
 }  // namespace dnnshim::convolution::halo
+
+namespace dnnshim::convolution::halo_after_dense {
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+  return halo::launch(problem, operands, workspace, queue);
+}
+
+}  // namespace dnnshim::convolution::halo_after_dense

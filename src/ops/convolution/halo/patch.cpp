@@ -18,6 +18,14 @@ Image::Image(const Problem& problem, int tensor)
 }
 
 matrix::TensorBox Patch::tensor_box(ElementType type, const void* data) const {
+  if (is_planar) {
+    return {data,
+            type,
+            matrix::kPanelRowBytes,
+            {image.sizes[0], image.groups * image.channels, image.sizes[3], 1, 1},
+            {image.strides[0], image.channel_stride, image.strides[3]},
+            {panel_pixels(type), row_bytes / size_of(type), 1, 1, 1}};
+  }
   matrix::TensorBox tensor{data,
                            type,
                            row_bytes,
@@ -32,8 +40,8 @@ matrix::TensorBox Patch::tensor_box(ElementType type, const void* data) const {
   return tensor;
 }
 
-bool suits_tma(const Image& image, ElementType type, int group_bytes) {
-  return Patch{image, {}}.tensor_box(type, nullptr).fits_tma() &&
+bool suits_tma(const Image& image, ElementType type, int group_bytes, bool as_planes) {
+  return Patch{.image = image, .box{}, .is_planar = as_planes}.tensor_box(type, nullptr).fits_tma() &&
          (image.groups == 1 || image.channels * size_of(type) % group_bytes == 0);
 }
 

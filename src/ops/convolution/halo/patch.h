@@ -68,6 +68,8 @@ struct Patch {
   Box box;
   int row_bytes = matrix::kPanelRowBytes;
   bool uses_tma = false;  // else the producer's threads copy it, from any layout
+  // TMA loads it from NCHW, for a 1x1 window. A panel then has a row of neighbouring pixels for each channel.
+  bool is_planar = false;
 
   constexpr int bytes() const { return box.volume() * row_bytes; }
   matrix::TensorBox tensor_box(ElementType type, const void* data) const;
@@ -78,7 +80,9 @@ constexpr int row_bytes_for(std::int64_t channels, ElementType type) {
   return power_of_two(channels * size_of(type), matrix::kSliceBytes, matrix::kPanelRowBytes);
 }
 
-// Its channels are contiguous, and each group starts at a multiple of `group_bytes`.
-bool suits_tma(const Image& image, ElementType type, int group_bytes);
+constexpr int panel_pixels(ElementType type) { return matrix::kPanelRowBytes / size_of(type); }
+
+// Its channels are contiguous, or its planes' pixels, and each group starts at a multiple of `group_bytes`.
+bool suits_tma(const Image& image, ElementType type, int group_bytes, bool as_planes = false);
 
 }  // namespace dnnshim::convolution::halo

@@ -4,6 +4,7 @@
 
 #include "core/fork_safe_mutex.h"
 #include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/halo/against_dense.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
@@ -13,6 +14,9 @@ constexpr std::size_t kMostPlans = 1024;
 
 // Narrower groups leave nearly all of a tile empty.
 constexpr int kNarrowestGroup = 8;
+
+// Below this, one launch of the general kernel is as quick.
+constexpr double kFewestProducts = 1 << 20;
 
 // These keep the arithmetic on coordinates within an int, for boxes that overhang too.
 bool is_within_limits(const Problem& problem) {
@@ -64,14 +68,28 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) 
   return known->emplace(key, search(problem, facts)).first->second;
 }
 
-Demand demand(const Problem& problem, const DeviceFacts& facts) {
+Demand demand_if(bool is_quicker, const Problem& problem, const DeviceFacts& facts) {
   const std::int64_t narrowest = std::min(problem.channels, problem.filters) / problem.groups;
-  if (!kHasCutlass || (problem.groups > 1 && narrowest < kNarrowestGroup)) return std::nullopt;
+  const std::int64_t positions = problem.shape(kResult).elements() / problem.filters;
+  const double products =
+      static_cast<double>(positions) * static_cast<double>(problem.shape(kFilter).elements());
+  if (!kHasCutlass || (problem.groups > 1 && narrowest < kNarrowestGroup) || products < kFewestProducts)
+    return std::nullopt;
   const std::optional<Plan> plan = make_plan(problem, facts);
-  if (!plan) return std::nullopt;
+  if (!plan || is_quicker_than_dense(problem, *plan) != is_quicker) return std::nullopt;
   const auto* fprop = std::get_if<FpropPlan>(&*plan);
   const std::size_t bytes = fprop != nullptr ? fprop->workspace : partials_bytes(problem, facts);
   return bytes + kWorkspaceAlignment <= kMostWorkspace ? Demand(bytes) : std::nullopt;
 }
 
+Demand demand(const Problem& problem, const DeviceFacts& facts) { return demand_if(true, problem, facts); }
+
 }  // namespace dnnshim::convolution::halo
+
+namespace dnnshim::convolution::halo_after_dense {
+
+Demand demand(const Problem& problem, const DeviceFacts& facts) {
+  return halo::demand_if(false, problem, facts);
+}
+
+}  // namespace dnnshim::convolution::halo_after_dense

@@ -15,6 +15,9 @@ using Plan = std::variant<FpropPlan, WgradPlan>;
 // Searching takes up to a millisecond, so plans are remembered.
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts);
 
+// Nothing unless it is expected to be quicker than the dense method, or not to be.
+Demand demand_if(bool is_quicker, const Problem& problem, const DeviceFacts& facts);
+
 Demand demand(const Problem& problem, const DeviceFacts& facts);
 
 }  // namespace dnnshim::convolution::halo

@@ -15,9 +15,8 @@ class WgradPlanner {
       : problem_(problem), facts_(facts), size_(size_of(problem.type)) {
     plan_.x.image = Image(problem, kImage);
     plan_.dy.image = Image(problem, kResult);
-    plan_.x.uses_tma = plan_.dy.uses_tma = size_ == 2 &&
-                                           suits_tma(plan_.x.image, problem.type, kVectorBytes) &&
-                                           suits_tma(plan_.dy.image, problem.type, kVectorBytes);
+    for (Patch* patch : {&plan_.x, &plan_.dy})
+      patch->uses_tma = size_ == 2 && suits_tma(patch->image, problem.type, kVectorBytes);
     plan_.groups = FastDivmod(plan_.x.image.groups);
     const dense::GemmAxes axes = dense::axes_of(problem);
     for (int a = 0; a < 3; ++a) {
@@ -29,7 +28,7 @@ class WgradPlanner {
   }
 
   void consider(const Tile& tile) {
-    if (needs_tma(tile) && !plan_.x.uses_tma) return;
+    if (needs_tma(tile) && !plan_.uses_only_tma()) return;
     plan_.tile = tile;
     const int units = tile.rows() / kBlockRows;
     const auto all_units = static_cast<int>(ceil_div(plan_.x.image.channels, kBlockRows));
@@ -73,7 +72,7 @@ class WgradPlanner {
     plan_.chunk_bytes = padded_to_panel(plan_.x.bytes());
     plan_.stage_bytes = padded_to_panel(plan_.dy_bytes + plan_.chunks * plan_.chunk_bytes +
                                         plan_.depth * std::int64_t{sizeof(int)});
-    const int room = std::min(shared_budget(plan_.x.uses_tma), facts_.shared_bytes_per_block) -
+    const int room = std::min(shared_budget(plan_.uses_only_tma()), facts_.shared_bytes_per_block) -
                      kBarrierBytes - matrix::kPanelRowBytes;
     plan_.stages = std::min(room / plan_.stage_bytes, int{matrix::kMostStages});
     return plan_.stages >= 2;

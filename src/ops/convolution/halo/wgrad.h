@@ -51,6 +51,8 @@ struct WgradPlan {
   int stages = 0;
   double cycles = 0;  // by the costs
 
+  constexpr bool uses_only_tma() const { return x.uses_tma && dy.uses_tma; }
+
   // A row of zeros follows the stages.
   constexpr int zeros_at() const { return kBarrierBytes + stages * stage_bytes; }
   constexpr int shared_bytes() const { return zeros_at() + matrix::kPanelRowBytes; }

@@ -27,10 +27,10 @@ __global__ void __launch_bounds__(GemmTile<T, kMma>::kThreads) gemm_kernel(const
   Shape tile;
   tile.multiply(
       [&](int i) {
-        return first_row + i < gemm.rows ? gemm.a + (first_row + i) * gemm.depth + start : nullptr;
+        return first_row + i < gemm.rows ? gemm.a + (first_row + i) * gemm.a_pitch + start : nullptr;
       },
       [&](int j) {
-        return first_column + j < gemm.columns ? gemm.b + (first_column + j) * gemm.depth + start : nullptr;
+        return first_column + j < gemm.columns ? gemm.b + (first_column + j) * gemm.b_pitch + start : nullptr;
       },
       std::min(share, gemm.depth - start), gemm.rows - first_row);
   tile.for_each_pair([&](int i, int j, const cuda::RealFor<T>* sums) {

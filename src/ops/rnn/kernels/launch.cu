@@ -34,12 +34,12 @@ Status run_on_gpu(const Problem& problem, const Operands& operands, const cuda::
        operands.dhy, operands.dcy, operands.dx, operands.dhx, operands.dcx, operands.dw},
       problem.type));
   DNNSHIM_TRY(require_aligned({operands.device_lengths}, ElementType::f32));
-  Plan plan = make_plan(problem, device.facts);
+  DeviceFacts facts = device.facts;
 #ifndef DNNSHIM_HAS_WGMMA
-  plan.uses_wgmma = false;
+  facts.tensor_cores = std::min(facts.tensor_cores, TensorCores::ampere);
 #endif
   Launcher launcher(device, stream);
-  launch_kernels(plan, problem, operands, launcher);
+  launch_kernels(make_plan(problem, facts), problem, operands, launcher);
   return launcher.status();
 }
 

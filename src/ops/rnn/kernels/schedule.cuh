@@ -134,8 +134,8 @@ class Schedule {
   void multiply(const Gemm<T>& gemm) {
     if constexpr (kMma) {
       if (plan_.uses_wgmma)
-        return launcher_.template multiply_on_wgmma<T>(
-            {gemm.a, gemm.b, gemm.c, gemm.rows, gemm.columns, gemm.depth, gemm.parts});
+        return launcher_.template multiply_on_wgmma<T>({gemm.a, gemm.b, gemm.c, gemm.rows, gemm.columns,
+                                                        gemm.depth, gemm.parts, gemm.a_pitch, gemm.b_pitch});
     }
     launch_gemm<kMma>(gemm, launcher_);
   }
@@ -178,6 +178,25 @@ class Schedule {
          CrossLayers<V>{{}, source, sequences_, output(), problem_, buffers_.key, lower_layer, target});
   }
 
+  void run_step(const Step<T>& step, const Stepping& shape) {
+    if constexpr (kMma) {
+      if (shape.gemm_parts > 0) return run_step_as_gemm(step, shape.gemm_parts);
+    }
+    launch_step<kMma>(step, shape, launcher_);
+  }
+
+  void run_step_as_gemm(const Step<T>& step, int most_parts) {
+    const int turn = step.turn + step.a_lead;
+    const int parts = turn < problem_.steps ? most_parts : 0;
+    const std::int64_t batch = problem_.batch;
+    for (int direction = 0; parts > 0 && direction < net_.directions; ++direction) {
+      multiply({step.a.row(direction, step.layer.row(direction, turn, 0)), step.b.row(direction, 0),
+                buffers_.partial_sums + batch * direction * parts * step.columns(), batch, step.columns(),
+                step.depth, parts, step.a.pitch, step.b.pitch});
+    }
+    each(batch * net_.directions, step.units.stride, FinishStep<T>{step, buffers_.partial_sums, parts});
+  }
+
   // Only a projected LSTM has the second step.
   void run_steps(Step<T> first, Step<T> second) {
     const bool is_backward = problem_.pass == Pass::backward_data;
@@ -187,8 +206,8 @@ class Schedule {
     }
     for (int done = 0; done < problem_.steps; ++done) {
       first.turn = second.turn = is_backward ? problem_.steps - 1 - done : done;
-      launch_step<kMma>(first, plan_.recurrence, launcher_);
-      if (net_.is_projected()) launch_step<kMma>(second, plan_.projection, launcher_);
+      run_step(first, plan_.recurrence);
+      if (net_.is_projected()) run_step(second, plan_.projection);
     }
   }
 
@@ -256,8 +275,7 @@ class Schedule {
     first.phase = net_.is_projected() ? Phase::projection_gradient : Phase::cell_gradient;
     first.a_lead = 1;
     run_steps(first, {views, Phase::cell_gradient, views.dh, projection, wide_.output, hidden()});
-    if (operands_.dhx != nullptr && !plan_.is_persistent())
-      launch_step<kMma>(initial, plan_.recurrence, launcher_);
+    if (operands_.dhx != nullptr && !plan_.is_persistent()) run_step(initial, plan_.recurrence);
     copy_states(layer, operands_.dhx, operands_.dcx, views.carried_dh, views.carried_dc);
     if (net_.skips_input_of(layer)) {
       each(problem_.rows(), wide_.hidden, SumGates<T>{{}, kept.d_gates, wide_, buffers_.dy});

@@ -19,12 +19,13 @@ struct StepParams {
   int block_depth;
 };
 
-template <class T, bool kMma, int kSide>
+template <class T, bool kMma>
 class StepBlock {
   using Real = cuda::RealFor<T>;
 
  public:
-  using Shape = Tile<T, kMma, kWarpColumns, kSide / kWarpColumns, kSide / kWarpColumns, Stepping::kSplits>;
+  static constexpr int kSide = kWarpColumns;
+  using Shape = Tile<T, kMma, kSide, 1, 1, Stepping::kSplits>;
 
   __device__ __forceinline__ explicit StepBlock(const StepParams<T>& params)
       : params_(params), step_(params.step), layer_(step_.layer) {
@@ -149,18 +150,48 @@ class StepBlock {
   std::int64_t first_sequence_;
 };
 
-template <class T, bool kMma, int kSide>
-__global__ void __launch_bounds__(StepBlock<T, kMma, kSide>::Shape::kThreads)
+template <class T, bool kMma>
+__global__ void __launch_bounds__(StepBlock<T, kMma>::Shape::kThreads)
     step_kernel(const __grid_constant__ StepParams<T> params) {
-  StepBlock<T, kMma, kSide>(params).run();
+  StepBlock<T, kMma>(params).run();
 }
 
-template <bool kMma, int kSide = kWarpColumns, class T, class Launcher>
-void launch_step(const Step<T>& step, const Stepping& shape, Launcher& launcher) {
-  if constexpr (kMma && kSide == kWarpColumns) {
-    if (shape.side > kSide) return launch_step<kMma, 2 * kSide>(step, shape, launcher);
+// The second kernel of a step whose product was a GEMM. Its rows count direction * batch + sequence.
+template <class T>
+struct FinishStep {
+  static constexpr int kColumns = 1;
+
+  Step<T> step;
+  const float* sums;  // by direction, part, sequence and column
+  int parts;
+
+  __device__ void operator()(std::int64_t row, int unit) const {
+    const std::int64_t batch = step.layer.sequences.batch;
+    const int direction = row >= batch ? 1 : 0;
+    const std::int64_t sequence = row - direction * batch;
+    const float* const first = sums + (direction * parts * batch + sequence) * step.columns();
+    const Unit<T, true> cell(step, direction, sequence, unit);
+    Slots<float> total{};
+    if (step.slots() == 1) {
+#pragma unroll 8
+      for (int part = 0; part < parts; ++part) total.of[0] += first[part * batch * step.columns() + unit];
+      return cell.finish(total.of[0]);
+    }
+#pragma unroll 4
+    for (int part = 0; part < parts; ++part) {
+      const Slots<float> some =
+          reinterpret_cast<const Slots<float>*>(first + part * batch * step.columns())[unit];
+#pragma unroll
+      for (int slot = 0; slot < kSlots; ++slot) total.of[slot] += some.of[slot];
+    }
+    cell.forward(total);
   }
-  using Shape = typename StepBlock<T, kMma, kSide>::Shape;
+};
+
+template <bool kMma, class T, class Launcher>
+void launch_step(const Step<T>& step, const Stepping& shape, Launcher& launcher) {
+  constexpr int kSide = StepBlock<T, kMma>::kSide;
+  using Shape = typename StepBlock<T, kMma>::Shape;
   const auto across = static_cast<int>(ceil_div(step.columns(), kSide));
   const std::int64_t tiles = across * step.layer.directions * ceil_div(step.layer.sequences.batch, kSide);
   const StepParams<T> params{
@@ -169,9 +200,9 @@ void launch_step(const Step<T>& step, const Stepping& shape, Launcher& launcher)
       .across = FastDivmod(across),
       .block_rows = FastDivmod(kSide / shape.cluster_blocks),
       .block_depth = static_cast<int>(round_up(ceil_div(step.depth, shape.cluster_blocks), Shape::kDepth))};
-  launcher.template run<step_kernel<T, kMma, kSide>>(tiles * shape.cluster_blocks, Shape::kThreads,
-                                                     shape.shared_bytes(), params, true,
-                                                     shape.cluster_blocks);
+  launcher.template run<step_kernel<T, kMma>>(tiles * shape.cluster_blocks, Shape::kThreads,
+                                              Shape::kSharedBytes + kVectorBytes, params, true,
+                                              shape.cluster_blocks);
 }
 
 }  // namespace dnnshim::rnn

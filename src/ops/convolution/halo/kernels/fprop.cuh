@@ -46,6 +46,7 @@ class Fprop {
       const Point position = plan_.box.at(row < plan_.box.volume() ? row : 0);
       rows[m] = plan_.patch.box.index_of(position * plan_.axes.strides) * row_bytes() +
                 lane() / kBlockRows * kVectorBytes;
+      if (plan_.patch.is_planar) rows[m] = place_in_planes((warp * kBlocks + m) * kBlockRows);
     }
     for_each_work([&](const FpropWork& work) {
       Sums sums = {};
@@ -67,6 +68,25 @@ class Fprop {
   __device__ __forceinline__ char* filter_tile() const {
     return matrix::aligned_shared() + kBarrierBytes + plan_.patch_stages * plan_.patch_bytes +
            filters_.stage() * plan_.filter_bytes;
+  }
+
+  // Of what this lane loads of a block's first slice, before the swizzle.
+  __device__ __forceinline__ unsigned place_in_planes(int first_row) const {
+    constexpr int kPixels = matrix::kPanelRowBytes / kSize;
+    const int channel = kSize == 2 ? lane() / 16 * 8 + lane() % 8 : lane() % 4;
+    const int pixel =
+        (first_row < plan_.box.volume() ? first_row : 0) + (kSize == 2 ? lane() / 8 % 2 * 8 : lane() / 4);
+    return pixel / kPixels * kPixels * row_bytes() + channel * matrix::kPanelRowBytes +
+           pixel % kPixels * kSize;
+  }
+
+  static __device__ __forceinline__ uint4 load_from_planes(unsigned first, int slice) {
+    const unsigned address = first + slice * (matrix::kSliceBytes / kSize) * matrix::kPanelRowBytes;
+    if constexpr (kSize == 2) return matrix::ldmatrix_x4_trans(address);
+    // Eight pixels on, and four channels on, whose rows are swizzled otherwise.
+    const unsigned later = (address + 4 * matrix::kPanelRowBytes) ^ 4 * kVectorBytes;
+    const auto word = [](unsigned at) { return matrix::load_shared<unsigned>(at); };
+    return {word(address), word(address ^ 8 * kSize), word(later), word(later ^ 8 * kSize)};
   }
 
   template <class Visit>
@@ -92,6 +112,9 @@ class Fprop {
         copy_patch<T, matrix::kPanelRowBytes / kSize>(patch_tile(), plan_.patch, params_.image, corner,
                                                       {work.group, channel}, static_cast<int>(threadIdx.x),
                                                       kFpropCopyWarps * kWarpThreads);
+      } else if (lane() == 0 && plan_.patch.is_planar) {
+        start_planes<T>(patch_tile(), plan_.patch, params_.image_map, corner, {work.group, channel},
+                        patches_.barrier());
       } else if (lane() == 0) {
         start_patch(patch_tile(), plan_.patch, params_.image_map, corner, {work.group, channel},
                     patches_.barrier());
@@ -131,11 +154,12 @@ class Fprop {
     const Box& pixels = plan_.patch.box;
     const Point steps = plan_.axes.dilations * Point{row_bytes(), row_bytes() * pixels.side(0),
                                                      row_bytes() * pixels.side(0) * pixels.side(1), 0};
+    const int swizzle_bytes = plan_.patch.is_planar ? matrix::kPanelRowBytes : row_bytes();
     patches_.wait();
     work.for_each_tap(static_cast<int>(matrix::shared_address(patch_tile())), steps, [&](int first_pixel) {
       unsigned addresses[kBlocks];
 #pragma unroll
-      for (int m = 0; m < kBlocks; ++m) addresses[m] = matrix::swizzled(first_pixel + rows[m], row_bytes());
+      for (int m = 0; m < kBlocks; ++m) addresses[m] = matrix::swizzled(first_pixel + rows[m], swizzle_bytes);
       filters_.wait();
       const unsigned filter = matrix::shared_address(filter_tile());
       if (!is_transposed()) {
@@ -149,8 +173,8 @@ class Fprop {
   }
 
   template <class Operand>
-  static __device__ __forceinline__ void add_tap(Sums& sums, const unsigned (&addresses)[kBlocks],
-                                                 const Operand& filter, int slices) {
+  __device__ __forceinline__ void add_tap(Sums& sums, const unsigned (&addresses)[kBlocks],
+                                          const Operand& filter, int slices) const {
     if (slices == matrix::kPanelSlices && kBatchSlices == matrix::kPanelSlices)
       return add_slices<0, kBatchSlices>(sums, addresses, filter);
     slices == 1 ? add_slices<0, 1>(sums, addresses, filter) : add_slices<0, 2>(sums, addresses, filter);
@@ -159,14 +183,19 @@ class Fprop {
   }
 
   template <int kFirst, int kCount, bool kIsTransposed>
-  static __device__ __forceinline__ void add_slices(Sums& sums, const unsigned (&addresses)[kBlocks],
-                                                    const matrix::SharedOperand<kIsTransposed>& filter) {
+  __device__ __forceinline__ void add_slices(Sums& sums, const unsigned (&addresses)[kBlocks],
+                                             const matrix::SharedOperand<kIsTransposed>& filter) const {
     uint4 pixels[kCount][kBlocks];
+    const auto load_pixels = [&](auto load) {
 #pragma unroll
-    for (int s = 0; s < kCount; ++s) {
-#pragma unroll
-      for (int m = 0; m < kBlocks; ++m)
-        pixels[s][m] = matrix::ldmatrix_x4(addresses[m] ^ (kFirst + s) * matrix::kSliceBytes);
+      for (int k = 0; k < kCount * kBlocks; ++k)
+        pixels[k / kBlocks][k % kBlocks] = load(addresses[k % kBlocks], kFirst + k / kBlocks);
+    };
+    if (plan_.patch.is_planar) {
+      load_pixels([](unsigned first, int slice) { return load_from_planes(first, slice); });
+    } else {
+      load_pixels(
+          [](unsigned first, int slice) { return matrix::ldmatrix_x4(first ^ slice * matrix::kSliceBytes); });
     }
     matrix::pin(sums);
     matrix::start_wgmma_batch();

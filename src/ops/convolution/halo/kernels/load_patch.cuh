@@ -37,6 +37,20 @@ __device__ __forceinline__ void start_patch(char* target, const Patch& patch, co
       barrier);
 }
 
+// Likewise, a panel at a time.
+template <class T>
+__device__ __forceinline__ void start_planes(char* target, const Patch& patch, const matrix::TensorMap& map,
+                                             const Point& corner, Channels channels,
+                                             matrix::Mbarrier* barrier) {
+  matrix::expect_bytes(barrier, patch.bytes());
+#pragma unroll 1
+  for (int pixel = 0; pixel < patch.box.volume(); pixel += matrix::kPanelRowBytes / sizeof(T)) {
+    const Point at = corner + patch.box.at(pixel);
+    matrix::tma_load(target + pixel * patch.row_bytes, map,
+                     {at[0], channels.group * patch.image.channels + channels.first, at[3], 0, 0}, barrier);
+  }
+}
+
 // The bits of at most `count` channels of a pixel, with zeros where the image has none. In NCHW the lanes of
 // a warp read neighbouring elements.
 template <class T, int kBatch>

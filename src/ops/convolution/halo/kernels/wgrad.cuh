@@ -79,7 +79,7 @@ class Wgrad {
         offsets()[position] =
             exists ? plan_.x.box.index_of(at * plan_.strides) * plan_.x.row_bytes : kOutside;
       }
-      if (!uses_tma()) matrix::fence_async_proxy();
+      if (!uses_tma(plan_.dy)) matrix::fence_async_proxy();
       stages_.commit();
     }
   }
@@ -103,8 +103,8 @@ class Wgrad {
   static __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); }
   static __device__ __forceinline__ int lane() { return thread() % kWarpThreads; }
 
-  __device__ __forceinline__ bool uses_tma() const {
-    return needs_tma(kTile) || (!kIsTf32 && plan_.x.uses_tma);
+  __device__ __forceinline__ bool uses_tma(const Patch& patch) const {
+    return needs_tma(kTile) || (!kIsTf32 && patch.uses_tma);
   }
   __device__ __forceinline__ char* dy_tile() const {
     return matrix::aligned_shared() + kBarrierBytes + stages_.stage() * plan_.stage_bytes;
@@ -118,7 +118,7 @@ class Wgrad {
 
   __device__ __forceinline__ void load(char* target, const Patch& patch, const matrix::TensorMap& map,
                                        const void* data, const Point& corner, int channel) const {
-    if (!uses_tma()) {
+    if (!uses_tma(patch)) {
       copy_patch<T, kWgradCopyBatch>(target, patch, data, corner, {group_, channel}, thread(),
                                      matrix::kWarpgroupThreads);
     } else if (thread() == 0) {
@@ -290,10 +290,9 @@ Status launch_with(Launcher& launcher, const Problem& problem, const WgradPlan& 
                    const Operands& operands, void* workspace) {
   WgradParams params{
       {}, {}, plan, operands.tensors[kImage], operands.tensors[kResult], static_cast<float*>(workspace)};
-  if (plan.x.uses_tma) {
-    DNNSHIM_TRY(matrix::encode(plan.x.tensor_box(problem.type, params.x), params.x_map));
+  if (plan.x.uses_tma) DNNSHIM_TRY(matrix::encode(plan.x.tensor_box(problem.type, params.x), params.x_map));
+  if (plan.dy.uses_tma)
     DNNSHIM_TRY(matrix::encode(plan.dy.tensor_box(problem.type, params.dy), params.dy_map));
-  }
   for_each_constant<kWgradTiles>([&]<Tile kTile>() {
     if constexpr (sizeof(T) == 2 || !needs_tma(kTile)) {
       if (plan.tile == kTile)

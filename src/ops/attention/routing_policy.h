@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/device_facts.h"
+#include "ops/attention/problem.h"
+
+namespace dnnshim::attention {
+
+// Whether the problem is of a class on which our kernels were measured to beat cuDNN's, or that cuDNN gets
+// wrong. Both were seen on Hopper.
+bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, const DeviceFacts& facts);
+
+}  // namespace dnnshim::attention
