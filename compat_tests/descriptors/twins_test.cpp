@@ -18,7 +18,7 @@ constexpr std::int64_t kFirstOfOurs = 1000;
 constexpr unsigned kEveryMode = ~0U;
 const Integers kTheirs{1, 0, 2, 3};
 const ConvolutionGraph kDepthwise{.channels = 28, .groups = 28, .side = 8};
-const ConvolutionGraph kMeasuredFaster{.channels = 32, .groups = 32, .side = 8};
+const ConvolutionGraph kMeasuredFaster{.channels = 32, .groups = 32, .side = 128};
 
 // Each case starts with a stand-in that takes everything, and must end with no twin left.
 struct WithStandIn : CpuClient {

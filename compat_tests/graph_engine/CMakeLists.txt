@@ -6,7 +6,8 @@ if(NOT TARGET dnnshim_program)
 endif()
 
 dnnshim_add_test(graph_engine_test SOURCES attention_engine_test.cpp attention_results.cpp graph_run.cpp
-  norm_engine_test.cpp plain_engine_test.cpp referee_test.cpp wgmma_attention_test.cpp LIBRARIES emulated_engine dnnshim_harness)
+  norm_engine_test.cpp plain_engine_test.cpp referee_test.cpp wgmma_attention_test.cpp
+  LIBRARIES emulated_engine dnnshim_batch_norm dnnshim_harness)
 target_compile_options(graph_engine_test PRIVATE -O0)
 
 # Through the C ABI, where the convolution engines take the graphs that they match.

@@ -3,7 +3,9 @@
 #include "emulated_engine.h"
 #include "graph_run.h"
 #include "graph_texts.h"
+#include "ops/batch_norm/launch.h"
 #include "problems/draw.h"
+#include "problems/parse.h"
 #include "problems/suite.h"
 #include "support/catch.h"
 
@@ -101,15 +103,43 @@ TEST_CASE("rows that are too wide for the registers get the plain engine") {
   CHECK((is_tuned(12288, true) && !is_tuned(12289, true)));
 }
 
-TEST_CASE("the benchmark's layer, RMS and batch norms have kernels of their own") {
+TEST_CASE("the benchmark's norms have kernels of their own") {
   int norms = 0;
   harness::load_suite("graph-bench", [&](const harness::ProblemPointer& problem) {
     const graph::Lowered lowered = lowered_of(*problem);
-    if (!lowered.norm || lowered.norm->mode == CUDNN_INSTANCE_NORM) return;
+    if (!lowered.norm) return;
     ++norms;
     CHECK(graph::suggest(lowered, kHopperFacts).at(0)->is_tuned());
   });
-  CHECK(norms == 6);
+  CHECK(norms == 8);
+}
+
+TEST_CASE("instance norm as a batch norm of each sample passes the referee") {
+  const std::string strides = GENERATE("160x1x40x8", "160x20x5x1");
+  int matched = 0;
+  harness::load_suite("graph-bench", [&](const harness::ProblemPointer& large) {
+    if (large->text.find("dims=16x256x128x128") == std::string::npos) return;
+    std::string text = large->text;
+    for (const auto& [from, to] : {std::pair<std::string, std::string>{"16x256x128x128", "3x8x4x5"},
+                                   {"4194304x1x32768x256", strides},
+                                   {"16x256x1x1", "3x8x1x1"},
+                                   {"1x256x1x1", "1x8x1x1"},
+                                   {"256x1x256x256", "8x1x8x8"}}) {
+      for (auto at = text.find(from); at != std::string::npos; at = text.find(from))
+        text.replace(at, from.size(), to);
+    }
+    INFO(text);
+    GraphRun run(harness::parse_problem(text));
+    const std::optional<graph::BatchNorm> norm = graph::match_batch_norm(run.lowered);
+    if (!norm) return;
+    ++matched;
+    for (std::int64_t sample = 0; sample < norm->samples; ++sample) {
+      const auto [part, operands] = norm->bind(run.lowered, run.addresses, sample);
+      batch_norm::run_on_cpu(part, operands);
+    }
+    CHECK(run.faults() == 0);
+  });
+  CHECK(matched == 2);
 }
 
 TEST_CASE("the layer norm kernels pass the referee on the random graphs that they match", "[large]") {

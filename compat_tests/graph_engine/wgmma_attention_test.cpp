@@ -54,6 +54,9 @@ TEST_CASE("each WGMMA attention kernel passes the referee in both orders of its 
   for (const char* text : {
            "attention_forward dims=1x2x180x40 keys=270 causal=bottom_right",
            "attention_forward dims=2x1x100x64 keys=650 key_lengths=650x130 query_lengths=9x100 type=f16",
+           "attention_forward dims=1x1x380x40 keys=270 causal=bottom_right",
+           "attention_forward dims=1x1x500x8 keys=260 causal=bottom_right",
+           "attention_forward dims=1x1x260x8 keys=264 bias=1x1x260 dropout=0.25",
            "attention_forward dims=1x4x130x72 key_heads=1 causal=yes sinks=yes",
            "attention_forward dims=1x1x140x136 keys=250 causal=bottom_right window=100",
            "attention_forward dims=2x1x40x8 keys=264 bias=2x1x40 dropout=0.25 key_lengths=264x140",

@@ -13,7 +13,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
@@ -166,8 +166,8 @@ def main(library, patterns, folder):
     names = [name for name in cases if any(fnmatch.fnmatch(name, pattern) for pattern in patterns or ["*"])]
     has_failed = False
     with ThreadPoolExecutor(max(os.cpu_count() // 2, 1)) as pool:
-        for outcomes in pool.map(lambda name: check(name, cases[name], library, folder, alone), names):
-            for title, faults, summary in outcomes:
+        for done in as_completed(pool.submit(check, name, cases[name], library, folder, alone) for name in names):
+            for title, faults, summary in done.result():
                 print(f"{title}: {'FAILED' if faults else 'passed'}; {summary}", *faults, sep="\n  ", flush=True)
                 has_failed |= bool(faults)
     return has_failed

@@ -79,7 +79,7 @@ TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a 
                                {" cell=gru hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 1},
                                {" type=bf16 hidden=130 dims=3x6x2", 4, 2},
                                {" cell=gru type=f16 hidden=260 dims=3x1x2", 8, 1},
-                               {" hidden=260 dims=2x5x2", 8, 2}}) {
+                               {" hidden=260 dims=8x5x2", 8, 2}}) {
       const ProblemPointer problem = parse_problem(pass + wanted.keys);
       CAPTURE(problem->text);
       DeviceFacts facts = kHopperFacts;
@@ -198,10 +198,10 @@ TEST_CASE("The reserve space has the bytes a unit that the manual gives, and eac
     check_each_pass(concat("math=fma hidden=9 layers=3 dims=", dims));
 }
 
-TEST_CASE("A persistent kernel has no more waves of clusters than steps") {
-  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=2x224x8")).is_persistent());
-  CHECK(!plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=2x225x8")).is_persistent());
-  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=3x225x8")).is_persistent());
+TEST_CASE("A batch that would take many waves of a persistent kernel runs as GEMMs") {
+  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=24x256x8")).name() == "mma_persistent");
+  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=512 dims=24x2048x8")).name() == "wgmma_steps");
+  CHECK(plan_of(parse_problem("rnn_forward type=f16 hidden=64 dims=24x2048x8")).name() == "mma_persistent");
 }
 
 TEST_CASE("The weight gradient can replace what was there") {

@@ -6,6 +6,7 @@
 #include "ops/convolution/algorithms.h"
 #include "ops/convolution/entry_points.h"
 #include "ops/convolution/route.h"
+#include "ops/convolution/routing_policy.h"
 #include "ops/convolution/search.h"
 #include "support/catch.h"
 
@@ -59,7 +60,7 @@ struct RoutedLayer {
     convolution::Choice choice;
     REQUIRE(choose(direction, algorithm, convolution::kAnyWorkspace, choice).ok());
     const std::string_view name = convolution::methods()[choice.method].name;
-    return name == "narrow" || name == "dense";
+    return name == "narrow" || name == "halo" || name == "dense";
   }
 
   convolution::Described described(convolution::Direction direction) const {
@@ -142,6 +143,25 @@ TEST_CASE("f32 stays f32 on small layers, with few channels, and on the ids wher
   }
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3);
   CHECK(layer.uses_tensor_cores(direction, 5));
+}
+
+TEST_CASE("Beside cuDNN, a graph's convolution is ours only on Hopper, in a class that wins") {
+  RoutedLayer layer(false, true);
+  const auto wins = [&](std::string_view method, const DeviceFacts& facts) {
+    convolution::Problem problem;
+    REQUIRE(check(layer.described(convolution::Direction::forward), problem).ok());
+    return beats_cudnn_in_graph(problem, method, facts);
+  };
+  layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3);
+  CHECK(wins("halo", kHopperFacts));
+  CHECK_FALSE(wins("halo", kTuringFacts));
+  CHECK_FALSE(wins("general", kHopperFacts));
+  layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 1);
+  CHECK_FALSE(wins("halo", kHopperFacts));
+  layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3, 64);
+  CHECK(wins("depthwise", kHopperFacts));
+  layer.reshape(CUDNN_DATA_HALF, 1, 64, 8, 64, 3, 64);
+  CHECK_FALSE(wins("depthwise", kHopperFacts));
 }
 
 TEST_CASE("Only id 0 may borrow a workspace, and it asks for none") {

@@ -142,18 +142,30 @@ layer_norm::Arguments LayerNorm::bind(const Lowered& graph, std::span<void* cons
 
 std::optional<BatchNorm> match_batch_norm(const Lowered& graph) {
   const GraphTensor* x = input_of(graph);
-  if (x == nullptr || graph.norm->mode != CUDNN_BATCH_NORM || x->shape.rank < 4 || x->shape.rank > 5 ||
-      !(x->is_packed(false) || x->is_packed(true)) || x->shape.elements() > INT_MAX)
+  const bool is_instance = x != nullptr && graph.norm->mode == CUDNN_INSTANCE_NORM;
+  if (x == nullptr || (graph.norm->mode != CUDNN_BATCH_NORM && !is_instance) || x->shape.rank < 4 ||
+      x->shape.rank > 5 || !(x->is_packed(false) || x->is_packed(true)) || x->shape.elements() > INT_MAX)
     return std::nullopt;
   const LoneNorm& norm = *graph.norm;
   Shape channels = x->shape;
   for (int d = 0; d < channels.rank; ++d) channels.dims[d] = d == 1 ? channels.dims[d] : 1;
+  const std::int64_t samples = is_instance ? x->shape.dims[0] : 1;
+  Shape statistics = channels;
+  statistics.dims[0] = samples;
+  Shape part = x->shape;
+  part.dims[0] /= samples;
+  // Each sample is a launch or two.
+  constexpr std::int64_t kFewSamples = 4;
+  constexpr std::int64_t kLargeSample = 1 << 18;
+  if (samples > kFewSamples && part.elements() < kLargeSample) return std::nullopt;
   const std::optional<NormBindings> found = bind_norm(graph, [&](Kind kind, const GraphTensor& tensor) {
     if (kind == Kind::scalar) return tensor.is_by_value;
     if (kind == Kind::data) return tensor.type == x->type && has_layout(tensor, x->shape, x->strides);
-    return tensor.type == CUDNN_DATA_FLOAT && has_layout(tensor, channels, {0, 1});
+    return tensor.type == CUDNN_DATA_FLOAT &&
+           has_layout(tensor, kind == Kind::statistic ? statistics : channels, {channels.dims[1], 1});
   });
-  if (!found || norm.statistics != channels || channels == x->shape) return std::nullopt;
+  if (!found || norm.statistics != statistics || channels == part || (is_instance && found->new_mean >= 0))
+    return std::nullopt;
   const bool has_all =
       std::min({found->scale, found->mean, found->inverse_deviation}) >= 0 &&
       (norm.is_backward ? std::min(found->dscale, found->dbias) >= 0 : norm.is_training && found->bias >= 0);
@@ -161,28 +173,35 @@ std::optional<BatchNorm> match_batch_norm(const Lowered& graph) {
   batch_norm::Problem problem{
       .pass = norm.is_backward ? batch_norm::Pass::backward : batch_norm::Pass::training,
       .type = *to_element_type(x->type),
-      .shape = x->shape,
+      .shape = part,
       .parameter_strides = {0, 1}};
   for (int t = 0; t < batch_norm::kMaxTensors; ++t) {
     if (problem.uses(t)) problem.strides[t] = packed_strides(x->shape, !x->is_packed(false));
   }
-  return BatchNorm{problem, *found};
+  return BatchNorm{problem, *found, samples};
 }
 
 std::pair<batch_norm::Problem, batch_norm::Operands> BatchNorm::bind(const Lowered& graph,
-                                                                     std::span<void* const> addresses) const {
+                                                                     std::span<void* const> addresses,
+                                                                     std::int64_t sample) const {
   const auto at = [&](int binding) { return address_or_null(addresses, binding); };
+  const auto part = [&](int binding, std::int64_t bytes) -> void* {
+    return binding < 0 ? nullptr : static_cast<std::byte*>(addresses[binding]) + sample * bytes;
+  };
+  const std::int64_t data = problem.shape.elements() * size_of(problem.type);
+  const std::int64_t statistic = problem.shape.dims[1] * size_of(ElementType::f32);
   batch_norm::Problem bound = problem;
+  bound.parameter_beta = sample == 0 ? 0 : 1;
   bound.epsilon = scalar_at(graph, addresses, bindings.epsilon);
   bound.average_factor = scalar_at(graph, addresses, bindings.average_factor);
   return {bound,
-          {{at(bindings.result), at(bindings.x), at(bindings.dy)},
+          {{part(bindings.result, data), part(bindings.x, data), part(bindings.dy, data)},
            at(bindings.scale),
            at(bindings.bias),
            at(bindings.new_mean),
            at(bindings.new_variance),
-           at(bindings.mean),
-           at(bindings.inverse_deviation),
+           part(bindings.mean, statistic),
+           part(bindings.inverse_deviation, statistic),
            at(bindings.dscale),
            at(bindings.dbias)}};
 }

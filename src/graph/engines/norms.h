@@ -27,13 +27,16 @@ struct LayerNorm {
   layer_norm::Arguments bind(const Lowered& graph, std::span<void* const> addresses, void* workspace) const;
 };
 
+// Instance norm is a batch norm of each sample in turn.
 struct BatchNorm {
   batch_norm::Problem problem;
   NormBindings bindings;
+  std::int64_t samples = 1;
 
   // The kernels update the running statistics in place, so the old ones must first be copied to the new.
   std::pair<batch_norm::Problem, batch_norm::Operands> bind(const Lowered& graph,
-                                                            std::span<void* const> addresses) const;
+                                                            std::span<void* const> addresses,
+                                                            std::int64_t sample) const;
 };
 
 std::optional<LayerNorm> match_layer_norm(const Lowered& graph, const DeviceFacts& facts);

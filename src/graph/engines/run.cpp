@@ -38,13 +38,16 @@ Status copy_on([[maybe_unused]] const Handle& handle, void* to, const void* from
 
 Status run_batch_norm(const BatchNorm& work, const Lowered& graph, std::span<void* const> addresses,
                       const Handle& handle) {
-  const auto [problem, operands] = work.bind(graph, addresses);
-  if (operands.mean != nullptr) {
-    const std::size_t bytes = problem.shape.dims[1] * sizeof(float);
-    DNNSHIM_TRY(copy_on(handle, operands.mean, addresses[work.bindings.old_mean], bytes));
-    DNNSHIM_TRY(copy_on(handle, operands.variance, addresses[work.bindings.old_variance], bytes));
+  for (std::int64_t sample = 0; sample < work.samples; ++sample) {
+    const auto [problem, operands] = work.bind(graph, addresses, sample);
+    if (operands.mean != nullptr) {
+      const std::size_t bytes = problem.shape.dims[1] * sizeof(float);
+      DNNSHIM_TRY(copy_on(handle, operands.mean, addresses[work.bindings.old_mean], bytes));
+      DNNSHIM_TRY(copy_on(handle, operands.variance, addresses[work.bindings.old_variance], bytes));
+    }
+    DNNSHIM_TRY(run_on_backend(handle, problem, operands));
   }
-  return run_on_backend(handle, problem, operands);
+  return {};
 }
 
 #if DNNSHIM_HAS_CUDA

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "core/data_type.h"
 #include "core/gpu_sizes.h"

@@ -116,12 +116,23 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // NCHW, which cuDNN transposes, in rows of whole vectors.
     [](const Layer& it) {
       return it.is_plain_halo() && it.is_nchw && !it.is_wgrad() && it.products() > 2e9 &&
-             it.width() % 8 == 0 && (it.is_16_bit() || (it.axis_count == 2 && it.width() >= 40));
+             (it.is_16_bit() ? it.width() % 4 == 0 && it.width() >= 16
+                             : it.width() % 8 == 0 && it.width() >= 40 && it.axis_count == 2);
     },
     // Its filter gradient, on large images.
     [](const Layer& it) {
       return it.is_plain_dense() && it.is_nchw && it.is_wgrad() && it.axis_count == 2 &&
              std::max(it.channels, it.filters) <= 128 && it.positions() >= 32'768;
+    },
+    // The rest of what cuDNN transposes, where the channels fill our tiles.
+    [](const Layer& it) {
+      const bool transposes = it.has_window()     ? std::max(it.channels, it.filters) <= 512
+                              : it.is_unstrided() ? it.axes[0].size * it.axes[1].size % 8 != 0
+                                                  : it.direction != Direction::backward_data;
+      return it.method == "dense" && it.is_nchw && it.is_16_bit() && it.groups == 1 && it.axis_count == 2 &&
+             transposes && it.channels % 128 == 0 && it.filters % 128 == 0 && it.positions() >= 4096 &&
+             it.all_axes(
+                 [](const Axis& axis) { return axis.window <= 3 && axis.stride <= 2 && axis.dilation == 1; });
     },
     // Few channels on one side.
     [](const Layer& it) {

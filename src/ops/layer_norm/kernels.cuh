@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/cached.cuh"
 #include "cuda/dependent_launch.cuh"
 #include "cuda/reduce.cuh"
 #include "ops/layer_norm/plan.h"
@@ -94,6 +95,15 @@ class RowPart {
     for_each_chunk([&](int c, int column, int count) {
       chunks[c].load(static_cast<const T*>(tensor) + row * arguments_.problem.width + column, count,
                      arguments_.has_vectors);
+    });
+  }
+
+  // A block has no registers for a second row, so L2 holds it.
+  __device__ __forceinline__ void prefetch_next(const void* tensor, std::int64_t row) const {
+    row += arguments_.plan.groups();
+    if (row >= arguments_.problem.rows) return;
+    for_each_chunk([&](int, int column, int) {
+      cuda::prefetch(static_cast<const T*>(tensor) + row * arguments_.problem.width + column);
     });
   }
 
@@ -195,6 +205,8 @@ __global__ __launch_bounds__(kMostThreads) void backward_kernel(const __grid_con
     Chunk<T> x[kChunks];
     Chunk<T> dy[kChunks];
     if (exists) part.load(x, operands.x, row), part.load(dy, operands.dy, row);
+    part.prefetch_next(operands.x, row);
+    part.prefetch_next(operands.dy, row);
     const float mean = exists && problem.is_centred ? operands.mean[row] : 0;
     const float inverse = exists ? operands.inverse_deviation[row] : 0;
     // Calls visit(k, normalised x, dy, scale).

@@ -17,12 +17,14 @@ int resident_clusters(int cluster_blocks, const DeviceFacts& facts) {
   return facts.multiprocessors / kGpcMultiprocessors * (kGpcMultiprocessors / cluster_blocks);
 }
 
-// The latency of one step. Each quarter of an SM runs one or two of the warps.
-int cycles_of_step(const Persistence& shape) {
+// The latency of one step, and its share in loading the weights. Each quarter of an SM runs one or two of the
+// warps.
+int cycles_of_step(const Persistence& shape, int steps) {
   const bool is_crowded = shape.warps > Persistence::kMostWarps / 2;
   const int shared_chunks = std::max(shape.chunks - Persistence::kRegisterChunks, 0);
   return 500 + (shape.cluster_blocks > 1 ? 300 : 0) + shape.cells * (is_crowded ? 160 : 80) +
-         shape.chunks * (is_crowded ? 100 : 66) + shared_chunks * shape.warps * 32;
+         shape.chunks * (is_crowded ? 100 : 66) + shared_chunks * shape.warps * 32 +
+         shape.chunks * 2500 / steps;
 }
 
 // Of a step that is a GEMM: its launches, its products, and its sums and states, which go through memory.
@@ -41,20 +43,19 @@ Persistence persistence_for(const Problem& problem, bool uses_wgmma, const Devic
     return {};
   const auto units = static_cast<int>(round_up(net.hidden, kMostUnits));
   Persistence best;
-  std::int64_t least_cycles = uses_wgmma ? cycles_of_gemm_step(problem) : INT64_MAX;
+  std::int64_t least_cycles = cycles_of_gemm_step(problem) * (uses_wgmma ? 1 : 2);
   for (int blocks = 1; blocks <= facts.max_cluster_blocks; blocks *= 2) {
     for (const int cells : {1, 2}) {
       const Persistence shape{blocks, units / Persistence::kWarpUnits / blocks,
                               units * size_of(problem.type) / (2 * kWarpDepthBytes), cells};
       const std::int64_t waves = ceil_div(ceil_div(problem.batch, shape.sequences()) * net.directions,
                                           resident_clusters(blocks, facts));
-      // Each wave loads the weights again, which a launch for each step does only once a step.
-      if (shape.warps > Persistence::kMostWarps || waves > problem.steps ||
+      if (shape.warps > Persistence::kMostWarps ||
           shape.shared_bytes(problem.pass == Pass::backward_data) > facts.shared_bytes_per_block ||
-          waves * cycles_of_step(shape) >= least_cycles)
+          waves * cycles_of_step(shape, problem.steps) >= least_cycles)
         continue;
       best = shape;
-      least_cycles = waves * cycles_of_step(shape);
+      least_cycles = waves * cycles_of_step(shape, problem.steps);
     }
   }
   return best;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/cached.cuh"
 #include "ops/attention/kernels/online_softmax.cuh"
 #include "ops/attention/kernels/scores.cuh"
 
@@ -57,8 +58,8 @@ class Forward {
     const int tiles = kept.end > kept.first ? (kept.end - 1) / kKeys - kept.first / kKeys + 1 : 0;
     const int keys_each = (tiles + splits - 1) / splits * kKeys;
     const int first = kept.first / kKeys * kKeys + split * keys_each;
-    const int end = ::min(first + keys_each, kept.end);
-    if (first < end) take_keys(first, end);
+    end_ = ::min(first + keys_each, kept.end);
+    if (first < end_) take_keys(first);
 #pragma unroll
     for (int r = 0; r < kLaneRows; ++r)
       rows_[r] = softmax_.total(r, row_index(warp_row() + Output::row(r)).query >= band_.rows);
@@ -70,7 +71,7 @@ class Forward {
   }
 
   // The values arrive while the scores are computed, and the next keys while the values are weighted.
-  __device__ __forceinline__ void take_keys(int first, int end) {
+  __device__ __forceinline__ void take_keys(int first) {
     const Tensor& q = problem_.tensors[kQ];
     const Matrix<const T> queries(q, batch_, head_, sequence_.queries());
     const Matrix<const T> keys = cache(kK, kKeyPages, problem_.key_heads);
@@ -83,7 +84,7 @@ class Forward {
     load_tile<kRows, kWidth>(q_tile(), PackedRows<const T>{queries, first_row_, group_, q.head_stride},
                              {0, problem_.width});
     load_keys(first);
-    for (int key = first; key < end; key += kKeys) {
+    for (int key = first; key < end_; key += kKeys) {
       cuda::wait_for_copies();
       __syncthreads();
       load_cache<kV>(v_tile(), values, key);
@@ -98,7 +99,7 @@ class Forward {
       }
       cuda::wait_for_copies();
       __syncthreads();
-      if (key + kKeys < end) load_keys(key + kKeys);
+      if (key + kKeys < end_) load_keys(key + kKeys);
       if (matters) {
         softmax_.exponentiate(scores, output_);
         if (problem_.has_dropout) scores.draw_dropout().apply_to(scores);
@@ -117,14 +118,31 @@ class Forward {
     constexpr bool kIsKeys = kPort == kK;
     const Tensor& table = problem_.tensors[kIsKeys ? kKeyPages : kValuePages];
     const Columns columns{0, kIsKeys ? problem_.width : problem_.value_width};
-    if (!table.is_used) return load_tile<kKeys, kWidth>(tile, PlainRows<const T>{matrix, key}, columns);
+    const auto load = [&](const auto& rows) {
+      load_tile<kKeys, kWidth>(tile, rows, columns);
+      if constexpr (kSplitsKeys) prefetch_next(rows, key, columns.end);
+    };
+    if (!table.is_used) return load(PlainRows<const T>{matrix, key});
     const PagedRows<const T> rows{matrix,
                                   key,
                                   kIsKeys ? arguments_.key_page_rows : arguments_.value_page_rows,
                                   problem_.tensors[kPort].batch_stride,
                                   (kIsKeys ? problem_.key_pages : problem_.value_pages).count,
                                   {table, batch_, 0, problem_.keys}};
-    load_tile<kKeys, kWidth>(tile, rows, columns);
+    load(rows);
+  }
+
+  // One tile at a time is too little in flight for the memory's bandwidth.
+  template <class Rows>
+  __device__ __forceinline__ void prefetch_next(const Rows& rows, int key, int width) const {
+    constexpr int kRowThreads = kThreads / kKeys;
+    const auto row = rows(kKeys + static_cast<int>(threadIdx.x) / kRowThreads);
+    if (!row.exists || key + kKeys >= end_) return;
+#pragma unroll
+    for (int first = 0; first < kWidth; first += kRowThreads * 32) {
+      if (const int column = first + static_cast<int>(threadIdx.x) % kRowThreads * 32; column < width)
+        cuda::prefetch(row.data + column);
+    }
   }
 
   __device__ __forceinline__ RowIndex row_index(int row) const {
@@ -184,6 +202,7 @@ class Forward {
   int batch_;
   int head_;
   int first_row_;
+  int end_ = 0;  // of the block's keys
   Sequence sequence_;
   Band band_;
   OnlineSoftmax<kLaneRows> softmax_;

@@ -211,7 +211,12 @@ Demand demand(const Problem& given, const DeviceFacts& facts) {
   const double products = static_cast<double>(problem.batch * volume_of(plan->axes, kResult)) *
                           static_cast<double>(problem.shape(kFilter).elements());
   const int narrowest = std::min(group_width(problem, kImage), group_width(problem, kResult));
-  if (products < kFewestProducts || (problem.groups > 1 && narrowest < kNarrowestGroup)) return std::nullopt;
+  // The general kernel would sum a filter gradient's positions in one block.
+  constexpr int kLongSum = 128;
+  const bool is_long =
+      problem.output() == kFilter && problem.batch * volume_of(plan->axes, kResult) >= kLongSum;
+  if (products * (is_long ? 16 : 1) < kFewestProducts || (problem.groups > 1 && narrowest < kNarrowestGroup))
+    return std::nullopt;
   return plan->workspace == 0 ? 0 : workspace_up_to(problem, *plan, facts);
 }
 

@@ -22,7 +22,8 @@ double halo_time(const Problem& problem, const Plan& plan) {
   }
   const auto& fprop = std::get<FpropPlan>(plan);
   const bool is_strided = std::ranges::any_of(problem.axes, [](const Axis& axis) { return axis.stride > 1; });
-  const bool copies_slowly = is_strided || fprop.patch.image.channel_stride == 1;
+  const bool copies_slowly =
+      is_strided || fprop.patch.image.channel_stride == 1 || fprop.patch.box.volume() == fprop.box.volume();
   const double factor = fprop.patch.uses_tma ? 1.14 : copies_slowly ? 2.3 : 1.44;
   return 7 + fprop.cycles / kCyclesPerMicrosecond * factor + 0.6 * images +
          (fprop.filter_form == FilterForm::gathered ? 1.2 * moving(problem, kFilter) : 0);
@@ -67,8 +68,8 @@ double dense_fprop_time(const Problem& problem) {
       steps * 64 * static_cast<double>(round_up(dense::group_width(problem, problem.output()), 64));
   const bool is_grouped = problem.groups > 1;
   return 3 + 2.7 * (phases + (gathered > 0 ? 1 : 0)) + products * kProduct * (is_grouped ? 2 : 1.6) +
-         steps * (is_grouped ? 1.9 : 0.12) + 0.9 * (moving(problem, kImage) + moving(problem, kResult)) +
-         2 * gathered;
+         steps * (is_grouped ? 1.9 : 0.12) + 0.15 * moving(problem, from) +
+         1.55 * moving(problem, problem.output()) + 2.4 * gathered;
 }
 
 }  // namespace

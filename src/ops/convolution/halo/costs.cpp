@@ -25,6 +25,22 @@ double moved_bytes(const Image& image, const Box& box, ElementType type) {
   return size_of(type) + 1.0 * kSectorBytes / run;
 }
 
+double ldmatrix_passes(const Box& positions, const Point& strides, const Box& pixels) {
+  constexpr int kRows = 8;
+  const int samples = std::clamp(positions.volume() / kRows, 1, positions.side(0) % kRows == 0 ? 1 : 4);
+  int passes = 0;
+  for (int sample = 0; sample < samples; ++sample) {
+    std::array<int, kRows> in_banks{};
+    for (int row = 0; row < kRows; ++row) {
+      const Point at = positions.at(sample * kRows + row);
+      ++in_banks[pixels.index_of({at[0] * strides[0], at[1] * strides[1], at[2] * strides[2], at[3]}) %
+                 kRows];
+    }
+    passes += std::ranges::max(in_banks);
+  }
+  return 1.0 * passes / samples;
+}
+
 double load_cycles(const Patch& patch, ElementType type, int channels, int threads, int batch) {
   const int pixels = patch.box.volume();
   if (patch.uses_tma) return pixels * std::max(channels * size_of(type), kSectorBytes) / kBytesPerCycle;

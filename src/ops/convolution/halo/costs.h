@@ -6,7 +6,7 @@
 #include "ops/convolution/halo/patch.h"
 
 // What both planners know of a multiprocessor. Times are in its cycles, and serve only to rank plans. They
-// follow from Hopper's nominal rates, and are not fitted to timings.
+// follow from Hopper's nominal rates. against_dense.cpp turns them into measured times.
 namespace dnnshim::convolution::halo {
 
 inline constexpr int kConsumers = 2;
@@ -34,9 +34,10 @@ constexpr int padded_to_panel(std::int64_t bytes) {
   return static_cast<int>(round_up(bytes, matrix::kPanelAlignment));
 }
 
-// Of one slice along K, for the whole tile. Narrow tiles wait for shared memory.
-constexpr double slice_cycles(const Tile& tile) {
-  return kConsumers * tile.blocks * std::max(tile.columns / 2.0, 20 + tile.columns / 4.0);
+// Of one slice along K, for the whole tile. Narrow tiles wait for shared memory, and so do those whose
+// ldmatrix takes several `passes`.
+constexpr double slice_cycles(const Tile& tile, double passes = 1) {
+  return kConsumers * tile.blocks * std::max(tile.columns / 2.0, 4 + 16 * passes + tile.columns / 4.0);
 }
 
 inline constexpr double kLatencyCycles = 900;
@@ -45,8 +46,8 @@ inline constexpr double kBytesPerCycle = 40;  // from L2, while all others load 
 // The bytes that move for each element of a box. A row of a plane starts and ends inside a sector.
 double moved_bytes(const Image& image, const Box& box, ElementType type);
 
-// ldmatrix meets bank conflicts where its eight pixels lie in several rows of the box.
-constexpr double conflict_factor(const Box& box) { return box.side(0) % 8 == 0 ? 1 : 1 + 0.25 / box.side(0); }
+// ldmatrix reads eight positions' pixels at once, and those whose numbers are equal modulo 8 share banks.
+double ldmatrix_passes(const Box& positions, const Point& strides, const Box& pixels);
 
 // For a chunk with this many channels, of which each of `threads` loads `batch` at a time.
 double load_cycles(const Patch& patch, ElementType type, int channels, int threads, int batch);

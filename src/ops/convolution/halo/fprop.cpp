@@ -129,6 +129,7 @@ class FpropPlanner {
 
   void consider(const Tile& tile) {
     plan_.tile = tile;
+    if (cannot_win(std::ceil(volume_of(extents_) / tile.rows()))) return;
     const int longest_row = row_bytes_for(plan_.patch.image.channels, problem_.type);
     // Half a tile may be all that shared memory has room for.
     for (const int rows : {tile.rows(), tile.rows() / 2}) {
@@ -138,6 +139,7 @@ class FpropPlanner {
           sides[3] = std::min(sides[3], rows / sides[0]);
           if (sides[3] == 0) return;
         }
+        if (cannot_win(volume_of(boxes_over(extents_, sides)))) return;
         const std::optional<Box> pixels =
             patch_for(sides, plan_.axes.strides, reaches_, plan_.patch.uses_tma && !plan_.patch.is_planar);
         if (!pixels) return;
@@ -154,6 +156,22 @@ class FpropPlanner {
   const std::optional<FpropPlan>& best() const { return best_; }
 
  private:
+  double tiles_of(double boxes) const {
+    return boxes * static_cast<double>(ceil_div(plan_.output.channels, plan_.tile.columns)) *
+           plan_.axes.phases.volume() * plan_.output.groups;
+  }
+
+  // By its products and its stores alone, which saves most of the search.
+  bool cannot_win(double boxes) const {
+    const auto slices = static_cast<double>(
+        ceil_div(std::int64_t{plan_.patch.image.channels} * size_of(problem_.type), matrix::kSliceBytes));
+    const double stored = volume_of(extents_) / boxes * std::min(plan_.tile.columns, plan_.output.channels);
+    return best_ && std::ceil(tiles_of(boxes) / facts_.multiprocessors) *
+                            (mean_taps_ * slices * slice_cycles(plan_.tile) +
+                             stored * size_of(problem_.type) / kBytesPerCycle) >=
+                        best_->cycles;
+  }
+
   // With few taps a patch is used up as quickly as a tile of the filter, and needs as many stages.
   bool fill_shared_memory(int row_bytes) {
     plan_.patch.row_bytes = row_bytes;
@@ -187,10 +205,13 @@ class FpropPlanner {
     const int channels = plan_.patch.image.channels;
     const int chunk_channels = std::min(channels, plan_.patch.row_bytes / size);
     const auto chunks = static_cast<double>(ceil_div(channels, chunk_channels));
-    const double multiplying = static_cast<double>(ceil_div(channels * size, matrix::kSliceBytes)) *
-                               slice_cycles(tile) * conflict_factor(plan_.box);
-    const double mainloop =
-        mean_taps_ * std::max(multiplying, multiplying / kConsumers + chunks * kStepCycles);
+    const double passes =
+        plan_.patch.is_planar ? size / 2.0 : ldmatrix_passes(plan_.box, plan_.axes.strides, plan_.patch.box);
+    const double multiplying =
+        static_cast<double>(ceil_div(channels * size, matrix::kSliceBytes)) * slice_cycles(tile, passes);
+    const double mainloop = mean_taps_ *
+                            std::max(multiplying, multiplying / kConsumers + chunks * kStepCycles) *
+                            (1 + (passes - 1) / 16);
     const double patches = chunks * load_cycles(plan_.patch, problem_.type, chunk_channels,
                                                 kFpropCopyWarps * kWarpThreads, chunk_channels);
     const double filters = mean_taps_ * channels * size * tile.columns / kBytesPerCycle;
@@ -206,7 +227,7 @@ class FpropPlanner {
 
   void weigh(const Point& boxes) {
     const auto column_tiles = static_cast<int>(ceil_div(plan_.output.channels, plan_.tile.columns));
-    const double tiles = volume_of(boxes) * column_tiles * plan_.axes.phases.volume() * plan_.output.groups;
+    const double tiles = tiles_of(volume_of(boxes));
     plan_.vectors = vectors();
     const double cycles = std::ceil(tiles / facts_.multiprocessors) * tile_cycles();
     if (2 * tiles > INT_MAX || (best_ && cycles >= best_->cycles)) return;

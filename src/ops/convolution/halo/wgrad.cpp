@@ -2,7 +2,10 @@
 
 #include <climits>
 #include <cmath>
+#include <span>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "core/tensor_view.h"
 
@@ -25,6 +28,7 @@ class WgradPlanner {
       plan_.pads[a] = axes[2 - a].pad;
       plan_.window[a] = axes[2 - a].window;
     }
+    list_boxes();
   }
 
   void consider(const Tile& tile) {
@@ -45,6 +49,46 @@ class WgradPlanner {
   const std::optional<WgradPlan>& best() const { return best_; }
 
  private:
+  struct Candidate {
+    Point sides;
+    Box box;
+    Point boxes;
+  };
+
+  // Of each volume, the few that move the fewest bytes of dy, and the few with the least halo.
+  void list_boxes() {
+    constexpr std::ptrdiff_t kFew = 4;
+    for (const int volume : {256, 128, 64}) {
+      std::vector<Point> all;
+      for_each_box(plan_.dy.image.sizes, volume, [&](const Point& sides) { all.push_back(sides); });
+      const auto count = [&](const Point& sides) {
+        return volume_of(boxes_over(plan_.dy.image.sizes, sides));
+      };
+      const auto take_best = [&](auto rank) {
+        const auto end = all.begin() + std::min(kFew, std::ssize(all));
+        std::ranges::partial_sort(all, end, {}, rank);
+        for (const Point& sides : std::span(all.begin(), end))
+          candidates_.push_back({sides, Box(sides), boxes_over(plan_.dy.image.sizes, sides)});
+        all.erase(all.begin(), end);
+      };
+      take_best([&](const Point& sides) {
+        return std::tuple(count(sides) * moved_bytes(plan_.dy.image, Box(sides), problem_.type), -sides[0],
+                          sides);
+      });
+      take_best([&](const Point& sides) {
+        double pixels = count(sides) * sides[3];
+        for (int a = 0; a < 3; ++a)
+          pixels *= (sides[a] - 1) * plan_.strides[a] + (plan_.window[a] - 1) * plan_.dilations[a] + 1;
+        return std::pair(pixels, sides);
+      });
+    }
+  }
+
+  double tiles_of(std::int64_t channel_tiles) const {
+    return static_cast<double>(channel_tiles * ceil_div(plan_.dy.image.channels, plan_.tile.columns)) *
+           plan_.tap_boxes.volume() * plan_.groups.value();
+  }
+
   void consider_units(int tap_units, const Point& taps) {
     const int channels = tap_units * kBlockRows;
     plan_.tap_units = FastDivmod(tap_units);
@@ -52,16 +96,18 @@ class WgradPlanner {
     plan_.tap_boxes = Box(boxes_over(plan_.window, taps));
     plan_.x.row_bytes = row_bytes_for(channels, problem_.type);
     plan_.chunks = static_cast<int>(ceil_div(channels * size_, plan_.x.row_bytes));
+    // By its products alone, which saves most of the search.
+    const double tiles = tiles_of(ceil_div(plan_.x.image.channels, channels));
+    const double slices = volume_of(plan_.dy.image.sizes) * size_ / matrix::kSliceBytes;
+    if (best_ && tiles * slices * slice_cycles(plan_.tile) / facts_.multiprocessors >= best_->cycles) return;
     Point reaches{};
     for (int a = 0; a < 3; ++a) reaches[a] = (taps[a] - 1) * plan_.dilations[a];
-    for (const int volume : {256, 128, 64}) {
-      for_each_box(plan_.dy.image.sizes, volume, [&](const Point& sides) {
-        const std::optional<Box> pixels = patch_for(sides, plan_.strides, reaches, plan_.x.uses_tma);
-        if (!pixels) return;
-        plan_.x.box = *pixels;
-        plan_.dy.box = plan_.box = Box(sides);
-        if (fill_shared_memory()) weigh(boxes_over(plan_.dy.image.sizes, sides));
-      });
+    for (const Candidate& candidate : candidates_) {
+      const std::optional<Box> pixels = patch_for(candidate.sides, plan_.strides, reaches, plan_.x.uses_tma);
+      if (!pixels) continue;
+      plan_.x.box = *pixels;
+      plan_.dy.box = plan_.box = candidate.box;
+      if (fill_shared_memory()) weigh(candidate.boxes);
     }
   }
 
@@ -84,8 +130,9 @@ class WgradPlanner {
       return load_cycles(patch, problem_.type, std::min(channels, patch.image.channels),
                          matrix::kWarpgroupThreads, kWgradCopyBatch);
     };
-    const double multiplying = kStageCycles + 1.0 * plan_.depth * size_ / matrix::kSliceBytes *
-                                                  slice_cycles(plan_.tile) * conflict_factor(plan_.box);
+    const double multiplying =
+        kStageCycles + 1.0 * plan_.depth * size_ / matrix::kSliceBytes *
+                           slice_cycles(plan_.tile, ldmatrix_passes(plan_.box, plan_.strides, plan_.x.box));
     const double loading =
         cycles_of(plan_.x, plan_.tap_units.value() * kBlockRows) + cycles_of(plan_.dy, plan_.tile.columns);
     // A load must arrive while the other stages are multiplied.
@@ -97,7 +144,7 @@ class WgradPlanner {
     const auto channel_tiles = static_cast<int>(
         ceil_div(plan_.x.image.channels, plan_.tap_units.value() * std::int64_t{kBlockRows}));
     const auto column_tiles = static_cast<int>(ceil_div(plan_.dy.image.channels, plan_.tile.columns));
-    const double tiles = 1.0 * plan_.tap_boxes.volume() * channel_tiles * column_tiles * plan_.groups.value();
+    const double tiles = tiles_of(channel_tiles);
     if (2 * std::max(tiles, volume_of(boxes)) > INT_MAX) return;
     const double boxes_each =
         std::ceil(volume_of(boxes) / std::max(std::floor(facts_.multiprocessors / tiles), 1.0));
@@ -120,6 +167,7 @@ class WgradPlanner {
   const Problem& problem_;
   const DeviceFacts& facts_;
   int size_;
+  std::vector<Candidate> candidates_;
   WgradPlan plan_;
   std::optional<WgradPlan> best_;
 };

@@ -58,7 +58,7 @@ struct Bounds {
 
   __device__ __forceinline__ Real clipped(Real c) const {
     const Real inside = std::fmin(std::fmax(c, lowest), highest);
-    return (keeps_nan & (c != c)) != 0 ? c : inside;
+    return (keeps_nan & static_cast<int>(std::isnan(c))) != 0 ? c : inside;
   }
   __device__ __forceinline__ bool passes(Real c) const {
     return ((c > lowest) & (c < highest)) != 0 || !is_on;
