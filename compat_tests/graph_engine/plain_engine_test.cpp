@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "emulated_engine.h"
+#include "graph/engines/engines.h"
 #include "graph/interpreter.h"
 #include "graph/plain/chain.h"
 #include "graph_run.h"
@@ -148,6 +149,19 @@ TEST_CASE("a buffer of the workspace is used again once its tensor is dead") {
   for (int i = 0; i < 6; ++i)
     x = text.matmul(x, text.tensor("f32", dims), i < 5 ? text.inner(dims) : text.tensor("f32", dims));
   CHECK(plan_of(GraphRun(text.text())).workspace_bytes < 3 * 64 * 64 * 4);
+}
+
+TEST_CASE("engine 0 asks no workspace for a convolution, since XLA without autotuning gives none") {
+  int others_ask = 0;
+  harness::random_problems(300, 3, 20'000, {"graph"}, [&](const harness::ProblemPointer& problem) {
+    const graph::Lowered lowered = lowered_of(*problem);
+    const auto convolves = [](const graph::Value& value) { return value.as<graph::Convolve>() != nullptr; };
+    if (std::ranges::none_of(lowered.values, convolves)) return;
+    INFO(problem->text);
+    others_ask += static_cast<int>(graph::suggest(lowered, kHopperFacts).at(0)->workspace_bytes > 0);
+    CHECK(graph::prepare(lowered, kHopperFacts, 0)->workspace_bytes == 0);
+  });
+  CHECK(others_ask > 0);
 }
 
 TEST_CASE("the plain engine draws the CPU backend's random numbers") {

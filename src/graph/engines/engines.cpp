@@ -95,6 +95,19 @@ ExecutablePointer prepare_attention_or_norm(const Lowered& graph, const DeviceFa
   return on_wgmma ? on_wgmma : prepare_attention(graph, facts, false);
 }
 
+// XLA without autotuning runs engine 0 with no workspace, and points to other tensors' memory in its place.
+void drop_workspace_of_convolution(const Lowered& graph, const DeviceFacts& facts, Executable& executable) {
+  if (auto* work = std::get_if<Executable::Convolution>(&executable.work)) {
+    convolution::Choice& choice = work->planned.choice;
+    if (choice.workspace == 0) return;
+    const bool is_last = choice.method + 1 == convolution::methods().size();
+    choice = convolution::choose(work->planned.problem, facts, 0, choice.method);
+    choice.may_borrow = facts.has_scratch && !is_last;
+  }
+  const auto convolves = [](const Value& value) { return value.as<Convolve>() != nullptr; };
+  if (std::ranges::any_of(graph.values, convolves)) executable.workspace_bytes = 0;
+}
+
 }  // namespace
 
 std::vector<void*> Executable::Attention::addresses_of_rest(const Lowered& graph,
@@ -136,6 +149,7 @@ ExecutablePointer prepare(const Lowered& graph, const DeviceFacts& facts, std::i
         fused ? prepare_convolution(*fused, facts, 0, false) : prepare_attention_or_norm(graph, facts);
     auto best = std::make_shared<Executable>(*(found ? found : prepare_plain(graph, facts, false)));
     best->engine.index = 0;
+    drop_workspace_of_convolution(graph, facts, *best);
     return best;
   }
   if (index < kFirstEngine || index >= engine_count()) return nullptr;

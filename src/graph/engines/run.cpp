@@ -7,6 +7,7 @@
 #include "ops/convolution/run.h"
 
 #if DNNSHIM_HAS_CUDA
+#include "cuda/scratch.h"
 #include "graph/plain/launch.h"
 #include "ops/attention/kernels/launch.h"
 #include "ops/layer_norm/launch.h"
@@ -22,6 +23,7 @@ Status run_convolution(const PlannedConvolution& planned, const convolution::Ope
 #if DNNSHIM_HAS_CUDA
   if (handle.has_gpu())
     choice = convolution::choose(planned.problem, handle.device().facts, choice.workspace, choice.method);
+  choice.may_borrow = planned.choice.may_borrow;
 #endif
   return convolution::run(handle, choice, planned.problem, operands, workspace);
 }
@@ -95,7 +97,12 @@ Status run(const Executable& executable, const Lowered& graph, std::span<void* c
       return layer_norm::launch(work->bind(graph, addresses, workspace), {handle.device(), handle.stream});
     if (const auto* work = std::get_if<Executable::Attention>(&executable.work))
       return run_attention(*work, graph, addresses, workspace, handle);
-    return run_plain(std::get<plain::Plan>(executable.work), graph, addresses, workspace, handle);
+    const auto& plan = std::get<plain::Plan>(executable.work);
+    if (plan.workspace_bytes <= executable.workspace_bytes)
+      return run_plain(plan, graph, addresses, workspace, handle);
+    const cuda::Scratch borrowed(plan.workspace_bytes, handle.device(), handle.stream);
+    if (borrowed.data() == nullptr) return cuda::no_scratch("the intermediate tensors of engine 0");
+    return run_plain(plan, graph, addresses, borrowed.data(), handle);
   }
 #endif
   interpret(graph, addresses);
