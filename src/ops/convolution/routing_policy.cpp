@@ -37,6 +37,10 @@ bool is_packed(const Problem& problem, int tensor, bool channels_last) {
   return true;
 }
 
+bool both_packed(const Problem& problem, bool channels_last) {
+  return is_packed(problem, kImage, channels_last) && is_packed(problem, kResult, channels_last);
+}
+
 // Larger images may outgrow the sliding-window kernels, and the kernel that then takes them is slower than
 // cuDNN.
 bool fits_sliding_kernels(const Problem& problem, bool channels_last) {
@@ -148,13 +152,10 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
 }  // namespace
 
 bool beats_cudnn_in_graph(const Problem& problem, std::string_view method, const DeviceFacts& facts) {
-  const auto both_packed = [&](bool channels_last) {
-    return is_packed(problem, kImage, channels_last) && is_packed(problem, kResult, channels_last);
-  };
   if (facts.tensor_cores != TensorCores::hopper || problem.type == ElementType::f64 ||
-      !(both_packed(false) || both_packed(true)))
+      !(both_packed(problem, false) || both_packed(problem, true)))
     return false;
-  const Layer layer{problem, !both_packed(true), method};
+  const Layer layer{problem, !both_packed(problem, true), method};
   // TF32 was measured in NCHW.
   return (layer.is_nchw || layer.is_16_bit() || method == "depthwise") &&
          std::ranges::any_of(kFasterInGraph, [&](auto holds) { return holds(layer); });
@@ -167,15 +168,12 @@ bool beats_cudnn(const Problem& problem, const DeviceFacts& facts) {
     return axis.window == rows.window && axis.stride == rows.stride && axis.dilation == 1 &&
            axis.pad_before < axis.window;
   };
-  const auto both_packed = [&](bool channels_last) {
-    return is_packed(problem, kImage, channels_last) && is_packed(problem, kResult, channels_last);
-  };
   if (facts.tensor_cores != TensorCores::hopper || problem.type == ElementType::f64 ||
       problem.axis_count != 2 || !is_plain(rows) || !is_plain(columns) ||
-      !(both_packed(false) || both_packed(true)))
+      !(both_packed(problem, false) || both_packed(problem, true)))
     return false;
   const Kind kind = kind_of(problem);
-  if (kind == Kind::depthwise && !fits_sliding_kernels(problem, both_packed(true))) return false;
+  if (kind == Kind::depthwise && !fits_sliding_kernels(problem, both_packed(problem, true))) return false;
   return std::ranges::any_of(kFasterLayers, [&](const LayerClass& row) {
     return row.kind == kind && rows.window >= row.least_window && rows.window <= row.most_window &&
            rows.stride <= row.most_stride;
