@@ -14,13 +14,14 @@ int taps_of(const Problem& problem) {
   return static_cast<int>(dense::volume_of(dense::axes_of(problem), kFilter));
 }
 
+bool is_pointwise(const Axis& axis) {
+  return axis.window == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.pad_after == 0;
+}
+
 // A 1x1 window sees no rows, so evenly spaced pixels make one axis. Boxes then fit it better.
 Problem flattened(const Problem& problem) {
   const dense::GemmAxes axes = dense::axes_of(problem);
   const std::int64_t pixels = dense::volume_of(axes, kImage);
-  const auto is_pointwise = [](const Axis& axis) {
-    return axis.window == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.pad_after == 0;
-  };
   if (!std::ranges::all_of(problem.axes, is_pointwise) || pixels > dense::kMostElements / 4) return problem;
   Problem flat = problem;
   flat.axis_count = 1;
@@ -34,9 +35,7 @@ Problem flattened(const Problem& problem) {
 }
 
 bool is_one_pointwise_axis(const Problem& problem) {
-  const Axis& axis = problem.axes[0];
-  return problem.axis_count == 1 && axis.window == 1 && axis.stride == 1 && axis.pad_before == 0 &&
-         axis.pad_after == 0;
+  return problem.axis_count == 1 && is_pointwise(problem.axes[0]);
 }
 
 std::optional<FpropAxes> axes_for(const Problem& problem) {
