@@ -46,11 +46,11 @@ def packed(x, shortest):
     return pack_padded_sequence(x, torch.linspace(steps, shortest, batch).long())
 
 
-def results_of(cell, shape, rounded_to, dtype):
+def results_of(cell, shape, rounded_to, dtype, device):
     """The same values for every `dtype`, which all fit `rounded_to`."""
 
     def normal(*size):
-        return torch.randn(size).to(rounded_to).to(DEVICE, dtype)
+        return torch.randn(size).to(rounded_to).to(device, dtype)
 
     def forward():
         inputs = packed(x, shortest=1) if shape.is_packed else x
@@ -58,7 +58,7 @@ def results_of(cell, shape, rounded_to, dtype):
         return [y.data if shape.is_packed else y, *(final if cell == "LSTM" else [final])]
 
     torch.manual_seed(0)
-    layer = make_layer(cell, shape, rounded_to, "cpu").to(DEVICE, dtype)
+    layer = make_layer(cell, shape, rounded_to, "cpu").to(device, dtype)
     x = normal(shape.steps, shape.batch, shape.width).requires_grad_()
     state_size = shape.layers * shape.directions, shape.batch, shape.hidden
     states = [normal(*state_size).requires_grad_() for _ in range(2 if cell == "LSTM" else 1)]
@@ -75,16 +75,14 @@ def results_of(cell, shape, rounded_to, dtype):
 
 def relative_errors(results, exact):
     pairs = zip(results, exact, strict=True)
-    return [((result.double() - right).norm() / right.norm()).item() for result, right in pairs]
+    return [((result.cpu().double() - right).norm() / right.norm()).item() for result, right in pairs]
 
 
 def errors_of(cell, shape, precision):
     dtype = PRECISIONS[precision]
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=precision != "f32"):
-        results = results_of(cell, shape, dtype, dtype)
-    # PyTorch's own kernels, so that the library under test does not judge itself.
-    with torch.backends.cudnn.flags(enabled=False):
-        return relative_errors(results, results_of(cell, shape, dtype, torch.float64))
+        results = results_of(cell, shape, dtype, dtype, DEVICE)
+    return relative_errors(results, results_of(cell, shape, dtype, torch.float64, "cpu"))
 
 
 def set_up():

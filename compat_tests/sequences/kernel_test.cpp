@@ -58,6 +58,10 @@ TEST_CASE("CTC takes more states than a block has threads, or shared memory hold
   check_kernels(longest);
 }
 
+TEST_CASE("CTC takes more classes than a block keeps in registers", "[large]") {
+  for (const char* classes : {"2100", "11000"}) check_kernels(parse_problem(concat("ctc_loss api=host labels=1 dims=2x1x", classes)));
+}
+
 TEST_CASE("RNNs take several tiles, stages and parts of a sum", "[large]") {
   check_each_pass("type=f16 hidden=36 dims=2x35x140 lengths=2x1x2");
   check_each_pass("cell=tanh math=fma hidden=200 dims=2x1x3");
@@ -76,10 +80,10 @@ TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a 
   };
   for (const std::string pass : {"rnn_forward", "rnn_backward_data"}) {
     for (const Case& wanted : {Case{" type=f16 hidden=20 dims=4x7x2 lengths=4x2x3", 1, 2},
-                               {" cell=gru hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 1},
+                               {" cell=gru type=f16 hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 1},
                                {" type=bf16 hidden=130 dims=3x6x2", 4, 2},
                                {" cell=gru type=f16 hidden=260 dims=3x1x2", 8, 1},
-                               {" hidden=260 dims=8x5x2", 8, 2}}) {
+                               {" hidden=260 dims=8x13x2", 8, 2}}) {
       const ProblemPointer problem = parse_problem(pass + wanted.keys);
       CAPTURE(problem->text);
       DeviceFacts facts = kHopperFacts;
@@ -89,6 +93,39 @@ TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a 
       check_on(facts, problem);
     }
   }
+}
+
+TEST_CASE("The persistent kernels on FMAs take one to four sequences in a cluster", "[large]") {
+  struct Case {
+    const char* keys;
+    int cluster_blocks;
+    int sequences;
+  };
+  for (const std::string pass : {"rnn_forward math=fma", "rnn_backward_data math=fma"}) {
+    for (const Case& wanted : {Case{" hidden=20 dims=4x7x2 lengths=4x2x3", 1, 4},
+                               {" cell=gru hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 2},
+                               {" hidden=130 dims=3x3x2", 4, 3},
+                               {" cell=gru hidden=260 dims=8x1x2", 8, 1}}) {
+      const ProblemPointer problem = parse_problem(pass + wanted.keys);
+      CAPTURE(problem->text);
+      DeviceFacts facts = kHopperFacts;
+      facts.max_cluster_blocks = facts.multiprocessors = wanted.cluster_blocks;
+      CHECK(plan_of(problem, facts).persistence.cluster_blocks == wanted.cluster_blocks);
+      CHECK(plan_of(problem, facts).persistence.fma_sequences == wanted.sequences);
+      check_on(facts, problem);
+    }
+  }
+}
+
+TEST_CASE("TF32 stays out of the products that cuDNN keeps in f32") {
+  const ProblemPointer few = parse_problem("rnn_forward hidden=64 dims=3x8x2");
+  CHECK(plan_of(few).name() == "fma_persistent");
+  CHECK(!plan_of(few).uses_mma);
+  const ProblemPointer small = parse_problem("rnn_backward_data algo=small_h hidden=9 dims=3x9x2");
+  CHECK(plan_of(small).name() == "fma_persistent");
+  CHECK(plan_of(small).uses_mma);
+  check_kernels(small);
+  CHECK(plan_of(parse_problem("rnn_forward hidden=64 dims=3x9x2")).name() == "mma_persistent");
 }
 
 TEST_CASE("A cluster may share the depth of a step, and a large batch makes it a GEMM in parts", "[large]") {

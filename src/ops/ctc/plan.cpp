@@ -10,7 +10,7 @@ Plan make_plan(const Problem& problem) {
   const std::int64_t frontier_bytes = 2 * std::int64_t{sizeof(double)} * states;
   return {.labels = labels,
           .states = states,
-          .frame_threads = power_of_two(ceil_div(std::max(problem.classes, states), kClassesInFlight),
+          .frame_threads = power_of_two(ceil_div(std::max(problem.classes, states), kLeastBatch),
                                         kWarpThreads, kMostFrameThreads),
           .label_threads = power_of_two(ceil_div(labels + 1, 2), kWarpThreads, kMostFrameThreads),
           .state_threads = std::min(static_cast<int>(round_up(states, kWarpThreads)), kMostStateThreads),

@@ -12,7 +12,9 @@ namespace dnnshim::ctc {
 inline constexpr std::array<std::string_view, 2> kPlanNames{"shared_states", "global_states"};
 
 inline constexpr int kMostFrameThreads = 256;
-inline constexpr int kClassesInFlight = 8;  // of a thread
+// The classes that a thread loads at once.
+inline constexpr int kLeastBatch = 8;
+inline constexpr int kLargestBatch = 32;
 inline constexpr int kMostStateThreads = 1024;
 
 struct Plan {

@@ -114,6 +114,7 @@ Status check(const Call& call, Problem& problem, Operands& operands) {
     problem.clip = {true, given.clip.nan != CUDNN_NOT_PROPAGATE_NAN, given.clip.lowest, given.clip.highest};
   problem.allows_tensor_cores =
       given.math != CUDNN_FMA_MATH && !(problem.type == ElementType::f32 && is_tf32_forbidden());
+  problem.names_persistent_algorithm = given.algorithm != CUDNN_RNN_ALGO_STANDARD;
   problem.adds_gradient = call.mode == CUDNN_WGRAD_MODE_ADD;
   problem.fill = load_as_double(problem.type, &call.y_desc->fill, 0);
   return {};

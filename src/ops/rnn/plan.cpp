@@ -9,6 +9,9 @@ namespace dnnshim::rnn {
 
 namespace {
 
+// With so few sequences the steps' latency dwarfs the other products, so TF32 would gain little there.
+constexpr int kLargestFmaBatch = 8;
+
 // How many run at once, with a block on each SM. A cluster must fit one GPC, and an H100's have up to 18 SMs.
 int resident_clusters(int cluster_blocks, const DeviceFacts& facts) {
   constexpr int kGpcMultiprocessors = 18;
@@ -22,8 +25,9 @@ int resident_clusters(int cluster_blocks, const DeviceFacts& facts) {
 int cycles_of_step(const Persistence& shape, int steps) {
   const bool is_crowded = shape.warps > Persistence::kMostWarps / 2;
   const int shared_chunks = std::max(shape.chunks - Persistence::kRegisterChunks, 0);
+  const int product = shape.chunks * (is_crowded ? 100 : 66) + shared_chunks * shape.warps * 32;
   return 500 + (shape.cluster_blocks > 1 ? 300 : 0) + shape.cells * (is_crowded ? 160 : 80) +
-         shape.chunks * (is_crowded ? 100 : 66) + shared_chunks * shape.warps * 32 +
+         (shape.fma_sequences > 0 ? shape.fma_sequences * (product + 60) : product) +
          shape.chunks * 2500 / steps;
 }
 
@@ -35,7 +39,16 @@ std::int64_t cycles_of_gemm_step(const Problem& problem) {
                       cells / 40);
 }
 
-Persistence persistence_for(const Problem& problem, bool uses_wgmma, const DeviceFacts& facts) {
+std::int64_t cycles_of_fma_step(const Problem& problem, const DeviceFacts& facts) {
+  constexpr double kFmasPerCycle = 48;  // of an SM
+  const Network& net = problem.network;
+  const double fmas = 1.0 * problem.batch * net.directions * kSlots * net.hidden * net.hidden;
+  return std::llround(10'000 + fmas / (kFmasPerCycle * facts.multiprocessors));
+}
+
+// The cheapest shape whose step takes less than `least_cycles`, if there is one.
+Persistence persistence_for(const Problem& problem, bool uses_mma, std::int64_t least_cycles,
+                            const DeviceFacts& facts) {
   constexpr int kMostUnits = Persistence::kMostWarps * Persistence::kWarpUnits;  // of a block
   const Network& net = problem.network;
   if (net.is_projected() || net.gates() == 1 || problem.steps == 1 ||
@@ -43,11 +56,11 @@ Persistence persistence_for(const Problem& problem, bool uses_wgmma, const Devic
     return {};
   const auto units = static_cast<int>(round_up(net.hidden, kMostUnits));
   Persistence best;
-  std::int64_t least_cycles = cycles_of_gemm_step(problem) * (uses_wgmma ? 1 : 2);
   for (int blocks = 1; blocks <= facts.max_cluster_blocks; blocks *= 2) {
-    for (const int cells : {1, 2}) {
+    for (int count = 1; count <= (uses_mma ? 2 : Persistence::kColumns / 2); ++count) {
       const Persistence shape{blocks, units / Persistence::kWarpUnits / blocks,
-                              units * size_of(problem.type) / (2 * kWarpDepthBytes), cells};
+                              units * size_of(problem.type) / (2 * kWarpDepthBytes), uses_mma ? count : 1,
+                              uses_mma ? 0 : count};
       const std::int64_t waves = ceil_div(ceil_div(problem.batch, shape.sequences()) * net.directions,
                                           resident_clusters(blocks, facts));
       if (shape.warps > Persistence::kMostWarps ||
@@ -59,6 +72,16 @@ Persistence persistence_for(const Problem& problem, bool uses_wgmma, const Devic
     }
   }
   return best;
+}
+
+// Where TF32 is allowed, cuDNN still keeps the recurrent product in f32 for the persistent algorithms and for
+// a few sequences. We are no less exact.
+Persistence fma_persistence_for(const Problem& problem, const DeviceFacts& facts) {
+  if (problem.type != ElementType::f32 || facts.tensor_cores == TensorCores::none) return {};
+  if (!problem.allows_tensor_cores)
+    return persistence_for(problem, false, cycles_of_fma_step(problem, facts), facts);
+  if (!problem.names_persistent_algorithm && problem.batch > kLargestFmaBatch) return {};
+  return persistence_for(problem, false, INT64_MAX, facts);
 }
 
 // Clusters spread the few tiles of a fused step over the SMs.
@@ -81,8 +104,10 @@ Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
   constexpr std::int64_t kMostTmaRows = 1 << 30;
   const Network wide = padded(problem.network);
   const std::int64_t gates = std::int64_t{slots_of(wide)} * wide.hidden;
+  const Persistence on_fmas = fma_persistence_for(problem, facts);
   const bool uses_mma = problem.allows_tensor_cores && problem.type != ElementType::f64 &&
-                        facts.tensor_cores != TensorCores::none;
+                        facts.tensor_cores != TensorCores::none &&
+                        (on_fmas.cluster_blocks == 0 || problem.batch > kLargestFmaBatch);
   const bool uses_wgmma =
       uses_mma && facts.tensor_cores == TensorCores::hopper && problem.rows() <= kMostTmaRows;
   const auto stepping = [&](std::int64_t columns, std::int64_t depth) {
@@ -91,7 +116,9 @@ Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
   };
   Plan plan{uses_mma, uses_wgmma};
   if (problem.pass == Pass::backward_weights) return plan;
-  if (uses_mma) plan.persistence = persistence_for(problem, uses_wgmma, facts);
+  plan.persistence = on_fmas;
+  if (uses_mma && !plan.is_persistent())
+    plan.persistence = persistence_for(problem, true, cycles_of_gemm_step(problem) * (uses_wgmma ? 1 : 2), facts);
   plan.recurrence = stepping(gates, wide.output);
   plan.projection = stepping(wide.output, wide.hidden);
   return plan;

@@ -36,8 +36,10 @@ struct Persistence {
   int warps = 0;
   int chunks = 0;
   int cells = 0;  // that a thread computes, each of another sequence
+  int fma_sequences = 0;  // unless 0, the recurrent product is in full f32, and a cluster has so few
 
-  constexpr int sequences() const { return cells * kColumns / 2; }
+  constexpr int most_sequences() const { return cells * kColumns / 2; }
+  constexpr int sequences() const { return fma_sequences > 0 ? fma_sequences : most_sequences(); }
 
   // Backward, so many partial sums make each gradient.
   constexpr int sources() const { return cluster_blocks > kSlots ? cluster_blocks : kSlots; }
@@ -61,7 +63,7 @@ struct Persistence {
   constexpr int state_bytes() const { return chunks * 2 * kWarpDepthBytes * kColumns; }
   constexpr int gradient_bytes() const { return state_bytes() * kSlots / cluster_blocks; }
   constexpr int sums_bytes() const {
-    return sources() * warps * kWarpUnits * sequences() * static_cast<int>(sizeof(float));
+    return sources() * warps * kWarpUnits * most_sequences() * static_cast<int>(sizeof(float));
   }
   constexpr int shared_bytes(bool is_backward) const {
     return exchange_start(is_backward) +
@@ -81,8 +83,7 @@ struct Stepping {
 // Up to this batch, one fused launch is quicker than a GEMM and a second kernel.
 inline constexpr int kLargestFusedBatch = 32;
 
-inline constexpr std::array<std::string_view, 4> kPlanNames{"fma_steps", "mma_steps", "mma_persistent",
-                                                            "wgmma_steps"};
+inline constexpr std::array<std::string_view, 5> kPlanNames{"fma_steps", "mma_steps", "wgmma_steps", "fma_persistent", "mma_persistent"};
 
 struct Plan {
   bool uses_mma = false;
@@ -93,7 +94,8 @@ struct Plan {
 
   bool is_persistent() const { return persistence.cluster_blocks > 0; }
   std::string_view name() const {
-    return kPlanNames[is_persistent() ? 2 : recurrence.gemm_parts > 0 ? 3 : int{uses_mma}];
+    if (is_persistent()) return kPlanNames[persistence.fma_sequences > 0 ? 3 : 4];
+    return kPlanNames[recurrence.gemm_parts > 0 ? 2 : int{uses_mma}];
   }
 };
 

@@ -34,6 +34,7 @@ struct Problem {
   Clip clip{};
   double dropout = 0;  // 0 in inference, and with one layer
   bool allows_tensor_cores = false;
+  bool names_persistent_algorithm = false;
   bool adds_gradient = true;
   double fill = 0;  // of the padding of y
 

@@ -92,6 +92,7 @@ void RnnProblem::read_network() {
     call.clip = {true, fields["clip"] == "yes", fields.number("clip_low"), fields.number("clip_high")};
   call.dropout = call.pass != Pass::inference && described.layers > 1 ? rate : 0;
   call.allows_tensor_cores = fields["math"] != "fma";
+  call.names_persistent_algorithm = fields["algo"] != "standard";
   call.adds_gradient = call.pass == Pass::backward_weights && fields["mode"] == "add";
   call.fill = is_forward() && fields["filled"] == "yes" ? round_to(call.type, fields.number("fill")) : 0;
 }

@@ -6,29 +6,53 @@
 // A block takes one frame of one sequence at a time.
 namespace dnnshim::ctc {
 
-// Calls visit(first, values) with some of this thread's classes at a time, whose loads are in flight
-// together. Value k is of the class first + k * blockDim.x, or -inf past the last.
-template <class T, class Visit>
-__device__ __forceinline__ void for_each_batch(const Problem& problem, const T* x, Visit visit) {
-#pragma unroll 1
-  for (std::int64_t first = threadIdx.x; first < problem.classes; first += kClassesInFlight * blockDim.x) {
-    T values[kClassesInFlight];
-#pragma unroll
-    for (int k = 0; k < kClassesInFlight; ++k) {
-      const std::int64_t c = first + k * blockDim.x;
-      values[k] = c < problem.classes ? x[c * problem.x.element] : -cuda::kInfinity<T>;
-    }
-    visit(first, values);
+// A thread's classes of a frame, in batches whose loads are in flight together. The first batch stays in
+// registers, and most frames have no other.
+template <class T, int kBatch>
+class Classes {
+ public:
+  __device__ __forceinline__ Classes(const Problem& problem, const T* x) : problem_(problem), x_(x) {
+    load(threadIdx.x, kept_);
   }
-}
+
+  // Calls visit(class, value). Past the last class the value is -inf.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) const {
+#pragma unroll
+    for (int k = 0; k < kBatch; ++k) visit(threadIdx.x + k * blockDim.x, kept_[k]);
+#pragma unroll 1
+    for (unsigned first = threadIdx.x + kBatch * blockDim.x; first < classes(); first += kLeastBatch * blockDim.x) {
+      T values[kLeastBatch];
+      load(first, values);
+#pragma unroll
+      for (int k = 0; k < kLeastBatch; ++k) visit(first + k * blockDim.x, values[k]);
+    }
+  }
+
+ private:
+  __device__ unsigned classes() const { return problem_.classes; }
+
+  template <int kCount>
+  __device__ __forceinline__ void load(unsigned first, T (&values)[kCount]) const {
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) {
+      const unsigned c = first + k * blockDim.x;
+      values[k] = c < classes() ? x_[c * problem_.x.element] : -cuda::kInfinity<T>;
+    }
+  }
+
+  const Problem& problem_;
+  const T* x_;
+  T kept_[kBatch];
+};
 
 template <class T>
 __device__ void fill_frame(const Problem& problem, T* dx, T value) {
   for (std::int64_t c = threadIdx.x; c < problem.classes; c += blockDim.x) dx[c * problem.dx.element] = value;
 }
 
-// Also starts the gradient with the probabilities, while the frame is in the cache.
-template <class T>
+// Also starts the gradient with the probabilities, while the frame is in registers.
+template <class T, int kBatch>
 __global__ void __launch_bounds__(kMostFrameThreads) emission_kernel(const Params p) {
   __shared__ T of_warp[2][kMostFrameThreads / kWarpThreads];
   const Problem& problem = p.problem;
@@ -44,19 +68,16 @@ __global__ void __launch_bounds__(kMostFrameThreads) emission_kernel(const Param
       continue;
     }
     const T* x = static_cast<const T*>(p.operands.x) + problem.x.row(t, n);
+    const Classes<T, kBatch> classes(problem, x);
     T largest = -cuda::kInfinity<T>;
-    T log_sum = 0;
+    T sum = 0;
     if (problem.takes_logits) {
-      for_each_batch(problem, x, [&](std::int64_t, const auto& values) {
-        for (const T value : values) largest = cuda::Max{}(largest, value);
-      });
+      classes.for_each([&](unsigned, T value) { largest = cuda::Max{}(largest, value); });
       largest = cuda::reduce_block(largest, cuda::Max{}, of_warp[0]);
-      T sum = 0;
-      for_each_batch(problem, x, [&](std::int64_t, const auto& values) {
-        for (const T value : values) sum += std::exp(value - largest);
-      });
-      log_sum = std::log(cuda::reduce_block(sum, cuda::Add{}, of_warp[1]));
+      classes.for_each([&](unsigned, T value) { sum += std::exp(value - largest); });
+      sum = cuda::reduce_block(sum, cuda::Add{}, of_warp[1]);
     }
+    const T log_sum = std::log(sum);
     for (std::int64_t k = threadIdx.x; k <= sequence.length; k += blockDim.x) {
       const T value = x[(k == 0 ? 0 : p.labels_of(n)[k - 1].value) * problem.x.element];
       p.workspace.emissions[row * (p.plan.labels + 1) + k] =
@@ -64,13 +85,10 @@ __global__ void __launch_bounds__(kMostFrameThreads) emission_kernel(const Param
     }
     if (!writes) continue;
     __syncthreads();  // dx may be x
-    for_each_batch(problem, x, [&](std::int64_t first, const auto& values) {
-#pragma unroll
-      for (int k = 0; k < kClassesInFlight; ++k) {
-        if (const std::int64_t c = first + k * blockDim.x; c < problem.classes)
-          dx[c * problem.dx.element] =
-              problem.takes_logits ? std::exp(values[k] - largest - log_sum) : values[k];
-      }
+    const T scale = 1 / sum;
+    classes.for_each([&](unsigned c, T value) {
+      const T probability = problem.takes_logits ? std::exp(value - largest) * scale : value;
+      if (c < static_cast<unsigned>(problem.classes)) dx[c * problem.dx.element] = probability;
     });
   }
 }

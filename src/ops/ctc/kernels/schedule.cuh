@@ -34,7 +34,11 @@ void launch_kernels(const Problem& problem, const Operands& operands, Launcher& 
   const std::int64_t frame_blocks = std::min(batch * problem.frames, kMostFrameBlocks);
   const bool has_gradient = operands.dx != nullptr;
   launcher.template run<label_kernel<kLabelThreads>>(batch, kLabelThreads, 0, p);
-  launcher.template run<emission_kernel<T>>(frame_blocks, plan.frame_threads, 0, p);
+  if (problem.classes > kLeastBatch * plan.frame_threads) {
+    launcher.template run<emission_kernel<T, kLargestBatch>>(frame_blocks, plan.frame_threads, 0, p);
+  } else {
+    launcher.template run<emission_kernel<T, kLeastBatch>>(frame_blocks, plan.frame_threads, 0, p);
+  }
   launcher.template run<recursion_kernel<T>>(has_gradient ? 2 * batch : batch, plan.state_threads,
                                              plan.shared_bytes, p);
   if (has_gradient) launcher.template run<gradient_kernel<T>>(frame_blocks, plan.label_threads, 0, p);

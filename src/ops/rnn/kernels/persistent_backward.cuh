@@ -9,9 +9,9 @@ namespace dnnshim::rnn {
 //
 // All slots make eight segments of the depth. A warp's half is one of its block's segments, for 32 units. In
 // a cluster of eight its two halves are for different units, and otherwise it adds them up.
-template <class T, int kCells>
-class PersistentBackward : PersistentThread<T, kCells> {
-  using Base = PersistentThread<T, kCells>;
+template <class T, int kCells, class Precision>
+class PersistentBackward : PersistentThread<T, kCells, Precision> {
+  using Base = PersistentThread<T, kCells, Precision>;
   using Base::direction_, Base::exists_, Base::kStages, Base::lane_, Base::layer_, Base::rank_, Base::shape_,
       Base::steps_, Base::unit_, Base::warp_;
   using typename Base::Math, typename Base::Weights;
@@ -70,7 +70,7 @@ class PersistentBackward : PersistentThread<T, kCells> {
       layer_.cell == Cell::lstm ? compute<Cell::lstm>(inputs, gradients)
                                 : compute<Cell::gru>(inputs, gradients);
       __syncthreads();
-      const auto sums = weights.multiply(halves);
+      const auto sums = weights.multiply(halves, sends_both_halves());
       sends_both_halves() ? send<2 * kSlots>(sums, round, buffer) : send<kSlots>(sums, round, buffer);
 #pragma unroll
       for (int c = 0; c < kCells; ++c) {

@@ -6,9 +6,9 @@ namespace dnnshim::rnn {
 
 // A warp's rows are the slots of its eight units, ordered so that a thread gets all sums of its cells. It
 // then stores their h in every block of the cluster.
-template <class T, int kCells>
-class PersistentForward : PersistentThread<T, kCells> {
-  using Base = PersistentThread<T, kCells>;
+template <class T, int kCells, class Precision>
+class PersistentForward : PersistentThread<T, kCells, Precision> {
+  using Base = PersistentThread<T, kCells, Precision>;
   using Base::direction_, Base::exists_, Base::kStages, Base::lane_, Base::layer_, Base::shape_, Base::steps_,
       Base::unit_;
   using typename Base::Math, typename Base::Weights;
@@ -58,7 +58,7 @@ class PersistentForward : PersistentThread<T, kCells> {
       const unsigned b[] = {halves[0] + buffer, halves[1] + buffer};
       buffer ^= state_bytes;
       this->wait_for_round(turn);
-      const auto sums = weights.multiply(b);
+      const auto sums = weights.multiply(b, false);
       layer_.cell == Cell::lstm ? compute<Cell::lstm>(sums, slots) : compute<Cell::gru>(sums, slots);
       share_h(turn + 1, buffer);
 #pragma unroll

@@ -25,13 +25,20 @@ struct Cursor {
   __device__ __forceinline__ void advance() { first = cuda::settled(first + step); }
 };
 
+// Whether the recurrent product is on tensor cores, and whether the activations may be a few ulps off.
+template <bool kMma, bool kIsFast>
+struct Precision {
+  static constexpr bool kUsesMma = kMma;
+  using Math = GatedCell<float, kIsFast>;
+};
+
 // What both persistent kernels know of a thread. It has one unit of kCells sequences, which are the two
 // columns of its fragment.
-template <class T, int kCells>
+template <class T, int kCells, class Precision>
 class PersistentThread {
  protected:
-  using Weights = ResidentWeights<T>;
-  using Math = GatedCell<float, true>;
+  using Weights = ResidentWeights<T, Precision::kUsesMma>;
+  using Math = typename Precision::Math;
 
   static constexpr int kStages = Persistence::kInputStages;
   static constexpr int kQuad = matrix::kQuadLanes;
@@ -52,7 +59,7 @@ class PersistentThread {
     time_step_ = is_backward == (direction_ == 0) ? -1 : 1;
 #pragma unroll
     for (int c = 0; c < kCells; ++c) {
-      exists_[c] = unit_ < layer_.hidden.stride && sequence_ + c * kQuad < layer_.sequences.batch;
+      exists_[c] = unit_ < layer_.hidden.stride && lane_ % kQuad < shape_.sequences() && sequence_ + c * kQuad < layer_.sequences.batch;
       lengths_[c] =
           exists_[c] && unit_ < layer_.hidden.size ? layer_.sequences.length(sequence_ + c * kQuad) : 0;
     }

@@ -200,10 +200,8 @@ class Schedule {
   // Only a projected LSTM has the second step.
   void run_steps(Step<T> first, Step<T> second) {
     const bool is_backward = problem_.pass == Pass::backward_data;
-    if constexpr (kMma) {
-      if (plan_.is_persistent())
-        return launch_persistent(first.layer, plan_.persistence, is_backward, launcher_);
-    }
+    if (plan_.is_persistent())
+      return launch_persistent<kMma>(first.layer, plan_.persistence, is_backward, launcher_);
     for (int done = 0; done < problem_.steps; ++done) {
       first.turn = second.turn = is_backward ? problem_.steps - 1 - done : done;
       run_step(first, plan_.recurrence);

@@ -35,7 +35,9 @@ class WarpTile {
     }
   }
 
+  // The slice is summed apart first, which divides a long sum's rounding error by about four.
   __device__ __forceinline__ void accumulate(const char* a, const char* b, int pitch) requires(!kMma) {
+    Real slice[2 * kDown][2 * kAcross] = {};
     const auto read = [](const char* at, Real* values) {
       cuda::widen(cuda::load<kVector>(reinterpret_cast<const T*>(at)), values);
     };
@@ -49,11 +51,14 @@ class WarpTile {
         Real column[kVector];
         read(b + (n / 2 * 8 + lane() % 4 * 2 + n % 2) * pitch + k, column);
 #pragma unroll
-        for (int i = 0; i < 2 * kDown * kVector; ++i) {
-          const int m = i / kVector;
-          sums_[m / 2][n / 2][m % 2 * 2 + n % 2] += rows[m][i % kVector] * column[i % kVector];
-        }
+        for (int i = 0; i < 2 * kDown * kVector; ++i)
+          slice[i / kVector][n] += rows[i / kVector][i % kVector] * column[i % kVector];
       }
+    }
+#pragma unroll
+    for (int m = 0; m < 2 * kDown; ++m) {
+#pragma unroll
+      for (int n = 0; n < 2 * kAcross; ++n) sums_[m / 2][n / 2][m % 2 * 2 + n % 2] += slice[m][n];
     }
   }
 
