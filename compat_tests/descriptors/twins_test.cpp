@@ -83,6 +83,12 @@ TEST_CASE_METHOD(WithStandIn,
   }
 }
 
+TEST_CASE_METHOD(WithStandIn, "a graph whose shapes may be overridden gets cuDNN's engines alone") {
+  std::string dynamic = kMeasuredFaster.text();
+  dynamic.insert(dynamic.rfind(')'), ",is_dynamic_shape_enabled=bool:1");
+  CHECK(indices(build(dynamic)) == kTheirs);
+}
+
 TEST_CASE_METHOD(WithStandIn,
                  "the engine decides who owns a plan: its workspace, its JSON and its execution") {
   for (const std::int64_t index : indices(build(kDepthwise.text()))) {

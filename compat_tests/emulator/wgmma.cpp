@@ -91,7 +91,7 @@ void multiply(Started& started, std::vector<float>& sums) {
   if (const auto* descriptor = std::get_if<std::uint64_t>(&instruction.a)) {
     const int row = static_cast<int>(threadIdx.x) / kWarpThreads % 4 * 16 + lane() / 4;
     for (int r = 0; r < 2; ++r)
-      started.rows[r] = read_line(instruction.type, *descriptor, false, row + 8 * r);
+      started.rows[r] = read_line(instruction.type, *descriptor, instruction.is_a_transposed, row + 8 * r);
   }
   for (int c = 0; c < std::ssize(sums) / 2; ++c) {
     const Line column = read_line(instruction.type, instruction.b, instruction.is_b_transposed,

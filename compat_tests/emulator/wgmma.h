@@ -16,6 +16,7 @@ struct Wgmma {
   std::span<float> sums;
   std::variant<std::uint64_t, std::array<unsigned, 4>> a;  // a descriptor, or a fragment
   std::uint64_t b;
+  bool is_a_transposed;
   bool is_b_transposed;
   bool adds;
 };

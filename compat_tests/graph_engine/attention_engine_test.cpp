@@ -163,6 +163,20 @@ TEST_CASE("a ragged tensor with PyTorch's batch stride needs no more memory than
   check_problems({text.c_str()});
 }
 
+TEST_CASE("a ragged sequence may have more queries than the graph states", "[large]") {
+  for (const int stated : {3, 40}) {
+    const auto text_with = [](int queries) {
+      return concat("attention_forward dims=2x2x", queries, "x8 key_heads=1 keys=9 layout=ragged statistics=no");
+    };
+    GraphRun run(text_with(140) + " query_lengths=140x2");
+    Attention work = fused_work_of(run.lowered);
+    work.fused.problem.queries = stated;
+    work.plan = fused_work_of(lowered_of(text_with(stated) + " query_lengths=2")).plan;
+    run_emulated(run.lowered, work, run.addresses, false);
+    CHECK(run.faults() == 0);
+  }
+}
+
 TEST_CASE("products that end in fewer dimensions are not taken for attention") {
   GraphText text;
   int x = text.tensor("f32", {1, 4, 4});

@@ -25,7 +25,7 @@ void run_emulated(const graph::Lowered& graph, const graph::Executable::Attentio
   // Misaligned, full of NaN, and with nothing behind it that a sanitizer would let pass.
   std::vector<std::byte> workspace(work.plan.workspace_bytes + 1, std::byte{0xff});
   const attention::Problem problem = work.fused.bind(graph, addresses);
-  for (const attention::Step& step : work.plan.steps) {
+  for (const attention::Step& step : attention::hopper::steps_to_run(problem, work.plan, facts)) {
     const attention::Arguments arguments(problem, step, workspace.data() + 1);
     if (const auto launch =
             work.plan.prefers_wgmma ? attention::hopper::plan_launch(arguments, facts) : std::nullopt) {

@@ -47,8 +47,8 @@ void run_step(const MatmulStep& step, bool is_reversed) {
 template <class T>
 void run_layer_norm(const layer_norm::Arguments& arguments, bool is_reversed) {
   const layer_norm::Plan& plan = arguments.plan;
-  const auto kernel =
-      arguments.problem.is_backward ? layer_norm::backward_kernel<T> : layer_norm::forward_kernel<T>;
+  const auto kernel = layer_norm::with_row_kernel<T>(
+      arguments, []<auto kKernel>() { return kKernel; });
   emulator::run_grid({plan.blocks, plan.threads, 0, is_reversed}, [&] { kernel(arguments); });
   if (!arguments.problem.is_backward) return;
   emulator::run_grid({plan.sum_blocks, layer_norm::kSumWarps * kWarpThreads, 0, is_reversed},

@@ -15,6 +15,7 @@ namespace {
 namespace hopper = attention::hopper;
 
 constexpr std::int64_t kWgmmaEngine = 1003;
+constexpr std::int64_t kUnorderedEngine = 1005;
 
 // So few that each block takes several tiles.
 DeviceFacts with_multiprocessors(int count) {
@@ -24,14 +25,16 @@ DeviceFacts with_multiprocessors(int count) {
 }
 
 // Gives the WGMMA kernels that ran.
-std::vector<hopper::Config> run_wgmma(GraphRun& run, bool is_reversed, int multiprocessors = 1) {
+std::vector<hopper::Config> run_wgmma(GraphRun& run, bool is_reversed, int multiprocessors = 1,
+                                      std::int64_t engine = kWgmmaEngine) {
   const DeviceFacts facts = with_multiprocessors(multiprocessors);
-  const graph::ExecutablePointer executable = graph::prepare(run.lowered, facts, kWgmmaEngine);
+  const graph::ExecutablePointer executable = graph::prepare(run.lowered, facts, engine);
   if (executable == nullptr) return {};
   const auto& work = std::get<graph::Executable::Attention>(executable->work);
   std::vector<hopper::Config> configs;
-  for (const attention::Step& step : work.plan.steps) {
-    const attention::Arguments arguments(work.fused.bind(run.lowered, run.addresses), step, nullptr);
+  const attention::Problem problem = work.fused.bind(run.lowered, run.addresses);
+  for (const attention::Step& step : hopper::steps_to_run(problem, work.plan, facts)) {
+    const attention::Arguments arguments(problem, step, nullptr);
     if (const auto launch = hopper::plan_launch(arguments, facts)) configs.push_back(launch->config);
   }
   run_emulated(run.lowered, work, run.addresses, is_reversed, facts);
@@ -76,6 +79,11 @@ TEST_CASE("each WGMMA attention kernel passes the referee in both orders of its 
       CHECK_FALSE(configs.empty());
       check_results(run);
       for (const hopper::Config& config : configs) std::erase(unused, config);
+      GraphRun unordered(text);
+      for (const hopper::Config& config : run_wgmma(unordered, is_reversed, 2, kUnorderedEngine)) {
+        check_results(unordered);
+        std::erase(unused, config);
+      }
     }
   }
   CHECK(unused.empty());
@@ -89,6 +97,9 @@ void check_random_wgmma_attention(std::int64_t count, std::uint64_t seed, std::i
     if (run_wgmma(run, taken % 2 == 0, 1 + taken % 3).empty()) return;
     ++taken;
     check_results(run);
+    GraphRun unordered(problem);
+    if (!run_wgmma(unordered, taken % 2 == 0, 1 + taken % 3, kUnorderedEngine).empty())
+      check_results(unordered);
   });
   CHECK(taken > count / 10);
 }

@@ -45,6 +45,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in chain(*zip_longest(*by_function.values())) if item][: config.option.draw]
 
 
+def pytest_runtest_setup(item):
+    """Some tests draw their sizes from Python's shared generator."""
+    random.seed(item.nodeid)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

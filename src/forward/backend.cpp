@@ -191,7 +191,12 @@ Status list_both(const Object& heuristic, const graph::Query& query) {
       *query.count = count + static_cast<std::int64_t>(std::max(ours.size(), graph::kPlainEngines));
     return {};
   }
-  std::erase_if(ours, [](const graph::ExecutablePointer& executable) { return !executable->is_tuned(); });
+  // Before 9.21 this alone announces that an execution may override the shapes, which ours cannot.
+  const bool is_dynamic = heuristic.part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH)
+                              ->node.integer(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED) != 0;
+  std::erase_if(ours, [&](const graph::ExecutablePointer& executable) {
+    return is_dynamic || !executable->is_tuned();
+  });
   const bool leads = !ours.empty() && ours.front()->beats_cudnn(graph.facts) &&
                      heuristic.node.integer(CUDNN_ATTR_ENGINEHEUR_MODE) != CUDNN_HEUR_MODE_FALLBACK;
   // The first of ours goes behind cuDNN's, or in place of its last, and is then moved to the front.

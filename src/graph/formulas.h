@@ -62,6 +62,10 @@ namespace formulas {
 
 template <class Real>
 DNNSHIM_ANYWHERE Real sigmoid(Real x) {
+#ifdef __CUDA_ARCH__
+  // An exact division would double the instructions of an activation.
+  if constexpr (sizeof(Real) == sizeof(float)) return __fdividef(1, 1 + std::exp(-x));
+#endif
   return 1 / (1 + std::exp(-x));
 }
 

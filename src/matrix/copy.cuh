@@ -34,6 +34,13 @@ __device__ __forceinline__ uint4 ldmatrix_x4_trans(unsigned row) {
   return matrices;
 }
 
+// From sm_90.
+__device__ __forceinline__ void stmatrix_x4(unsigned row, const uint4& matrices) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(matrices.x),
+               "r"(matrices.y), "r"(matrices.z), "r"(matrices.w)
+               : "memory");
+}
+
 __device__ __forceinline__ uint2 ldmatrix_x2_trans(unsigned row) {
   uint2 matrices;
   asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"

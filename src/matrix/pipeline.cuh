@@ -14,10 +14,10 @@ class Pipeline {
       : barriers_(reinterpret_cast<Barriers*>(aligned_shared())[number]), stages_(stages) {}
 
   // By one thread, before a barrier of the block.
-  __device__ __forceinline__ void init(int producer_warps, int consumer_warps) const {
+  __device__ __forceinline__ void init(int producer_warps, int consumers) const {
     for (int s = 0; s < stages_; ++s) {
       init_mbarrier(&barriers_.full[s], producer_warps);
-      init_mbarrier(&barriers_.empty[s], consumer_warps);
+      init_mbarrier(&barriers_.empty[s], consumers);
     }
     fence_async_proxy();
   }
@@ -33,6 +33,14 @@ class Pipeline {
   __device__ __forceinline__ void wait() const { wait_for_phase(barrier(), parity_); }
   __device__ __forceinline__ void release() { leave(barriers_.empty); }
 
+  // For a stage that threads read themselves, and so each counts as a consumer. Their loads must be over
+  // before TMA writes there again.
+  __device__ __forceinline__ void release_by_thread() {
+    fence_async_proxy();
+    arrive(barriers_.empty + stage_);
+    advance();
+  }
+
  private:
   struct Barriers {
     Mbarrier full[kMostStages];
@@ -43,6 +51,10 @@ class Pipeline {
   __device__ __forceinline__ void leave(Mbarrier* barriers) {
     __syncwarp();
     if (threadIdx.x % kWarpThreads == 0) arrive(barriers + stage_);
+    advance();
+  }
+
+  __device__ __forceinline__ void advance() {
     if (++stage_ == stages_) stage_ = 0, parity_ ^= 1;
   }
 

@@ -44,6 +44,11 @@ struct Descriptor {
   constexpr std::uint64_t bits() const { return std::uint64_t{high} << 32 | low; }
 };
 
+// A slice of a SharedOperand<true>, as WGMMA's A.
+struct TransposedLeft {
+  Descriptor descriptor;
+};
+
 // An operand of WGMMA. K runs along the rows of its panels, or if it is transposed, down them. Only 16-bit
 // elements can be transposed. A single panel that is not may have shorter rows.
 template <bool kIsTransposed>

@@ -47,6 +47,12 @@ __device__ __forceinline__ void bulk_load(void* shared, const void* global, int 
   cute::SM90_BULK_COPY_G2S::copy(global, barrier, shared, bytes);
 }
 
+// To a vector in global memory.
+__device__ __forceinline__ void add_atomically(float* vector, const float (&terms)[4]) {
+  asm volatile("red.relaxed.gpu.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(vector), "f"(terms[0]),
+               "f"(terms[1]), "f"(terms[2]), "f"(terms[3]));
+}
+
 // Shows this thread's writes in shared memory to TMA and WGMMA. CUTLASS's lets the compiler move them.
 __device__ __forceinline__ void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

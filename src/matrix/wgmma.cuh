@@ -29,6 +29,9 @@ __device__ __forceinline__ void wgmma(float (&sums)[kGroups][4], const Left& a, 
   if constexpr (std::is_same_v<Left, Descriptor>) {
     using Atom = decltype(ss_op_selector<In, In, float, Shape, Major::K, kMajor>());
     Atom::fma(a.bits(), b.bits(), sums[kIndex / 4][kIndex % 4]..., keeps);
+  } else if constexpr (std::is_same_v<Left, TransposedLeft>) {
+    using Atom = decltype(ss_op_selector<In, In, float, Shape, Major::MN, kMajor>());
+    Atom::fma(a.descriptor.bits(), b.bits(), sums[kIndex / 4][kIndex % 4]..., keeps);
   } else {
     using Atom = decltype(rs_op_selector<In, In, float, Shape, Major::K, kMajor>());
     Atom::fma(a.x, a.y, a.z, a.w, b.bits(), sums[kIndex / 4][kIndex % 4]..., keeps);
@@ -37,7 +40,7 @@ __device__ __forceinline__ void wgmma(float (&sums)[kGroups][4], const Left& a, 
 
 }  // namespace detail
 
-// Starts sums (+)= a b, for one slice. `a` is a Descriptor, or a fragment in a uint4.
+// Starts sums (+)= a b, for one slice. `a` is a Descriptor, a TransposedLeft, or a fragment in a uint4.
 template <class T, bool kIsTransposed, int kGroups, class Left>
 __device__ __forceinline__ void wgmma(float (&sums)[kGroups][4], const Left& a, Descriptor b, bool adds) {
   detail::wgmma<T, kIsTransposed>(sums, a, b, adds, std::make_integer_sequence<int, 4 * kGroups>());

@@ -23,6 +23,9 @@ constexpr std::int64_t index_of(std::size_t pair, bool allows_tf32) {
   return kFirstEngine + 2 * static_cast<std::int64_t>(pair) + (allows_tf32 ? 1 : 0);
 }
 
+// A norm has no second engine, so this one has its index.
+constexpr std::int64_t kUnorderedAttention = index_of(kNormPair, true);
+
 bool may_use_tf32(const convolution::Problem& problem) {
   return !is_tf32_forbidden() && !convolution::keeps_true_f32(problem);
 }
@@ -78,6 +81,18 @@ ExecutablePointer prepare_attention(const Lowered& graph, const DeviceFacts& fac
   const std::int64_t workspace_bytes = std::max(work.plan.workspace_bytes, work.rest_plan.workspace_bytes);
   return std::make_shared<Executable>(
       Executable{engine_with(index_of(kAttentionPair, uses_wgmma), true), workspace_bytes, std::move(work)});
+}
+
+// From the engine on WGMMA. Null if there is none.
+ExecutablePointer with_unordered_dq(const ExecutablePointer& ordered, const DeviceFacts& facts) {
+  const auto* given = ordered ? std::get_if<Executable::Attention>(&ordered->work) : nullptr;
+  if (given == nullptr || !given->plan.prefers_wgmma) return nullptr;
+  Executable::Attention work = *given;
+  if (!attention::hopper::add_unordered_steps(work.fused.problem, work.plan, facts)) return nullptr;
+  Engine engine = engine_with(kUnorderedAttention, true);
+  engine.notes.push_back(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);
+  const std::int64_t workspace_bytes = std::max(work.plan.workspace_bytes, ordered->workspace_bytes);
+  return std::make_shared<Executable>(Executable{engine, workspace_bytes, std::move(work)});
 }
 
 ExecutablePointer prepare_norm(const Lowered& graph, const DeviceFacts& facts) {
@@ -157,7 +172,8 @@ ExecutablePointer prepare(const Lowered& graph, const DeviceFacts& facts, std::i
   const bool allows_tf32 = index % 2 != 0;
   if (pair == kPlainPair) return prepare_plain(graph, facts, allows_tf32);
   if (pair == kAttentionPair) return prepare_attention(graph, facts, index % 2 != 0);
-  if (pair == kNormPair) return allows_tf32 ? nullptr : prepare_norm(graph, facts);
+  if (index == kUnorderedAttention) return with_unordered_dq(prepare_attention(graph, facts, true), facts);
+  if (pair == kNormPair) return prepare_norm(graph, facts);
   const std::optional<FusedConvolution> fused = match_convolution(graph);
   ExecutablePointer executable =
       fused ? prepare_convolution(*fused, facts, pair - kFirstConvolutionPair, allows_tf32) : nullptr;

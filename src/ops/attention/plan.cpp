@@ -20,9 +20,20 @@ int shared_bytes_of(Kernel kernel, int width, bool has_bias) {
   const bool is_by_query = kernel <= Kernel::query_gradient || kernel == Kernel::bias_gradient;
   const int bias = !has_bias ? 0 : is_by_query ? rows * pitch_of(columns) : columns * pitch_of(rows);
   if (kernel == Kernel::bias_gradient) return ((rows + columns) * pitch_of(width) + bias) * kElementBytes;
-  if (kernel <= Kernel::split_forward) return ((rows + 2 * columns) * pitch_of(width) + bias) * kElementBytes;
+  if (kernel <= Kernel::split_forward)
+    return (rows * pitch_of(width) + stages_of(kernel, width) * (2 * columns * pitch_of(width) + bias)) *
+           kElementBytes;
   return ((2 * rows + 3 * columns) * pitch_of(width) + bias) * kElementBytes +
          2 * columns * static_cast<int>(sizeof(RowTerms));
+}
+
+// Whether the offsets bound every access by query.
+bool has_only_ragged_queries(const Problem& problem) {
+  return problem.has(kQueryLengths) && !problem.has_dropout &&
+         std::ranges::all_of(std::array{kQ, kO, kBias, kStatistics, kMaximum, kSum}, [&](Port port) {
+           const Tensor& tensor = problem.tensors[port];
+ return !tensor.is_used || (tensor.offsets != nullptr && tensor.row_stride > (problem.heads - 1) * tensor.head_stride);
+         });
 }
 
 class Planner {
@@ -134,7 +145,10 @@ Arguments::Arguments(const Problem& bound, const Step& planned, void* any_worksp
       workspace(std::bit_cast<void*>(round_up(std::bit_cast<std::int64_t>(any_workspace), kVectorBytes))),
       key_group(bound.heads / bound.key_heads),
       key_page_rows(bound.key_pages.rows),
-      value_page_rows(bound.value_pages.rows) {
+      value_page_rows(bound.value_pages.rows),
+      may_outgrow_tiles(planned.kernel <= Kernel::split_forward && planned.splits == 1 &&
+                        has_only_ragged_queries(bound)) {
+  if (may_outgrow_tiles) problem.queries = std::max(problem.queries, kLongestSequence / step.group.value());
   for (int m = 0; m < problem.mask_count; ++m) {
     float& fill = problem.masks[m].fill;
     if (fill <= kHighestMaskingFill) {

@@ -42,6 +42,11 @@ constexpr Tile tile_of(Kernel kernel, int width) {
   }
 }
 
+// Of keys, and as many of values. With few queries, one is too little in flight for the memory's bandwidth.
+constexpr int stages_of(Kernel kernel, int width) {
+  return kernel != Kernel::split_forward ? 1 : width == 64 ? 3 : width == 128 ? 2 : 1;
+}
+
 // Rows in shared memory are 16 bytes longer than their elements, so that ldmatrix meets no bank conflict.
 constexpr int pitch_of(int columns) { return columns + 8; }
 
@@ -75,12 +80,14 @@ struct Step {
   FastDivmod group;
   bool writes_keys = true;
   bool writes_values = true;
+  bool sums_dq = false;  // with atomics, in the place of a kernel that computes the scores again
 };
 
 struct Plan {
   std::vector<Step> steps;
   std::int64_t workspace_bytes = 0;  // with room to align it
   bool prefers_wgmma = false;        // see hopper/plan.h
+  std::vector<Step> unordered_steps{};
 };
 
 // Nothing if the kernels cannot run the problem on this card.
@@ -110,6 +117,8 @@ struct Arguments {
   // Masks up to the last finite fill are applied one by one. The others merge, and let whole tiles be
   // skipped.
   int filling_masks = 0;
+  // cuDNN follows a ragged sequence past the queries that the graph states, and clients rely on it.
+  bool may_outgrow_tiles = false;
 };
 
 constexpr RowTerms terms_of(const Problem& problem, float statistic, float sum_of_products) {

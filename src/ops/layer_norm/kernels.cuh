@@ -59,8 +59,8 @@ struct SumPair {
   }
 };
 
-// A thread's part in its group's rows.
-template <class T, int kChunks>
+// A thread's part in its group's rows. With kHasVectors, every chunk is whole and aligned.
+template <class T, int kChunks, bool kHasVectors>
 class RowPart {
  public:
   __device__ __forceinline__ explicit RowPart(const Arguments& arguments)
@@ -86,7 +86,8 @@ class RowPart {
 #pragma unroll
     for (int c = 0; c < kChunks; ++c) {
       const int column = (c * arguments_.plan.row_threads + rank_) * kChunk;
-      if (column < arguments_.problem.width) visit(c, column, arguments_.problem.width - column);
+      if (column < arguments_.problem.width)
+        visit(c, column, kHasVectors ? kChunk : arguments_.problem.width - column);
     }
   }
 
@@ -94,30 +95,34 @@ class RowPart {
                                        std::int64_t row) const {
     for_each_chunk([&](int c, int column, int count) {
       chunks[c].load(static_cast<const T*>(tensor) + row * arguments_.problem.width + column, count,
-                     arguments_.has_vectors);
+                     kHasVectors);
     });
   }
 
   // A block has no registers for a second row, so L2 holds it.
-  __device__ __forceinline__ void prefetch_next(const void* tensor, std::int64_t row) const {
+  __device__ __forceinline__ void prefetch_next(std::int64_t row) const {
+    const Operands& operands = arguments_.operands;
     row += arguments_.plan.groups();
     if (row >= arguments_.problem.rows) return;
+    if (is_first()) cuda::prefetch(operands.inverse_deviation + row);
+    if (is_first() && arguments_.problem.is_centred) cuda::prefetch(operands.mean + row);
     for_each_chunk([&](int, int column, int) {
-      cuda::prefetch(static_cast<const T*>(tensor) + row * arguments_.problem.width + column);
+      for (const void* tensor : {operands.x, operands.dy})
+        cuda::prefetch(static_cast<const T*>(tensor) + row * arguments_.problem.width + column);
     });
   }
 
   __device__ __forceinline__ void store(const float (&values)[kChunk], std::int64_t row, int column,
                                         int count) const {
     Chunk<T>::store(static_cast<T*>(arguments_.operands.result) + row * arguments_.problem.width + column,
-                    values, count, arguments_.has_vectors);
+                    values, count, kHasVectors);
   }
 
   // All are `absent` if there is no such tensor.
   __device__ __forceinline__ void load_parameters(float (&values)[kChunk], const void* tensor, float absent,
                                                   int column, int count) const {
     const auto load_as = [&](auto chunk, const auto* elements) {
-      chunk.load(elements + column, count, arguments_.has_vectors);
+      chunk.load(elements + column, count, kHasVectors);
       chunk.widen(values);
     };
     if (tensor == nullptr) {
@@ -153,14 +158,14 @@ class RowPart {
 };
 
 // The variance is of the centred values, so that a large mean costs no digits.
-template <class T>
+template <class T, bool kHasVectors>
 __global__ __launch_bounds__(kMostThreads) void forward_kernel(const __grid_constant__ Arguments arguments) {
-  constexpr int kChunks = chunks_per_thread(false);
+  constexpr int kChunks = kForwardChunks;
   const Operands& operands = arguments.operands;
   const auto width = static_cast<float>(arguments.problem.width);
   const float epsilon =
       operands.epsilon_in_memory != nullptr ? *operands.epsilon_in_memory : operands.epsilon;
-  RowPart<T, kChunks> part(arguments);
+  RowPart<T, kChunks, kHasVectors> part(arguments);
   part.for_each_row([&](std::int64_t row, bool exists) {
     Chunk<T> x[kChunks];
     if (exists) part.load(x, operands.x, row);
@@ -192,58 +197,75 @@ __global__ __launch_bounds__(kMostThreads) void forward_kernel(const __grid_cons
   });
 }
 
-template <class T>
+template <class T, int kChunks, bool kHasVectors>
 __global__ __launch_bounds__(kMostThreads) void backward_kernel(const __grid_constant__ Arguments arguments) {
-  constexpr int kChunks = chunks_per_thread(true);
   const Problem& problem = arguments.problem;
   const Operands& operands = arguments.operands;
   cuda::start_dependent_kernel();
-  RowPart<T, kChunks> part(arguments);
+  RowPart<T, kChunks, kHasVectors> part(arguments);
   float dscale[kChunks][kChunk] = {};
   float dbias[kChunks][kChunk] = {};
+  float scale[kChunks][kChunk];
+  const auto load_scale = [&](int c, int column, int count) {
+    part.load_parameters(scale[c], operands.scale, 1, column, count);
+  };
+  constexpr bool kKeepsScale = kChunks < kMostBackwardChunks;
+  if constexpr (kKeepsScale) part.for_each_chunk(load_scale);
+  const float share = 1 / static_cast<float>(problem.width);
   part.for_each_row([&](std::int64_t row, bool exists) {
     Chunk<T> x[kChunks];
     Chunk<T> dy[kChunks];
     if (exists) part.load(x, operands.x, row), part.load(dy, operands.dy, row);
-    part.prefetch_next(operands.x, row);
-    part.prefetch_next(operands.dy, row);
     const float mean = exists && problem.is_centred ? operands.mean[row] : 0;
     const float inverse = exists ? operands.inverse_deviation[row] : 0;
-    // Calls visit(k, normalised x, dy, scale).
+    part.prefetch_next(row);
+    // Calls visit(k, normalised x, dy, dy * scale).
     const auto for_each_element = [&](int c, int column, int count, auto visit) {
-      float values[kChunk], gradients[kChunk], scale[kChunk];
+      float values[kChunk], gradients[kChunk];
       x[c].widen(values);
       dy[c].widen(gradients);
-      part.load_parameters(scale, operands.scale, 1, column, count);
+      if constexpr (!kKeepsScale) load_scale(c, column, count);
 #pragma unroll
       for (int k = 0; k < kChunk; ++k)
-        visit(k, k < count ? (values[k] - mean) * inverse : 0, gradients[k], scale[k]);
+        visit(k, k < count ? (values[k] - mean) * inverse : 0, gradients[k], gradients[k] * scale[c][k]);
     };
     SumPair sums{};
     part.for_each_chunk([&](int c, int column, int count) {
-      for_each_element(c, column, count, [&](int k, float normalised, float gradient, float scale) {
-        sums = sums + SumPair{gradient * scale, gradient * scale * normalised};
+      for_each_element(c, column, count, [&](int k, float normalised, float gradient, float scaled) {
+        sums = sums + SumPair{scaled, scaled * normalised};
         dscale[c][k] = fmaf(gradient, normalised, dscale[c][k]);
         dbias[c][k] += gradient;
       });
     });
     sums = part.sum(sums);
     if (!exists) return;
-    const float centre = problem.is_centred ? sums.first / static_cast<float>(problem.width) : 0;
-    const float along = sums.second / static_cast<float>(problem.width);
+    const float centre = problem.is_centred ? sums.first * share : 0;
+    const float along = sums.second * share;
     part.for_each_chunk([&](int c, int column, int count) {
       float dx[kChunk];
-      for_each_element(c, column, count, [&](int k, float normalised, float gradient, float scale) {
-        dx[k] = (gradient * scale - centre - normalised * along) * inverse;
+      for_each_element(c, column, count, [&](int k, float normalised, float, float scaled) {
+        dx[k] = (scaled - centre - normalised * along) * inverse;
       });
       part.store(dx, row, column, count);
     });
   });
   float* partials = arguments.partials + part.group() * 2 * problem.width;
   part.for_each_chunk([&](int c, int column, int count) {
-    Chunk<float>::store(partials + column, dscale[c], count, arguments.has_vectors);
-    Chunk<float>::store(partials + problem.width + column, dbias[c], count, arguments.has_vectors);
+    Chunk<float>::store(partials + column, dscale[c], count, kHasVectors);
+    Chunk<float>::store(partials + problem.width + column, dbias[c], count, kHasVectors);
   });
+}
+
+// Calls use<kernel>() with that of the pass over the rows.
+template <class T, bool kHasVectors = true, class Use>
+auto with_row_kernel(const Arguments& arguments, Use use) {
+  if constexpr (kHasVectors) {
+    if (!arguments.has_vectors) return with_row_kernel<T, false>(arguments, use);
+  }
+  if (!arguments.problem.is_backward) return use.template operator()<forward_kernel<T, kHasVectors>>();
+  if (arguments.plan.chunks == kFewestBackwardChunks)
+    return use.template operator()<backward_kernel<T, kFewestBackwardChunks, kHasVectors>>();
+  return use.template operator()<backward_kernel<T, kMostBackwardChunks, kHasVectors>>();
 }
 
 // Adds up the groups' sums, in a fixed order.

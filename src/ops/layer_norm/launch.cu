@@ -9,10 +9,10 @@ namespace {
 template <class T>
 Status launch_as(const Arguments& arguments, const cuda::Queue& queue) {
   const Plan& plan = arguments.plan;
-  if (!arguments.problem.is_backward)
-    return cuda::launch_with(cuda::entry<forward_kernel<T>>(), {plan.blocks, plan.threads}, queue, arguments);
-  DNNSHIM_TRY(
-      cuda::launch_with(cuda::entry<backward_kernel<T>>(), {plan.blocks, plan.threads}, queue, arguments));
+  const auto kernel = with_row_kernel<T>(
+      arguments, [&]<auto kKernel>() { return cuda::entry<kKernel>(); });
+  DNNSHIM_TRY(cuda::launch_with(kernel, {plan.blocks, plan.threads}, queue, arguments));
+  if (!arguments.problem.is_backward) return {};
   return cuda::launch_with(
       cuda::entry<sum_kernel<T>>(),
       {.blocks = plan.sum_blocks, .threads = kSumWarps * kWarpThreads, .is_dependent = true}, queue,

@@ -15,9 +15,10 @@ constexpr int kFewestRowsPerGroup = 4;
 }  // namespace
 
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) {
-  const std::int64_t needed = ceil_div(problem.width, kChunk * chunks_per_thread(problem.is_backward));
+  const bool is_wide = problem.width > kMostThreads * kChunk * kFewestBackwardChunks;
+  Plan plan{!problem.is_backward ? kForwardChunks : is_wide ? kMostBackwardChunks : kFewestBackwardChunks};
+  const std::int64_t needed = ceil_div(problem.width, kChunk * plan.chunks);
   if (needed > kMostThreads) return std::nullopt;
-  Plan plan;
   plan.row_threads = needed <= kWarpThreads ? power_of_two(needed, 1, kWarpThreads)
                                             : static_cast<int>(round_up(needed, kWarpThreads));
   plan.threads = needed <= kWarpThreads ? kThreadsForNarrowRows : plan.row_threads;

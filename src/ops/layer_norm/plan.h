@@ -34,13 +34,16 @@ struct Operands {
 
 // A thread keeps a few chunks of a row. Backward it also keeps their sums for dscale and dbias.
 inline constexpr int kChunk = 8;
-constexpr int chunks_per_thread(bool is_backward) { return is_backward ? 3 : 4; }
+inline constexpr int kForwardChunks = 4;
+inline constexpr int kFewestBackwardChunks = 2;  // which leave registers for the scale
+inline constexpr int kMostBackwardChunks = 3;
 inline constexpr int kMostThreads = 512;
 
 // The kernel that adds those sums up has a warp's width of columns a block.
 inline constexpr int kSumWarps = 32;
 
 struct Plan {
+  int chunks = 0;
   int row_threads = 0;  // a power of two up to a warp, or the whole block
   int threads = 0;
   int blocks = 0;

@@ -33,6 +33,14 @@ inline uint4 load_matrices(unsigned row, bool is_transposed) {
 inline uint4 ldmatrix_x4(unsigned row) { return load_matrices(row, false); }
 inline uint4 ldmatrix_x4_trans(unsigned row) { return load_matrices(row, true); }
 
+inline void stmatrix_x4(unsigned row, const uint4& matrices) {
+  const auto& rows = emulator::exchange_in_warp(row);
+  const unsigned pairs[] = {matrices.x, matrices.y, matrices.z, matrices.w};
+  for (int m = 0; m < 4; ++m)
+    reinterpret_cast<unsigned*>(emulator::shared_memory() +
+                                rows[8 * m + emulator::lane() / 4])[emulator::lane() % 4] = pairs[m];
+}
+
 inline uint2 ldmatrix_x2_trans(unsigned row) {
   const uint4 matrices = load_matrices(emulator::lane() < 16 ? row : 0, true);
   return {matrices.x, matrices.y};

@@ -39,6 +39,10 @@ inline void tma_load(void* shared, const TensorMap& map, const Coordinates& firs
   emulator::tma_load(shared, box, first, barrier);
 }
 
+inline void add_atomically(float* vector, const float (&terms)[4]) {
+  for (int k = 0; k < 4; ++k) vector[k] += terms[k];
+}
+
 inline void fence_async_proxy() {}
 
 template <int kRegisters>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ops/attention/hopper/consumer.cuh"
+#include "ops/attention/hopper/query_sums.cuh"
 
 namespace dnnshim::attention::hopper {
 
-// The gradients are divided among kernels as on mma.sync, and so repeat bit for bit. The weights are computed
-// while dP is.
+// The gradients are divided among kernels as on mma.sync, and so repeat bit for bit, unless the kernel of dK
+// and dV also sums dQ. The weights are computed while dP is.
 template <class T, Config kConfig>
 class Backward : Consumer<T, kConfig> {
   using Base = Consumer<T, kConfig>;
@@ -16,7 +16,7 @@ class Backward : Consumer<T, kConfig> {
   static constexpr bool kNeedsDs = kConfig.kernel != Kernel::value_gradient;
   static constexpr bool kSumsDv = kIsByKey && kConfig.kernel != Kernel::key_gradient;
   // At the exponentials. Wider heads lose by it.
-  static constexpr bool kTakesTurns = kConfig.width == 64;
+  static constexpr bool kTakesTurns = kConfig.width == 64 && !kConfig.sums_dq;
 
  public:
   static __device__ __forceinline__ void run(const Params& params, int warp) {
@@ -102,7 +102,7 @@ class Backward : Consumer<T, kConfig> {
     if constexpr (kNeedsDs) this->finish_weights(weights);
     if constexpr (kTakesTurns) this->pass_turn();
     if constexpr (kNeedsDs) Base::template wait_for<0>(dp);
-    if (is_last) shared_.kept.release();
+    if (is_last && !kConfig.sums_dq) shared_.kept.release();
     if constexpr (!kSumsDv) shared_.seconds.release();
 
     [[maybe_unused]] Rounded ds;
@@ -117,13 +117,60 @@ class Backward : Consumer<T, kConfig> {
       kept_weights.set(weights);
       this->start_product(dv_, kept_weights, 1);
     }
+    if constexpr (kConfig.sums_dq) return sum_dk_and_dq(ds, head, column, is_last);
     if constexpr (kNeedsDs) this->start_product(gradient_, ds, 0);
     if constexpr (kSumsDv) {
       Base::template wait_for<kNeedsDs ? 1 : 0>(dv_);
       shared_.seconds.release();
     }
     if constexpr (kNeedsDs) Base::template wait_for<0>(gradient_);
-    shared_.firsts.release();
+    kIsByKey ? shared_.firsts.release_by_thread() : shared_.firsts.release();
+  }
+
+  // Each warpgroup takes a panel of dS or of K, over the keys of both. Its additions overlap dK's product.
+  __device__ __forceinline__ void sum_dk_and_dq(Rounded& ds, int head, int column, bool is_last) {
+    constexpr int kPanelBytes = kConfig.rows() * matrix::kPanelRowBytes;
+    share_ds(ds);
+    const int query_panel = kConfig.width == kPanelColumns ? this->warpgroup() : 0;
+    const int panel = this->warpgroup() - query_panel;
+    const matrix::SharedOperand<true> left(
+        matrix::shared_address(shared_.ds_tile()) + query_panel * kPanelBytes, kConfig.rows());
+    const matrix::SharedOperand<true> keys(matrix::shared_address(shared_.kept_tile(0)) + panel * kPanelBytes,
+                                           kConfig.rows());
+    typename QuerySums<T>::Sums dq{Uninitialized()};
+    shared_.read_ds.wait();
+    matrix::start_wgmma_batch();
+#pragma unroll
+    for (int s = 0; s < kConfig.rows() / Base::kSliceColumns; ++s)
+      matrix::wgmma<T, true>(dq.values[0], matrix::TransposedLeft{left.slice(s)}, keys.slice(s), s > 0);
+    matrix::end_wgmma_batch();
+    this->start_product(gradient_, ds, 0);
+    Base::template wait_for<1>(dq);
+    matrix::pin(dv_.values);
+    shared_.seconds.release();
+    shared_.read_ds.release();
+    if (is_last) shared_.kept.release();
+    QuerySums<T>(this->arguments_, work_.batch * problem_.heads + head,
+                 column + query_panel * QuerySums<T>::kRows, panel)
+        .add(dq);
+    Base::template wait_for<0>(gradient_);
+    shared_.firsts.release_by_thread();
+  }
+
+  __device__ __forceinline__ void share_ds(const Rounded& ds) {
+    constexpr int kPanelSlices = matrix::kPanelSlices;
+    const int first =
+        (this->warp_row() + lane_index() % 16) * matrix::kPanelRowBytes + lane_index() / 16 * kVectorBytes;
+    shared_.written_ds.acquire();
+#pragma unroll
+    for (int s = 0; s < kColumns / Base::kSliceColumns; ++s) {
+      matrix::stmatrix_x4(matrix::shared_address(shared_.ds_tile()) +
+                              s / kPanelSlices * kConfig.rows() * matrix::kPanelRowBytes +
+                              (matrix::swizzled(first) ^ s % kPanelSlices * matrix::kSliceBytes),
+                          ds.slices[s]);
+    }
+    matrix::fence_async_proxy();
+    shared_.written_ds.commit();
   }
 
   RowTerms terms_[kLaneRows] = {};

@@ -17,7 +17,8 @@ struct Params {
 template <class T, Config kConfig>
 struct Shared {
   static_assert(kConfig.stages() >= 2);
-  static constexpr int kKeptAt = matrix::kBarrierBytes;
+  static constexpr int kDsAt = matrix::kBarrierBytes;
+  static constexpr int kKeptAt = kDsAt + kConfig.ds_stages() * kConfig.ds_bytes();
   static constexpr int kStreamedAt =
       kKeptAt + kConfig.kept_stages() * kConfig.kept_count() * kConfig.kept_bytes();
   static constexpr int kBiasAt = kStreamedAt + 2 * kConfig.stages() * kConfig.streamed_bytes();
@@ -28,11 +29,16 @@ struct Shared {
   matrix::Pipeline firsts{1, kConfig.stages()};
   matrix::Pipeline seconds{2, kConfig.stages()};
 
+  // The consumers are at both ends of this one.
+  matrix::Pipeline written_ds{3, kConfig.ds_stages()};
+  matrix::Pipeline read_ds{3, kConfig.ds_stages()};
+
   __device__ __forceinline__ void init() const {
     constexpr int kWarps = kConfig.consumers * matrix::kWarpgroupWarps;
     kept.init(1, kWarps);
-    firsts.init(1, kWarps);
+    firsts.init(1, kConfig.is_by_key() ? kWarps * kWarpThreads : kWarps);
     seconds.init(1, kWarps);
+    if constexpr (kConfig.sums_dq) written_ds.init(kWarps, kWarps);
   }
 
   // Each is of its pipeline's current stage.
@@ -42,6 +48,9 @@ struct Shared {
   __device__ __forceinline__ char* streamed_tile(int which) const {
     return at(kStreamedAt +
               (which == 0 ? 2 * firsts.stage() : 2 * seconds.stage() + 1) * kConfig.streamed_bytes());
+  }
+  __device__ __forceinline__ char* ds_tile() const {
+    return at(kDsAt + read_ds.stage() * kConfig.ds_bytes());
   }
   __device__ __forceinline__ T* bias_tile() const {
     return reinterpret_cast<T*>(at(kBiasAt + firsts.stage() * kConfig.bias_bytes()));

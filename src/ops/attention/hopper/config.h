@@ -16,6 +16,7 @@ struct Config {
   bool is_general = false;  // has the code for a bias, slopes, finite fills and dropout
   int consumers = 2;        // warpgroups
   int blocks = 1;           // on a multiprocessor
+  bool sums_dq = false;     // see Step
 
   constexpr bool operator==(const Config&) const = default;
 
@@ -53,8 +54,12 @@ struct Config {
     return is_by_key() ? columns() * static_cast<int>(sizeof(RowTerms)) : 0;
   }
 
+  // dS goes through shared memory to become dQ, keys x queries.
+  constexpr int ds_bytes() const { return sums_dq ? rows() * columns() * kElementBytes : 0; }
+  constexpr int ds_stages() const { return width == 64 && is_general ? 1 : 2; }
+
   // A second stage of kept tiles hides the start of the next, which counts most in short sequences.
-  constexpr int kept_stages() const { return bytes_with(2, 2) <= room() ? 2 : 1; }
+  constexpr int kept_stages() const { return !sums_dq && bytes_with(2, 2) <= room() ? 2 : 1; }
   constexpr int stages() const {
     int count = 4;
     while (bytes_with(kept_stages(), count) > room()) --count;
@@ -66,14 +71,14 @@ struct Config {
   // CUDA keeps 1 KiB for each block.
   constexpr int room() const { return (matrix::kHopperSharedBytes + 1024) / blocks - 1024; }
   constexpr int bytes_with(int kept_stages, int stages) const {
-    return matrix::kBarrierBytes + kept_stages * kept_count() * kept_bytes() +
+    return matrix::kBarrierBytes + ds_stages() * ds_bytes() + kept_stages * kept_count() * kept_bytes() +
            stages * (2 * streamed_bytes() + bias_bytes() + terms_bytes());
   }
 };
 
 // All that are compiled.
 inline constexpr auto kConfigs = [] {
-  std::array<Config, 23> all{Config{Kernel::forward, 64, false, 3}, Config{Kernel::forward, 64, false, 2, 2},
+  std::array<Config, 27> all{Config{Kernel::forward, 64, false, 3}, Config{Kernel::forward, 64, false, 2, 2},
                              Config{Kernel::forward, 64, true, 2, 2}};
   auto next = all.begin() + 3;
   for (const bool is_general : {false, true}) {
@@ -81,6 +86,7 @@ inline constexpr auto kConfigs = [] {
       *next++ = {Kernel::forward, width, is_general};
       *next++ = {Kernel::query_gradient, width, is_general};
       *next++ = {width < kWidestHead ? Kernel::key_value_gradients : Kernel::key_gradient, width, is_general};
+      if (width < kWidestHead) *next++ = {Kernel::key_value_gradients, width, is_general, 2, 1, true};
     }
     *next++ = {Kernel::value_gradient, kWidestHead, is_general};
   }

@@ -6,6 +6,25 @@
 
 namespace dnnshim::attention::hopper {
 
+// Straight from registers, so that no tile is held up. A row that is not valid may hold anything.
+template <class T, int kRows, int kWidth>
+__device__ __forceinline__ void store_fragment_row(Fragment<T, kRows, kWidth>& output, int r, T* row,
+                                                   int width, float factor, bool is_valid) {
+#pragma unroll
+  for (int first = 0; first < kWidth / kChunk; first += kQuadLanes) {
+    cuda::Pack<T, kChunk> vector;
+#pragma unroll
+    for (int j = 0; j < kQuadLanes; ++j) {
+      const float pair[] = {output.at(r, 2 * (first + j)) * factor,
+                            output.at(r, 2 * (first + j) + 1) * factor};
+      vector.unit[j] = is_valid ? cuda::narrow<T, 2>(pair).unit[0] : 0;
+    }
+    matrix::transpose_in_quad(vector.unit);
+    const int column = (first + lane_index() % kQuadLanes) * kChunk;
+    if (column < width) cuda::store_whole(row + column, vector);
+  }
+}
+
 // What a consumer warp does in both passes. It has 16 rows of each tile.
 template <class T, Config kConfig>
 class Consumer {
@@ -111,7 +130,6 @@ class Consumer {
     scores.scale_and_add(shared_.bias_tile() + warp_row() * (kConfig.is_by_key() ? 1 : pitch), pitch);
   }
 
-  // Straight from registers, so that no tile is held up. A row that is not valid may hold anything.
   __device__ __forceinline__ void store_row(Output& output, int r, Port port, float factor,
                                             bool is_valid) const {
     const Tensor& tensor = problem_.tensors[port];
@@ -121,19 +139,7 @@ class Consumer {
                    head * tensor.head_stride + std::int64_t{row_of(r)} * tensor.row_stride;
     const int width =
         row_of(r) < (kConfig.is_by_key() ? problem_.keys : problem_.queries) ? problem_.width_of(port) : 0;
-#pragma unroll
-    for (int first = 0; first < kConfig.width / kChunk; first += kQuadLanes) {
-      cuda::Pack<T, kChunk> vector;
-#pragma unroll
-      for (int j = 0; j < kQuadLanes; ++j) {
-        const float pair[] = {output.at(r, 2 * (first + j)) * factor,
-                              output.at(r, 2 * (first + j) + 1) * factor};
-        vector.unit[j] = is_valid ? cuda::narrow<T, 2>(pair).unit[0] : 0;
-      }
-      matrix::transpose_in_quad(vector.unit);
-      const int column = (first + lane_index() % kQuadLanes) * kChunk;
-      if (column < width) cuda::store_whole(row + column, vector);
-    }
+    store_fragment_row(output, r, row, width, factor, is_valid);
   }
 
   const Arguments& arguments_;

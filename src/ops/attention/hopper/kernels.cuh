@@ -8,10 +8,10 @@
 namespace dnnshim::attention::hopper {
 
 // nvcc takes no structure as a template argument of a kernel.
-template <class T, Kernel kKernel, int kWidth, bool kIsGeneral, int kConsumers, int kBlocks>
+template <class T, Kernel kKernel, int kWidth, bool kIsGeneral, int kConsumers, int kBlocks, bool kSumsDq>
 __global__ __launch_bounds__(matrix::threads_with(kConsumers),
                              kBlocks) void wgmma_attention(const __grid_constant__ Params params) {
-  constexpr Config kConfig{kKernel, kWidth, kIsGeneral, kConsumers, kBlocks};
+  constexpr Config kConfig{kKernel, kWidth, kIsGeneral, kConsumers, kBlocks, kSumsDq};
   if (threadIdx.x == 0) Shared<T, kConfig>().init();
   using Pass =
       std::conditional_t<kConfig.kernel == Kernel::forward, Forward<T, kConfig>, Backward<T, kConfig>>;
@@ -28,10 +28,19 @@ Status launch_with(Launcher& launcher, const Arguments& arguments, const Launch&
   }
   for_each_constant<kConfigs>([&]<Config kConfig>() {
     if constexpr ((kConfig.kernel != Kernel::forward) == kIsBackward) {
-      if (launch.config == kConfig)
-        launcher.template run<wgmma_attention<T, kConfig.kernel, kConfig.width, kConfig.is_general,
-                                              kConfig.consumers, kConfig.blocks>>(
-            launch.blocks, matrix::threads_with(kConfig.consumers), kConfig.shared_bytes(), params);
+      if (launch.config != kConfig) return;
+      const Problem& problem = arguments.problem;
+      const std::int64_t tiles = std::int64_t{problem.batch} * problem.heads *
+                                 rows_with_terms(problem.queries) / matrix::kWarpgroupRows;
+      if constexpr (kConfig.sums_dq)
+        launcher.template run<start_query_sums<T, kConfig.width>>(tiles, matrix::kWarpgroupThreads, 0,
+                                                                  arguments);
+      launcher.template run<wgmma_attention<T, kConfig.kernel, kConfig.width, kConfig.is_general,
+                                            kConfig.consumers, kConfig.blocks, kConfig.sums_dq>>(
+          launch.blocks, matrix::threads_with(kConfig.consumers), kConfig.shared_bytes(), params);
+      if constexpr (kConfig.sums_dq)
+        launcher.template run<round_query_sums<T, kConfig.width>>(tiles, matrix::kWarpgroupThreads, 0,
+                                                                  arguments);
     }
   });
   return launcher.status();

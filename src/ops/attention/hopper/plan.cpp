@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <span>
 
 namespace dnnshim::attention::hopper {
 namespace {
@@ -38,9 +37,11 @@ bool takes(const Problem& problem, const Step& step) {
 Config config_of(const Arguments& arguments, const DeviceFacts& facts) {
   const Problem& problem = arguments.problem;
   const bool is_forward = arguments.step.kernel == Kernel::forward;
-  const Config two{
-      arguments.step.kernel, arguments.step.width,
-      problem.has_dropout || (is_forward ? arguments.scales_first() : arguments.adds_to_scores())};
+  const Config two{.kernel = arguments.step.kernel,
+                   .width = arguments.step.width,
+                   .is_general = problem.has_dropout ||
+                                 (is_forward ? arguments.scales_first() : arguments.adds_to_scores()),
+                   .sums_dq = arguments.step.sums_dq};
   if (!is_forward || two.width > 64) return two;
   if (problem.queries <= kMostQueriesOfTwoBlocks) return {two.kernel, two.width, two.is_general, 2, 2};
   if (two.is_general) return two;
@@ -84,6 +85,23 @@ bool takes_part_in(const Problem& problem, const Plan& plan, const DeviceFacts& 
   return std::ranges::any_of(plan.steps, [&](const Step& step) {
     return plan_launch(Arguments(problem, step, nullptr), facts).has_value();
   });
+}
+
+bool add_unordered_steps(const Problem& problem, Plan& plan, const DeviceFacts& facts) {
+  const std::int64_t rows = std::int64_t{problem.batch} * problem.heads * rows_with_terms(problem.queries);
+  if (!problem.is_backward || plan.steps[1].kernel != Kernel::key_value_gradients ||
+      rows / matrix::kWarpgroupRows > INT_MAX)
+    return false;
+  plan.unordered_steps.assign(plan.steps.begin() + 1, plan.steps.end());
+  plan.unordered_steps.front().sums_dq = true;
+  plan.workspace_bytes += rows * plan.steps[1].width * std::int64_t{sizeof(float)};
+  return steps_to_run(problem, plan, facts).front().sums_dq;
+}
+
+std::span<const Step> steps_to_run(const Problem& problem, const Plan& plan, const DeviceFacts& facts) {
+  const bool is_unordered = !plan.unordered_steps.empty() &&
+                            plan_launch(Arguments(problem, plan.unordered_steps.front(), nullptr), facts);
+  return is_unordered ? plan.unordered_steps : plan.steps;
 }
 
 std::optional<matrix::TensorBox> box_of(const Problem& problem, const Config& config, Port port) {

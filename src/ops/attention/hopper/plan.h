@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "matrix/tensor_box.h"
 #include "ops/attention/hopper/config.h"
 #include "ops/attention/hopper/tile_order.h"
@@ -22,6 +24,12 @@ std::optional<Launch> plan_launch(const Arguments& arguments, const DeviceFacts&
 
 // Whether any step could, given aligned addresses.
 bool takes_part_in(const Problem& problem, const Plan& plan, const DeviceFacts& facts);
+
+// Lets the kernel of dK and dV sum dQ too. False if it cannot.
+bool add_unordered_steps(const Problem& problem, Plan& plan, const DeviceFacts& facts);
+
+// The unordered ones, if the plan has them and this call suits WGMMA.
+std::span<const Step> steps_to_run(const Problem& problem, const Plan& plan, const DeviceFacts& facts);
 
 // The inputs that TMA loads are the ports up to this.
 inline constexpr int kLoadedPorts = kDo + 1;

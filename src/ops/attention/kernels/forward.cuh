@@ -10,7 +10,9 @@ namespace dnnshim::attention {
 // queries, or with kSplitsKeys its own keys.
 template <class T, int kWidth, bool kSplitsKeys>
 class Forward {
-  static constexpr Tile kTile = tile_of(kSplitsKeys ? Kernel::split_forward : Kernel::forward, kWidth);
+  static constexpr Kernel kKernel = kSplitsKeys ? Kernel::split_forward : Kernel::forward;
+  static constexpr Tile kTile = tile_of(kKernel, kWidth);
+  static constexpr int kStages = stages_of(kKernel, kWidth);
   static constexpr int kRows = kTile.rows;
   static constexpr int kKeys = kTile.columns;
   static constexpr int kWarpRows = kSplitsKeys ? kRows : kRows / kWarps;
@@ -28,10 +30,16 @@ class Forward {
     const int splits = kSplitsKeys ? step.splits : 1;
     const int tile = static_cast<int>(blockIdx.x) / splits;
     const int matrix = tile / step.row_tiles * step.group.value();
+    const int batch = matrix / arguments.problem.heads;
     // Under a causal mask the last rows take longest, so they start first.
-    Forward(arguments, matrix / arguments.problem.heads, matrix % arguments.problem.heads,
-            (step.row_tiles - 1 - tile % step.row_tiles) * kRows)
-        .attend(static_cast<int>(blockIdx.x) % splits, splits);
+    for (int row = (step.row_tiles - 1 - tile % step.row_tiles) * kRows;; __syncthreads()) {
+      Forward(arguments, batch, matrix % arguments.problem.heads, row)
+          .attend(static_cast<int>(blockIdx.x) % splits, splits);
+      row += step.row_tiles * kRows;
+      if (!arguments.may_outgrow_tiles) return;
+      const Matrix<T> output(arguments.problem.tensors[kO], batch, 0, arguments.problem.queries);
+      if (step.group.divmod(row).quotient >= output.rows) return;
+    }
   }
 
  private:
@@ -47,8 +55,10 @@ class Forward {
         softmax_(arguments.scales_first() ? 1 : problem_.scale) {}
 
   static __device__ __forceinline__ T* q_tile() { return cuda::dynamic_shared<T>(); }
-  static __device__ __forceinline__ T* k_tile() { return q_tile() + kRows * kPitch; }
-  static __device__ __forceinline__ T* v_tile() { return k_tile() + kKeys * kPitch; }
+  static __device__ __forceinline__ T* k_tile(int stage) {
+    return q_tile() + (kRows + 2 * stage * kKeys) * kPitch;
+  }
+  static __device__ __forceinline__ T* v_tile(int stage) { return k_tile(stage) + kKeys * kPitch; }
   static __device__ __forceinline__ int warp_row() { return kSplitsKeys ? 0 : warp_index() * kWarpRows; }
   static __device__ __forceinline__ int warp_key() { return kSplitsKeys ? warp_index() * kWarpKeys : 0; }
 
@@ -76,34 +86,50 @@ class Forward {
     const Matrix<const T> queries(q, batch_, head_, sequence_.queries());
     const Matrix<const T> keys = cache(kK, kKeyPages, problem_.key_heads);
     const Matrix<const T> values = cache(kV, kValuePages, problem_.value_heads);
-    const BiasTile<T, kRows, kKeys> bias(problem_, v_tile() + kKeys * kPitch, group_);
-    const auto load_keys = [&](int key) {
-      load_cache<kK>(k_tile(), keys, key);
-      bias.load(sequence_, batch_, head_, first_row_, key);
+    const auto bias = [&](int stage) {
+      return BiasTile<T, kRows, kKeys>(problem_, k_tile(kStages) + stage * kRows * pitch_of(kKeys), group_);
+    };
+    const auto load_keys = [&](int stage, int key) {
+      if (key < end_) {
+        load_cache<kK>(k_tile(stage), keys, key);
+        bias(stage).load(sequence_, batch_, head_, first_row_, key);
+      }
+      cuda::end_copy_batch();
+    };
+    const auto load_values = [&](int stage, int key) {
+      if (key < end_) load_cache<kV>(v_tile(stage), values, key);
+      cuda::end_copy_batch();
+    };
+    const auto wait_for_tile = [] {
+      cuda::wait_for_copy_batches<2 * kStages - 2>();
+      __syncthreads();
     };
     load_tile<kRows, kWidth>(q_tile(), PackedRows<const T>{queries, first_row_, group_, q.head_stride},
                              {0, problem_.width});
-    load_keys(first);
-    for (int key = first; key < end_; key += kKeys) {
-      cuda::wait_for_copies();
-      __syncthreads();
-      load_cache<kV>(v_tile(), values, key);
+#pragma unroll 1
+    for (int stage = 0; stage < kStages; ++stage) {
+      load_keys(stage, first + stage * kKeys);
+      if (stage + 1 < kStages) load_values(stage, first + stage * kKeys);
+    }
+    for (int key = first, stage = 0; key < end_; key += kKeys, stage = (stage + 1) % kStages) {
+      wait_for_tile();
+      load_values((stage + kStages - 1) % kStages, key + (kStages - 1) * kKeys);
       WarpScores scores(arguments_, sequence_,
                         {batch_, head_, first_row_ + warp_row(), key + warp_key(), group_});
       const bool matters = scores.matters(band_);
       if (matters) {
         scores.template add_dot_products<kWidth>(q_tile() + warp_row() * kPitch,
-                                                 k_tile() + warp_key() * kPitch);
-        if (arguments_.scales_first()) scores.scale_and_add(bias.at(warp_row(), warp_key()), bias.pitch());
+                                                 k_tile(stage) + warp_key() * kPitch);
+        if (arguments_.scales_first())
+          scores.scale_and_add(bias(stage).at(warp_row(), warp_key()), bias(stage).pitch());
         scores.hide_outside(band_);
       }
-      cuda::wait_for_copies();
-      __syncthreads();
-      if (key + kKeys < end_) load_keys(key + kKeys);
+      wait_for_tile();
+      load_keys(stage, key + kStages * kKeys);
       if (matters) {
         softmax_.exponentiate(scores, output_);
         if (problem_.has_dropout) scores.draw_dropout().apply_to(scores);
-        output_.add_product(scores, v_tile() + warp_key() * kPitch);
+        output_.add_product(scores, v_tile(stage) + warp_key() * kPitch);
       }
     }
   }
@@ -118,31 +144,14 @@ class Forward {
     constexpr bool kIsKeys = kPort == kK;
     const Tensor& table = problem_.tensors[kIsKeys ? kKeyPages : kValuePages];
     const Columns columns{0, kIsKeys ? problem_.width : problem_.value_width};
-    const auto load = [&](const auto& rows) {
-      load_tile<kKeys, kWidth>(tile, rows, columns);
-      if constexpr (kSplitsKeys) prefetch_next(rows, key, columns.end);
-    };
-    if (!table.is_used) return load(PlainRows<const T>{matrix, key});
+    if (!table.is_used) return load_tile<kKeys, kWidth>(tile, PlainRows<const T>{matrix, key}, columns);
     const PagedRows<const T> rows{matrix,
                                   key,
                                   kIsKeys ? arguments_.key_page_rows : arguments_.value_page_rows,
                                   problem_.tensors[kPort].batch_stride,
                                   (kIsKeys ? problem_.key_pages : problem_.value_pages).count,
                                   {table, batch_, 0, problem_.keys}};
-    load(rows);
-  }
-
-  // One tile at a time is too little in flight for the memory's bandwidth.
-  template <class Rows>
-  __device__ __forceinline__ void prefetch_next(const Rows& rows, int key, int width) const {
-    constexpr int kRowThreads = kThreads / kKeys;
-    const auto row = rows(kKeys + static_cast<int>(threadIdx.x) / kRowThreads);
-    if (!row.exists || key + kKeys >= end_) return;
-#pragma unroll
-    for (int first = 0; first < kWidth; first += kRowThreads * 32) {
-      if (const int column = first + static_cast<int>(threadIdx.x) % kRowThreads * 32; column < width)
-        cuda::prefetch(row.data + column);
-    }
+    load_tile<kKeys, kWidth>(tile, rows, columns);
   }
 
   __device__ __forceinline__ RowIndex row_index(int row) const {

@@ -29,7 +29,12 @@ Status launch_step(const Arguments& arguments, [[maybe_unused]] bool prefers_wgm
 }  // namespace
 
 Status launch(const Problem& problem, const Plan& plan, void* workspace, const cuda::Queue& queue) {
-  for (const Step& step : plan.steps)
+#ifdef DNNSHIM_HAS_WGMMA
+  const std::span<const Step> steps = hopper::steps_to_run(problem, plan, queue.device.facts);
+#else
+  const std::span<const Step> steps = plan.steps;
+#endif
+  for (const Step& step : steps)
     DNNSHIM_TRY(launch_step(Arguments(problem, step, workspace), plan.prefers_wgmma, queue));
   return {};
 }

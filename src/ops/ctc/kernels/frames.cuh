@@ -7,7 +7,8 @@
 namespace dnnshim::ctc {
 
 // A thread's classes of a frame, in batches whose loads are in flight together. The first batch stays in
-// registers, and most frames have no other.
+// registers, and most frames have no other. The largest is for adjoining classes and whole blocks, whose
+// offsets are constants.
 template <class T, int kBatch>
 class Classes {
  public:
@@ -15,29 +16,56 @@ class Classes {
     load(threadIdx.x, kept_);
   }
 
-  // Calls visit(class, value). Past the last class the value is -inf.
+  // Past the last class the value is -inf.
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) const {
+    for_each_batch([&](std::int64_t, const auto& values) {
 #pragma unroll
-    for (int k = 0; k < kBatch; ++k) visit(threadIdx.x + k * blockDim.x, kept_[k]);
-#pragma unroll 1
-    for (unsigned first = threadIdx.x + kBatch * blockDim.x; first < classes(); first += kLeastBatch * blockDim.x) {
-      T values[kLeastBatch];
-      load(first, values);
-#pragma unroll
-      for (int k = 0; k < kLeastBatch; ++k) visit(first + k * blockDim.x, values[k]);
-    }
+      for (const T value : values) visit(value);
+    });
+  }
+
+  template <class Change>
+  __device__ __forceinline__ void write(T* dx, Change change) const {
+    for_each_batch([&]<int kCount>(std::int64_t first, const T(&values)[kCount]) {
+      for_each_place<kCount>(dx, problem_.dx.element, first,
+                             [&](int k, T& place) { place = change(values[k]); });
+    });
   }
 
  private:
-  __device__ unsigned classes() const { return problem_.classes; }
+  static constexpr bool kIsDense = kBatch == kLargestBatch;
 
-  template <int kCount>
-  __device__ __forceinline__ void load(unsigned first, T (&values)[kCount]) const {
+  static __device__ int threads() { return kIsDense ? kMostFrameThreads : static_cast<int>(blockDim.x); }
+
+  template <int kCount, class Element, class Visit>
+  __device__ __forceinline__ void for_each_place(Element* frame, std::int64_t stride, std::int64_t first,
+                                                 Visit visit) const {
+    if (kIsDense) stride = 1;
+    const auto left = static_cast<int>(problem_.classes - first);
+    frame += first * stride;
 #pragma unroll
     for (int k = 0; k < kCount; ++k) {
-      const unsigned c = first + k * blockDim.x;
-      values[k] = c < classes() ? x_[c * problem_.x.element] : -cuda::kInfinity<T>;
+      if (k * threads() < left) visit(k, frame[k * threads() * stride]);
+    }
+  }
+
+  template <int kCount>
+  __device__ __forceinline__ void load(std::int64_t first, T (&values)[kCount]) const {
+#pragma unroll
+    for (T& value : values) value = -cuda::kInfinity<T>;
+    for_each_place<kCount>(x_, problem_.x.element, first, [&](int k, T value) { values[k] = value; });
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_batch(Visit visit) const {
+    visit(std::int64_t{threadIdx.x}, kept_);
+#pragma unroll 1
+    for (std::int64_t first = threadIdx.x + kBatch * threads(); first < problem_.classes;
+         first += kLeastBatch * threads()) {
+      T values[kLeastBatch];
+      load(first, values);
+      visit(first, values);
     }
   }
 
@@ -53,7 +81,7 @@ __device__ void fill_frame(const Problem& problem, T* dx, T value) {
 
 // Also starts the gradient with the probabilities, while the frame is in registers.
 template <class T, int kBatch>
-__global__ void __launch_bounds__(kMostFrameThreads) emission_kernel(const Params p) {
+__global__ void __launch_bounds__(kMostFrameThreads, 16 / sizeof(T)) emission_kernel(const Params p) {
   __shared__ T of_warp[2][kMostFrameThreads / kWarpThreads];
   const Problem& problem = p.problem;
   for (std::int64_t row = blockIdx.x; row < std::int64_t{problem.batch} * problem.frames; row += gridDim.x) {
@@ -72,9 +100,9 @@ __global__ void __launch_bounds__(kMostFrameThreads) emission_kernel(const Param
     T largest = -cuda::kInfinity<T>;
     T sum = 0;
     if (problem.takes_logits) {
-      classes.for_each([&](unsigned, T value) { largest = cuda::Max{}(largest, value); });
+      classes.for_each([&](T value) { largest = cuda::Max{}(largest, value); });
       largest = cuda::reduce_block(largest, cuda::Max{}, of_warp[0]);
-      classes.for_each([&](unsigned, T value) { sum += std::exp(value - largest); });
+      classes.for_each([&](T value) { sum += std::exp(value - largest); });
       sum = cuda::reduce_block(sum, cuda::Add{}, of_warp[1]);
     }
     const T log_sum = std::log(sum);
@@ -86,10 +114,8 @@ __global__ void __launch_bounds__(kMostFrameThreads) emission_kernel(const Param
     if (!writes) continue;
     __syncthreads();  // dx may be x
     const T scale = 1 / sum;
-    classes.for_each([&](unsigned c, T value) {
-      const T probability = problem.takes_logits ? std::exp(value - largest) * scale : value;
-      if (c < static_cast<unsigned>(problem.classes)) dx[c * problem.dx.element] = probability;
-    });
+    classes.write(dx,
+                  [&](T value) { return problem.takes_logits ? std::exp(value - largest) * scale : value; });
   }
 }
 

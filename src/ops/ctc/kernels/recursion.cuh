@@ -87,7 +87,7 @@ class Recursion {
 
   // A frame is one chain of latencies, and shorter than a load. So the emissions come a batch of frames ahead.
   __device__ __forceinline__ void run_one_state_each() const {
-    constexpr int kBatch = 8;
+    constexpr int kBatch = 4;
     const bool exists = static_cast<int>(threadIdx.x) < states();
     const int s = exists ? static_cast<int>(threadIdx.x) : 0;
     const bool skips = may_skip(s);

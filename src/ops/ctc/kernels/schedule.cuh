@@ -34,7 +34,8 @@ void launch_kernels(const Problem& problem, const Operands& operands, Launcher& 
   const std::int64_t frame_blocks = std::min(batch * problem.frames, kMostFrameBlocks);
   const bool has_gradient = operands.dx != nullptr;
   launcher.template run<label_kernel<kLabelThreads>>(batch, kLabelThreads, 0, p);
-  if (problem.classes > kLeastBatch * plan.frame_threads) {
+  if (problem.classes > kLeastBatch * kMostFrameThreads && problem.x.element == 1 &&
+      (!has_gradient || problem.dx.element == 1)) {
     launcher.template run<emission_kernel<T, kLargestBatch>>(frame_blocks, plan.frame_threads, 0, p);
   } else {
     launcher.template run<emission_kernel<T, kLeastBatch>>(frame_blocks, plan.frame_threads, 0, p);
