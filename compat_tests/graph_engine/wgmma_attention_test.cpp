@@ -126,6 +126,12 @@ TEST_CASE("on WGMMA, very negative scores and rows without a key give finite res
   }
 }
 
+TEST_CASE("the unordered dQ takes nothing from the keys that pad a tile", "[large]") {
+  GraphRun run("attention_backward dims=1x1x70x8 data=negative");
+  CHECK_FALSE(run_wgmma(run, false, 1, kUnorderedEngine).empty());
+  check_results(run);
+}
+
 TEST_CASE("on WGMMA, NaN past a sequence's length reaches no result", "[large]") {
   for (const std::string pass : {"attention_forward", "attention_backward"}) {
     GraphRun run(pass + " dims=1x1x40x8 key_lengths=30 query_lengths=30");

@@ -17,7 +17,7 @@ BATCH = 4
 STEPS = 4
 LAYERS = {
     function.__name__: function
-    for function in (F.conv2d, F.conv3d, F.conv_transpose3d, F.scaled_dot_product_attention)
+    for function in (F.conv1d, F.conv2d, F.conv3d, F.conv_transpose3d, F.scaled_dot_product_attention)
 }
 
 

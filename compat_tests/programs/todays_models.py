@@ -43,6 +43,44 @@ class CausalBlock(nn.Module):
         return self.mlp(x + self.out(attended.transpose(1, 2).flatten(2)))
 
 
+class SpatialAttention(nn.Module):
+    """Over an image's pixels, and then over 77 tokens of text."""
+
+    def __init__(self, width):
+        super().__init__()
+        self.norm, self.text = nn.GroupNorm(32, width), nn.Parameter(torch.randn(1, 77, width))
+        self.projections = nn.ModuleList(nn.ModuleList(nn.Linear(width, width) for _ in range(4)) for _ in range(2))
+
+    def forward(self, x):
+        tokens = self.norm(x).flatten(2).mT
+        for (query, key, value, out), context in zip(self.projections, (tokens, self.text.expand(len(x), -1, -1))):
+            q, k, v = (t.unflatten(2, (8, -1)).transpose(1, 2) for t in (query(tokens), key(context), value(context)))
+            tokens = tokens + out(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2))
+        return x + tokens.mT.reshape_as(x)
+
+
+def diffusion_unet():
+    def level(width):
+        return Residual(nn.GroupNorm(32, width), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1)), SpatialAttention(width)
+
+    down, up = nn.Conv2d(320, 640, 3, 2, 1), nn.Conv2d(640, 320, 3, padding=1)
+    inner = Residual(down, *level(640), nn.Upsample(scale_factor=2), up)
+    return nn.Sequential(nn.Conv2d(4, 320, 3, padding=1), *level(320), inner, nn.Conv2d(320, 4, 3, padding=1))
+
+
+class WhisperEncoder(nn.Module):
+    """Hugging Face's, at the size of its tiny model. The layer after it gives the loss of normalised outputs a gradient."""
+
+    def __init__(self):
+        from transformers import WhisperConfig, WhisperModel
+
+        super().__init__()
+        self.encoder, self.out = WhisperModel(WhisperConfig(decoder_layers=1)).encoder, nn.Linear(384, 16)
+
+    def forward(self, x):
+        return self.out(self.encoder(x).last_hidden_state)
+
+
 def image_model(name, is_channels_last):
     return lambda: timm.create_model(name), (3, 224, 224), is_channels_last
 
@@ -55,7 +93,9 @@ MODELS = {
     "vit_base": image_model("vit_base_patch16_224", False),
     "vae_decoder": (vae_decoder, (4, 32, 32), False),
     "unet_3d": (unet_3d, (1, 48, 48, 48), False),
-    "gpt": (lambda: nn.Sequential(*(CausalBlock() for _ in range(2))), (1024, 1024), False),
+    "gpt": (lambda: nn.Sequential(*(CausalBlock() for _ in range(2))), (4096, 1024), False),
+    "diffusion_unet": (diffusion_unet, (4, 32, 32), False),
+    "whisper_encoder": (WhisperEncoder, (80, 3000), False),
 }
 
 

@@ -25,7 +25,8 @@ MOST_LOSS_GAP = 0.05
 MOST_SEQUENCE_ERROR = 0.03
 MOST_SEQUENCE_SECONDS = 120
 ERROR_WHERE_CUDNN_IS_NAN = 0.1
-MODELS = ["resnet50_nhwc", "resnet50", "convnext_tiny", "efficientnet_b0", "vit_base", "vae_decoder", "unet_3d", "gpt"]
+MODELS = ["resnet50_nhwc", "resnet50", "convnext_tiny", "efficientnet_b0", "vae_decoder", "unet_3d"]
+TRANSFORMERS = ["vit_base", "gpt", "diffusion_unet", "whisper_encoder"]
 JAX_SHARES_THE_GPU = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
@@ -51,10 +52,15 @@ def speech_case(*modes):
 
 
 def cases_in(folder):
-    torch_cases = {model: (model, "eager") for model in MODELS}
+    torch_cases = {model: (model, "eager") for model in MODELS + TRANSFORMERS}
     torch_cases |= {f"resnet50_{mode}": ("resnet50_nhwc", mode) for mode in ("compile", "benchmark", "capture")}
     every_form = rnn_calls("type=f32", "type=f16", "type=bf16", "math=fma", "order=packed")
-    return {name: Case(["layers_torch.py", folder, *arguments]) for name, arguments in torch_cases.items()} | {
+    attends = (".*attention_forward", ".*attention_backward")
+    models = {
+        name: Case(["layers_torch.py", folder, *arguments], served=attends if name in TRANSFORMERS else ())
+        for name, arguments in torch_cases.items()
+    }
+    return models | {
         "attention_torch": Case(["attention_torch.py"]),
         "attention_jax": Case(["attention_jax.py"], JAX_SHARES_THE_GPU),
         "flax": Case(["layers_jax.py"], JAX_SHARES_THE_GPU),

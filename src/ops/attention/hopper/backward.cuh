@@ -99,6 +99,7 @@ class Backward : Consumer<T, kConfig> {
     }
     weights.template exponentiate<kConfig.is_general>(work_.band,
                                                       [&](int r, int c) { return terms(r, c).statistic; });
+    if constexpr (kConfig.sums_dq) weights.zero_rows_past(work_.band);
     if constexpr (kNeedsDs) this->finish_weights(weights);
     if constexpr (kTakesTurns) this->pass_turn();
     if constexpr (kNeedsDs) Base::template wait_for<0>(dp);

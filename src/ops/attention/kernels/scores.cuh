@@ -87,6 +87,11 @@ class Scores : public Fragment<T, kRows, kColumns> {
     if (!band.covers(position(0), position(kRows - 1), columns())) replace_outside(band, replacement);
   }
 
+  // For a product that sums over the rows.
+  __device__ __forceinline__ void zero_rows_past(const Band& band) {
+    if (position(kRows - 1) >= band.rows) replace_outside(band, 0);
+  }
+
   // The backward pass's weights, from scaled scores and statistic(r, c).
   template <bool kMayFill = true, class Statistic>
   __device__ __forceinline__ void exponentiate(const Band& band, Statistic statistic) {
