@@ -166,7 +166,8 @@ TEST_CASE("a ragged tensor with PyTorch's batch stride needs no more memory than
 TEST_CASE("a ragged sequence may have more queries than the graph states", "[large]") {
   for (const int stated : {3, 40}) {
     const auto text_with = [](int queries) {
-      return concat("attention_forward dims=2x2x", queries, "x8 key_heads=1 keys=9 layout=ragged statistics=no");
+      return concat("attention_forward dims=2x2x", queries,
+                    "x8 key_heads=1 keys=9 layout=ragged statistics=no");
     };
     GraphRun run(text_with(140) + " query_lengths=140x2");
     Attention work = fused_work_of(run.lowered);
@@ -206,9 +207,42 @@ TEST_CASE("faults planted in fused attention are found", "[large]") {
   }
 }
 
+TEST_CASE("the unordered backward pass is listed where it gains, unless the client wants repeatable bits") {
+  const auto engines_of = [](const std::string& text) {
+    std::vector<std::int64_t> indices;
+    for (const graph::ExecutablePointer& executable : graph::suggest(lowered_of(text), kHopperFacts)) {
+      CHECK(executable->engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) ==
+            (executable->engine.index == 1005));
+      CHECK(executable->workspace_bytes <= 4096 * (64 * 4 + 8) + 16);
+      indices.push_back(executable->engine.index);
+    }
+    return indices;
+  };
+  const std::string problem = "attention_backward dims=1x1x4096x64";
+  CHECK(engines_of(problem) == std::vector<std::int64_t>{1005, 1003});
+  CHECK(engines_of("attention_backward dims=1x1x1024x64") == std::vector<std::int64_t>{1003});
+  // The frontend then has no real f32 tensor for the sums of dQ.
+  CHECK(engines_of(as_graph(problem, {{R"((type:f32,dimensions=1x1x4096x64,[^)]*)\))",
+                                       "$1,is_virtual=bool:1)"}})) == std::vector<std::int64_t>{1003});
+  CHECK(graph::prepare(lowered_of(problem), kHopperFacts, 0)->workspace_bytes <= 4096 * 8 + 16);
+}
+
+TEST_CASE(
+    "beside cuDNN, attention comes first in the measured classes, in decoding, and where cuDNN is wrong") {
+  const auto leads = [](const char* text) {
+    return graph::suggest(lowered_of(text), kHopperFacts).at(0)->beats_cudnn(kHopperFacts);
+  };
+  CHECK(leads("attention_backward dims=256x12x197x64"));
+  CHECK(leads("attention_forward dims=1x8x1x128 keys=77 statistics=no"));
+  CHECK(leads("attention_backward dims=1x1x64x64"));
+  CHECK_FALSE(leads("attention_backward dims=1x12x197x64"));
+  CHECK_FALSE(leads("attention_backward dims=2x24x4608x128"));
+  CHECK_FALSE(leads("attention_backward dims=1x1x64x64 dropout=0.1"));
+}
+
 TEST_CASE("fused attention's workspace grows with the length, not with its square") {
   const auto workspace_of = [](const char* text) {
-    return graph::suggest(lowered_of(text), kHopperFacts).at(0)->workspace_bytes;
+    return graph::suggest(lowered_of(text), kHopperFacts).back()->workspace_bytes;
   };
   CHECK(workspace_of("attention_forward dims=4x32x65536x128 causal=yes dropout=0.1") == 0);
   CHECK(workspace_of("attention_backward dims=4x32x65536x128 key_heads=8 dropout=0.1") <=

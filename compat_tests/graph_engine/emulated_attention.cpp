@@ -38,8 +38,8 @@ void run_emulated(const graph::Lowered& graph, const graph::Executable::Attentio
       emulator::run_grid({step.blocks, attention::kThreads, step.shared_bytes, is_reversed},
                          [&] { Work::run(arguments); });
     };
-    problem.type == ElementType::f16 ? attention::with_work<Half>(step, run)
-                                     : attention::with_work<BFloat16>(step, run);
+    problem.type == ElementType::f16 ? attention::with_work<Half>(arguments.step, run)
+                                     : attention::with_work<BFloat16>(arguments.step, run);
   }
 }
 

@@ -59,7 +59,8 @@ TEST_CASE("CTC takes more states than a block has threads, or shared memory hold
 }
 
 TEST_CASE("CTC takes more classes than a block keeps in registers", "[large]") {
-  for (const char* classes : {"2100", "11000"}) check_kernels(parse_problem(concat("ctc_loss api=host labels=1 dims=2x1x", classes)));
+  for (const char* classes : {"2100", "11000"})
+    check_kernels(parse_problem(concat("ctc_loss api=host labels=1 dims=2x1x", classes)));
 }
 
 TEST_CASE("RNNs take several tiles, stages and parts of a sum", "[large]") {
@@ -138,6 +139,13 @@ TEST_CASE("A cluster may share the depth of a step, and a large batch makes it a
   CHECK(plan_of(parse_problem("rnn_backward_data" + large)).recurrence.gemm_parts == 5);
   check_on(kHopperFacts, parse_problem("rnn_backward_data" + large));
   check_on(kHopperFacts, parse_problem("rnn_backward_data cell=tanh type=f16 hidden=9 dims=3x33x2"));
+}
+
+TEST_CASE("Without WGMMA a step is a GEMM only if its weights are large") {
+  CHECK(plan_of(parse_problem("rnn_forward hidden=1152 dims=2x64x8"), kCrampedFacts).recurrence.gemm_parts >
+        0);
+  CHECK(plan_of(parse_problem("rnn_forward hidden=512 dims=2x64x8"), kCrampedFacts).recurrence.gemm_parts ==
+        0);
 }
 
 TEST_CASE("An RNN's spaces do not shrink as the batch grows") {

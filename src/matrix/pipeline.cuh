@@ -33,10 +33,9 @@ class Pipeline {
   __device__ __forceinline__ void wait() const { wait_for_phase(barrier(), parity_); }
   __device__ __forceinline__ void release() { leave(barriers_.empty); }
 
-  // For a stage that threads read themselves, and so each counts as a consumer. Their loads must be over
-  // before TMA writes there again.
+  // Each thread then counts as a consumer. racecheck sees no order between a bulk load and the reads of lanes
+  // that did not arrive themselves.
   __device__ __forceinline__ void release_by_thread() {
-    fence_async_proxy();
     arrive(barriers_.empty + stage_);
     advance();
   }

@@ -47,11 +47,16 @@ __device__ __forceinline__ void bulk_load(void* shared, const void* global, int 
   cute::SM90_BULK_COPY_G2S::copy(global, barrier, shared, bytes);
 }
 
-// To a vector in global memory.
-__device__ __forceinline__ void add_atomically(float* vector, const float (&terms)[4]) {
-  asm volatile("red.relaxed.gpu.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(vector), "f"(terms[0]),
-               "f"(terms[1]), "f"(terms[2]), "f"(terms[3]));
+// Starts to add whole vectors to global memory, atomically.
+__device__ __forceinline__ void bulk_add(float* global, const float* shared, int bytes) {
+  asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], %2;" ::"l"(global),
+               "r"(static_cast<unsigned>(__cvta_generic_to_shared(shared))), "r"(bytes)
+               : "memory");
+  cute::tma_store_arrive();
 }
+
+// Until this thread's additions have read their shared memory. It must also do so before it ends.
+__device__ __forceinline__ void wait_for_bulk_reads() { cute::tma_store_wait<0>(); }
 
 // Shows this thread's writes in shared memory to TMA and WGMMA. CUTLASS's lets the compiler move them.
 __device__ __forceinline__ void fence_async_proxy() {

@@ -141,13 +141,9 @@ bool Executable::is_tuned() const {
 }
 
 bool Executable::beats_cudnn(const DeviceFacts& facts) const {
-  if (const auto* attention = std::get_if<Attention>(&work)) {
-    const bool is_banded =
-        std::ranges::any_of(attention->fused.masks, [](const FusedAttention::MaskScalars& mask) {
-          return mask.side != FusedAttention::MaskScalars::Side::none;
-        });
-    return attention::beats_cudnn(attention->fused.problem, is_banded, attention->plan.prefers_wgmma, facts);
-  }
+  if (const auto* attention = std::get_if<Attention>(&work))
+    return attention::beats_cudnn(attention->fused.problem, attention->fused.is_banded(),
+                                  attention->plan.prefers_wgmma, facts);
   const auto* convolution = std::get_if<Convolution>(&work);
   return convolution != nullptr && convolution->fused.is_alone() &&
          convolution::beats_cudnn_in_graph(convolution->fused.problem,
@@ -181,7 +177,14 @@ ExecutablePointer prepare(const Lowered& graph, const DeviceFacts& facts, std::i
 }
 
 std::vector<ExecutablePointer> suggest_fused(const Lowered& graph, const DeviceFacts& facts) {
-  if (ExecutablePointer only = prepare_attention_or_norm(graph, facts)) return {only};
+  if (const ExecutablePointer ordered = prepare_attention_or_norm(graph, facts)) {
+    const auto* work = std::get_if<Executable::Attention>(&ordered->work);
+    if (work != nullptr && work->fused.permits_any_order &&
+        attention::gains_from_any_order(work->fused.problem, work->fused.is_banded())) {
+      if (const ExecutablePointer unordered = with_unordered_dq(ordered, facts)) return {unordered, ordered};
+    }
+    return {ordered};
+  }
   std::vector<ExecutablePointer> list;
   const std::optional<FusedConvolution> fused = match_convolution(graph);
   for (const bool allows_tf32 : {true, false}) {

@@ -32,7 +32,8 @@ bool has_only_ragged_queries(const Problem& problem) {
   return problem.has(kQueryLengths) && !problem.has_dropout &&
          std::ranges::all_of(std::array{kQ, kO, kBias, kStatistics, kMaximum, kSum}, [&](Port port) {
            const Tensor& tensor = problem.tensors[port];
- return !tensor.is_used || (tensor.offsets != nullptr && tensor.row_stride > (problem.heads - 1) * tensor.head_stride);
+           return !tensor.is_used ||
+                  (tensor.offsets != nullptr && tensor.row_stride > (problem.heads - 1) * tensor.head_stride);
          });
 }
 
@@ -133,6 +134,14 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) 
   return is_possible ? Planner(problem, facts).plan() : std::nullopt;
 }
 
+bool has_whole_vectors(const Problem& problem, Port port) {
+  constexpr int kVector = kVectorBytes / kElementBytes;
+  const Tensor& tensor = problem.tensors[port];
+  return !tensor.is_used ||
+         (tensor.offsets == nullptr && is_aligned(tensor.data) && problem.width_of(port) % kVector == 0 &&
+          (tensor.batch_stride | tensor.head_stride | tensor.row_stride) % kVector == 0);
+}
+
 bool can_run(const Plan& plan, const DeviceFacts& facts) {
   return facts.tensor_cores != TensorCores::none && std::ranges::all_of(plan.steps, [&](const Step& step) {
            return step.shared_bytes <= facts.shared_bytes_per_block;
@@ -157,6 +166,11 @@ Arguments::Arguments(const Problem& bound, const Step& planned, void* any_worksp
       filling_masks = m + 1;
     }
   }
+  const auto is_whole = [&](Port port, Port pages) {
+    return problem.width_of(port) == step.width && has_whole_vectors(problem, port) && !problem.has(pages);
+  };
+  step.is_plain = !scales_first() && !problem.has_dropout && !may_outgrow_tiles && is_whole(kK, kKeyPages) &&
+                  is_whole(kV, kValuePages);
 }
 
 }  // namespace dnnshim::attention

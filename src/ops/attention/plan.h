@@ -80,6 +80,8 @@ struct Step {
   FastDivmod group;
   bool writes_keys = true;
   bool writes_values = true;
+  // Found at each call: nothing is added to the scores or dropped, and K and V are whole aligned rows.
+  bool is_plain = false;
   bool sums_dq = false;  // with atomics, in the place of a kernel that computes the scores again
 };
 
@@ -92,6 +94,9 @@ struct Plan {
 
 // Nothing if the kernels cannot run the problem on this card.
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts);
+
+// Whether each of its rows is whole aligned vectors, if it is used.
+bool has_whole_vectors(const Problem& problem, Port port);
 
 bool can_run(const Plan& plan, const DeviceFacts& facts);
 

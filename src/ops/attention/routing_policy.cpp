@@ -40,6 +40,12 @@ bool fills_gpu(const Problem& problem, const DeviceFacts& facts) {
 
 }  // namespace
 
+bool gains_from_any_order(const Problem& problem, bool is_banded) {
+  const int length = std::min(problem.queries, problem.keys);
+  if (problem.has_dropout) return length >= 1024;
+  return length >= (std::max(problem.width, problem.value_width) <= 64 ? 4096 : is_banded ? 16384 : 8192);
+}
+
 bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, const DeviceFacts& facts) {
   constexpr int kMostDecodedQueries = 4;
   if (facts.tensor_cores != TensorCores::hopper || problem.has_dropout) return false;

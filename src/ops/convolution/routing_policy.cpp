@@ -85,6 +85,13 @@ struct Layer : Problem {
     return static_cast<double>(positions()) * static_cast<double>(shape(kFilter).elements());
   }
 
+  // A sequence has two axes too, the first of size 1.
+  bool is_2d() const { return axis_count == 2 && axes[0].size > 1; }
+  bool has_odd_window() const {
+    return all_axes([](const Axis& axis) { return axis.window % 2 == 1; });
+  }
+  std::int64_t output_channels() const { return shape(output()).dims[1]; }
+
   bool is_plain_dense() const {
     return groups == 1 && has_window() && is_undilated() && is_unstrided() &&
            (method == "halo" || method == "dense") &&
@@ -93,23 +100,25 @@ struct Layer : Problem {
   bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
 };
 
-// None of the layers of random_layers.py --seed 1 and of the benchmarks lost in these.
+// None of the layers of random_layers.py with seeds 1 to 3, or of the benchmarks, lost in these.
 constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Depthwise, unless it is so small that only the launch counts.
     [](const Layer& it) {
       return it.method == "depthwise" && it.filters == it.channels && it.shape(kImage).elements() > 500'000 &&
+             (it.is_unstrided() || it.has_odd_window()) &&
              it.all_axes([](const Axis& axis) { return axis.window >= 3 && axis.stride <= 2; }) &&
              (it.is_nchw || (it.is_undilated() && it.channels % kChannelsPerVector == 0));
     },
     // First layers, and narrow groups.
     [](const Layer& it) {
-      return it.method == "narrow" && it.has_window() && it.axis_count == 2 &&
+      return it.method == "narrow" && it.has_window() && it.is_2d() && it.is_undilated() &&
+             (it.is_nchw || it.channels < 32 * it.groups) &&
              (it.shape(kImage).elements() + it.shape(kResult).elements()) * size_of(it.type) > 8'000'000;
     },
     // Four groups or more.
     [](const Layer& it) {
       return (it.method == "halo" || it.method == "dense") && it.groups >= 4 && it.has_window() &&
-             it.axis_count > 1;
+             it.is_2d() && it.has_odd_window() && (it.is_16_bit() || it.is_unstrided());
     },
     // Patch embeddings.
     [](const Layer& it) {
@@ -120,8 +129,10 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // NCHW, which cuDNN transposes, in rows of whole vectors.
     [](const Layer& it) {
       return it.is_plain_halo() && it.is_nchw && !it.is_wgrad() && it.products() > 2e9 &&
-             (it.is_16_bit() ? it.width() % 4 == 0 && it.width() >= 16
-                             : it.width() % 8 == 0 && it.width() >= 40 && it.axis_count == 2);
+             (it.is_16_bit()
+                  ? it.width() % (it.axis_count == 3 ? 8 : 4) == 0 && it.width() >= 16
+                  : it.width() % 8 == 0 && it.width() >= 40 && it.is_2d() && it.axes[0].size >= 32 &&
+                        it.axes[0].window <= 3 && it.positions() >= 16'384);
     },
     // Its filter gradient, on large images.
     [](const Layer& it) {
@@ -130,22 +141,25 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     },
     // The rest of what cuDNN transposes, where the channels fill our tiles.
     [](const Layer& it) {
-      const bool transposes = it.has_window()     ? std::max(it.channels, it.filters) <= 512
+      const bool transposes = it.has_window()
+                                  ? std::max(it.channels, it.filters) <= (it.is_wgrad() ? 256 : 512)
                               : it.is_unstrided() ? it.axes[0].size * it.axes[1].size % 8 != 0
                                                   : it.direction != Direction::backward_data;
-      return it.method == "dense" && it.is_nchw && it.is_16_bit() && it.groups == 1 && it.axis_count == 2 &&
+      return it.method == "dense" && it.is_nchw && it.is_16_bit() && it.groups == 1 && it.is_2d() &&
              transposes && it.channels % 128 == 0 && it.filters % 128 == 0 && it.positions() >= 4096 &&
              it.all_axes(
                  [](const Axis& axis) { return axis.window <= 3 && axis.stride <= 2 && axis.dilation == 1; });
     },
     // Few channels on one side.
     [](const Layer& it) {
-      return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 && it.positions() >= 32'768;
+      return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 && it.positions() >= 32'768 &&
+             (it.is_16_bit() || it.axes[0].size > 1) && it.width() >= 16;
     },
     // NHWC with an output that leaves cuDNN's tiles part empty.
     [](const Layer& it) {
       return it.is_plain_halo() && !it.is_nchw && it.is_16_bit() && !it.is_wgrad() && it.axis_count == 2 &&
-             it.positions() >= 16'384 && it.shape(it.output()).dims[1] % 64 != 0;
+             it.positions() >= 16'384 && it.output_channels() % 64 != 0 &&
+             (it.channels + it.filters - it.output_channels()) % 32 == 0;
     },
 };
 

@@ -85,10 +85,13 @@ Persistence fma_persistence_for(const Problem& problem, const DeviceFacts& facts
 }
 
 // Clusters spread the few tiles of a fused step over the SMs.
-Stepping stepping_for(const Problem& problem, std::int64_t columns, std::int64_t depth, bool uses_wgmma,
+Stepping stepping_for(const Problem& problem, std::int64_t columns, std::int64_t depth, const Plan& plan,
                       const DeviceFacts& facts) {
   constexpr int kLeastDepthBytes = 2 * Stepping::kSplits * kWarpDepthBytes;  // of a block
-  if (uses_wgmma && problem.batch > kLargestFusedBatch) return {1, step_parts(problem, columns, depth)};
+  constexpr int kLargestFusedWeights = 8 << 20;  // in bytes. The fused step's small tiles read them too often
+  const bool is_large = columns * depth * size_of(problem.type) > kLargestFusedWeights;
+  if ((plan.uses_wgmma || (plan.uses_mma && is_large)) && problem.batch > kLargestFusedBatch)
+    return {1, step_parts(problem, columns, depth)};
   const std::int64_t tiles =
       ceil_div(problem.batch, kWarpColumns) * ceil_div(columns, kWarpColumns) * problem.network.directions;
   int blocks = facts.max_cluster_blocks;
@@ -110,15 +113,16 @@ Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
                         (on_fmas.cluster_blocks == 0 || problem.batch > kLargestFmaBatch);
   const bool uses_wgmma =
       uses_mma && facts.tensor_cores == TensorCores::hopper && problem.rows() <= kMostTmaRows;
+  Plan plan{uses_mma, uses_wgmma};
   const auto stepping = [&](std::int64_t columns, std::int64_t depth) {
     if (problem.pass == Pass::backward_data) std::swap(columns, depth);
-    return stepping_for(problem, columns, depth, uses_wgmma, facts);
+    return stepping_for(problem, columns, depth, plan, facts);
   };
-  Plan plan{uses_mma, uses_wgmma};
   if (problem.pass == Pass::backward_weights) return plan;
   plan.persistence = on_fmas;
   if (uses_mma && !plan.is_persistent())
-    plan.persistence = persistence_for(problem, true, cycles_of_gemm_step(problem) * (uses_wgmma ? 1 : 2), facts);
+    plan.persistence =
+        persistence_for(problem, true, cycles_of_gemm_step(problem) * (uses_wgmma ? 1 : 2), facts);
   plan.recurrence = stepping(gates, wide.output);
   plan.projection = stepping(wide.output, wide.hidden);
   return plan;

@@ -35,7 +35,7 @@ struct Persistence {
   int cluster_blocks = 0;  // 0 if each step is a launch
   int warps = 0;
   int chunks = 0;
-  int cells = 0;  // that a thread computes, each of another sequence
+  int cells = 0;          // that a thread computes, each of another sequence
   int fma_sequences = 0;  // unless 0, the recurrent product is in full f32, and a cluster has so few
 
   constexpr int most_sequences() const { return cells * kColumns / 2; }
@@ -77,13 +77,14 @@ struct Stepping {
   static constexpr int kStages = 3;
 
   int cluster_blocks = 1;  // which share its depth too
-  int gemm_parts = 0;      // unless 0, a GEMM on WGMMA leaves so many partial sums to a second kernel
+  int gemm_parts = 0;      // unless 0, a GEMM leaves so many partial sums to a second kernel
 };
 
 // Up to this batch, one fused launch is quicker than a GEMM and a second kernel.
 inline constexpr int kLargestFusedBatch = 32;
 
-inline constexpr std::array<std::string_view, 5> kPlanNames{"fma_steps", "mma_steps", "wgmma_steps", "fma_persistent", "mma_persistent"};
+inline constexpr std::array<std::string_view, 5> kPlanNames{"fma_steps", "mma_steps", "wgmma_steps",
+                                                            "fma_persistent", "mma_persistent"};
 
 struct Plan {
   bool uses_mma = false;
@@ -95,7 +96,7 @@ struct Plan {
   bool is_persistent() const { return persistence.cluster_blocks > 0; }
   std::string_view name() const {
     if (is_persistent()) return kPlanNames[persistence.fma_sequences > 0 ? 3 : 4];
-    return kPlanNames[recurrence.gemm_parts > 0 ? 2 : int{uses_mma}];
+    return kPlanNames[uses_wgmma && recurrence.gemm_parts > 0 ? 2 : int{uses_mma}];
   }
 };
 

@@ -39,9 +39,11 @@ inline void tma_load(void* shared, const TensorMap& map, const Coordinates& firs
   emulator::tma_load(shared, box, first, barrier);
 }
 
-inline void add_atomically(float* vector, const float (&terms)[4]) {
-  for (int k = 0; k < 4; ++k) vector[k] += terms[k];
+inline void bulk_add(float* global, const float* shared, int bytes) {
+  for (std::size_t k = 0; k < bytes / sizeof(float); ++k) global[k] += shared[k];
 }
+
+inline void wait_for_bulk_reads() {}
 
 inline void fence_async_proxy() {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
@@ -37,6 +38,12 @@ struct FusedAttention {
 
   // Those that take no matrix product, such as the sinks' gradient, are left to the plain engine.
   std::vector<Output> other_outputs;
+
+  // By a causal mask or a window.
+  bool is_banded() const {
+    return std::ranges::any_of(masks,
+                               [](const MaskScalars& mask) { return mask.side != MaskScalars::Side::none; });
+  }
 
   attention::Problem bind(const Lowered& graph, std::span<void* const> addresses) const;
 };

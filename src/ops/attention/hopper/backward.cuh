@@ -23,6 +23,7 @@ class Backward : Consumer<T, kConfig> {
     if (kTakesTurns) Base::offer_first_turn(warp);
     Shared<T, kConfig> shared;
     for_each_work<kConfig>(params, [&](auto work) { Backward(params, shared, work, warp).sum_gradients(); });
+    if constexpr (kConfig.sums_dq) matrix::wait_for_bulk_reads();
   }
 
  private:
@@ -153,7 +154,7 @@ class Backward : Consumer<T, kConfig> {
     if (is_last) shared_.kept.release();
     QuerySums<T>(this->arguments_, work_.batch * problem_.heads + head,
                  column + query_panel * QuerySums<T>::kRows, panel)
-        .add(dq);
+        .template add<kConfig.dq_bytes()>(dq, shared_.dq_staging(this->warp_));
     Base::template wait_for<0>(gradient_);
     shared_.firsts.release_by_thread();
   }

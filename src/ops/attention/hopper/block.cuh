@@ -17,7 +17,7 @@ struct Params {
 template <class T, Config kConfig>
 struct Shared {
   static_assert(kConfig.stages() >= 2);
-  static constexpr int kDsAt = matrix::kBarrierBytes;
+  static constexpr int kDsAt = matrix::kBarrierBytes + kConfig.warps() * kConfig.dq_bytes();
   static constexpr int kKeptAt = kDsAt + kConfig.ds_stages() * kConfig.ds_bytes();
   static constexpr int kStreamedAt =
       kKeptAt + kConfig.kept_stages() * kConfig.kept_count() * kConfig.kept_bytes();
@@ -34,7 +34,7 @@ struct Shared {
   matrix::Pipeline read_ds{3, kConfig.ds_stages()};
 
   __device__ __forceinline__ void init() const {
-    constexpr int kWarps = kConfig.consumers * matrix::kWarpgroupWarps;
+    constexpr int kWarps = kConfig.warps();
     kept.init(1, kWarps);
     firsts.init(1, kConfig.is_by_key() ? kWarps * kWarpThreads : kWarps);
     seconds.init(1, kWarps);
@@ -57,6 +57,10 @@ struct Shared {
   }
   __device__ __forceinline__ RowTerms* terms_tile() const {
     return reinterpret_cast<RowTerms*>(at(kTermsAt + firsts.stage() * kConfig.terms_bytes()));
+  }
+
+  static __device__ __forceinline__ float* dq_staging(int warp) {
+    return reinterpret_cast<float*>(at(matrix::kBarrierBytes + warp * kConfig.dq_bytes()));
   }
 
  private:

@@ -56,7 +56,11 @@ struct Config {
 
   // dS goes through shared memory to become dQ, keys x queries.
   constexpr int ds_bytes() const { return sums_dq ? rows() * columns() * kElementBytes : 0; }
-  constexpr int ds_stages() const { return width == 64 && is_general ? 1 : 2; }
+  constexpr int ds_stages() const { return width == 64 || is_general ? 1 : 2; }
+
+  // Of a warp, for its part of dQ, or half of that.
+  constexpr int dq_bytes() const { return !sums_dq ? 0 : width == 64 && is_general ? 2048 : 4096; }
+  constexpr int warps() const { return consumers * matrix::kWarpgroupWarps; }
 
   // A second stage of kept tiles hides the start of the next, which counts most in short sequences.
   constexpr int kept_stages() const { return !sums_dq && bytes_with(2, 2) <= room() ? 2 : 1; }
@@ -71,7 +75,8 @@ struct Config {
   // CUDA keeps 1 KiB for each block.
   constexpr int room() const { return (matrix::kHopperSharedBytes + 1024) / blocks - 1024; }
   constexpr int bytes_with(int kept_stages, int stages) const {
-    return matrix::kBarrierBytes + ds_stages() * ds_bytes() + kept_stages * kept_count() * kept_bytes() +
+    return matrix::kBarrierBytes + warps() * dq_bytes() + ds_stages() * ds_bytes() +
+           kept_stages * kept_count() * kept_bytes() +
            stages * (2 * streamed_bytes() + bias_bytes() + terms_bytes());
   }
 };

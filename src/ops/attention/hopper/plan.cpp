@@ -12,14 +12,6 @@ constexpr double kThirdConsumerGain = 1.1;
 // Short sequences are mostly the starts and ends of tiles, which a second block on the multiprocessor hides.
 constexpr int kMostQueriesOfTwoBlocks = 256;
 
-bool has_whole_vectors(const Problem& problem, Port port) {
-  constexpr int kVector = kVectorBytes / kElementBytes;
-  const Tensor& tensor = problem.tensors[port];
-  return !tensor.is_used ||
-         (tensor.offsets == nullptr && is_aligned(tensor.data) && problem.width_of(port) % kVector == 0 &&
-          (tensor.batch_stride | tensor.head_stride | tensor.row_stride) % kVector == 0);
-}
-
 bool takes(const Problem& problem, const Step& step) {
   if (problem.has(kKeyPages) || problem.has(kValuePages) || problem.key_heads != problem.value_heads)
     return false;

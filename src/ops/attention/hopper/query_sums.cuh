@@ -17,27 +17,46 @@ class QuerySums {
     const std::int64_t row = std::int64_t{matrix} * rows_with_terms(problem.queries) + first_query;
     first_ = reinterpret_cast<float*>(row_terms_of(arguments, problem.batch, 0)) +
              row * arguments.step.width + panel * kRows * kPanelColumns +
-             threadIdx.x % matrix::kWarpgroupThreads * 4;
+             warp_index() % matrix::kWarpgroupWarps * kVectors * kVectorFloats;
   }
 
   __device__ __forceinline__ void clear() const {
-    for_each_vector([](float* vector, int) { cuda::store_whole(vector, cuda::Pack<float, 4>{}); });
+#pragma unroll
+    for (int n = 0; n < kVectors; ++n) cuda::store_whole(vector_in(first_, n), cuda::Pack<float, 4>{});
   }
-  __device__ __forceinline__ void add(const Sums& sums) const {
-    for_each_vector([&](float* vector, int n) { matrix::add_atomically(vector, sums.values[0][n]); });
+
+  // By way of kBytes of shared memory that only this warp uses. That is 5% quicker than atomics from
+  // registers.
+  template <int kBytes>
+  __device__ __forceinline__ void add(const Sums& sums, float* staging) const {
+    constexpr int kAtOnce = kBytes / (kVectorFloats * sizeof(float));
+#pragma unroll
+    for (int first = 0; first < kVectors; first += kAtOnce) {
+      if (lane_index() == 0) matrix::wait_for_bulk_reads();
+      __syncwarp();
+#pragma unroll
+      for (int n = 0; n < kAtOnce; ++n)
+        cuda::store(vector_in(staging, n), cuda::narrow<float, 4>(sums.values[0][first + n]));
+      matrix::fence_async_proxy();
+      __syncwarp();
+      if (lane_index() == 0) matrix::bulk_add(first_ + first * kVectorFloats, staging, kBytes);
+    }
   }
+
   __device__ __forceinline__ void load(Sums& sums) const {
-    for_each_vector([&](float* vector, int n) { cuda::widen(cuda::load<4>(vector), sums.values[0][n]); });
+#pragma unroll
+    for (int n = 0; n < kVectors; ++n) cuda::widen(cuda::load<4>(vector_in(first_, n)), sums.values[0][n]);
   }
 
  private:
-  template <class Visit>
-  __device__ __forceinline__ void for_each_vector(Visit visit) const {
-#pragma unroll
-    for (int n = 0; n < kPanelColumns / 8; ++n) visit(first_ + n * matrix::kWarpgroupThreads * 4, n);
+  static constexpr int kVectors = kPanelColumns / 8;      // of a lane
+  static constexpr int kVectorFloats = 4 * kWarpThreads;  // in one vector of every lane
+
+  static __device__ __forceinline__ float* vector_in(float* data, int n) {
+    return data + n * kVectorFloats + lane_index() * 4;
   }
 
-  float* first_;
+  float* first_;  // of the warp
 };
 
 // What a block of the next two kernels takes.

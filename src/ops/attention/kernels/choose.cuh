@@ -20,8 +20,12 @@ auto with_work(const Step& step, Use use) {
       return use(type_identity<Backward<T, kWidth, Kernel::value_gradient>>());
   }
   switch (step.kernel) {
-    case Kernel::forward: return use(type_identity<Forward<T, kWidth, false>>());
-    case Kernel::split_forward: return use(type_identity<Forward<T, kWidth, true>>());
+    case Kernel::forward:
+      if (step.is_plain) return use(type_identity<Forward<T, kWidth, false, true>>());
+      return use(type_identity<Forward<T, kWidth, false>>());
+    case Kernel::split_forward:
+      if (step.is_plain) return use(type_identity<Forward<T, kWidth, true, true>>());
+      return use(type_identity<Forward<T, kWidth, true>>());
     case Kernel::merge: return use(type_identity<Merge<T>>());
     case Kernel::bias_gradient: return use(type_identity<BiasGradient<T>>());
     default: return use(type_identity<Backward<T, kWidth, Kernel::query_gradient>>());

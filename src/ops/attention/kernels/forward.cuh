@@ -7,8 +7,8 @@
 namespace dnnshim::attention {
 
 // A block keeps a tile of queries, and passes over the keys with an online softmax. Each warp has its own
-// queries, or with kSplitsKeys its own keys.
-template <class T, int kWidth, bool kSplitsKeys>
+// queries, or with kSplitsKeys its own keys. See Step for kIsPlain.
+template <class T, int kWidth, bool kSplitsKeys, bool kIsPlain = false>
 class Forward {
   static constexpr Kernel kKernel = kSplitsKeys ? Kernel::split_forward : Kernel::forward;
   static constexpr Tile kTile = tile_of(kKernel, kWidth);
@@ -36,7 +36,7 @@ class Forward {
       Forward(arguments, batch, matrix % arguments.problem.heads, row)
           .attend(static_cast<int>(blockIdx.x) % splits, splits);
       row += step.row_tiles * kRows;
-      if (!arguments.may_outgrow_tiles) return;
+      if (kIsPlain || !arguments.may_outgrow_tiles) return;
       const Matrix<T> output(arguments.problem.tensors[kO], batch, 0, arguments.problem.queries);
       if (step.group.divmod(row).quotient >= output.rows) return;
     }
@@ -92,7 +92,7 @@ class Forward {
     const auto load_keys = [&](int stage, int key) {
       if (key < end_) {
         load_cache<kK>(k_tile(stage), keys, key);
-        bias(stage).load(sequence_, batch_, head_, first_row_, key);
+        if constexpr (!kIsPlain) bias(stage).load(sequence_, batch_, head_, first_row_, key);
       }
       cuda::end_copy_batch();
     };
@@ -120,15 +120,20 @@ class Forward {
       if (matters) {
         scores.template add_dot_products<kWidth>(q_tile() + warp_row() * kPitch,
                                                  k_tile(stage) + warp_key() * kPitch);
-        if (arguments_.scales_first())
+        if (!kIsPlain && arguments_.scales_first())
           scores.scale_and_add(bias(stage).at(warp_row(), warp_key()), bias(stage).pitch());
         scores.hide_outside(band_);
       }
       wait_for_tile();
       load_keys(stage, key + kStages * kKeys);
       if (matters) {
-        softmax_.exponentiate(scores, output_);
-        if (problem_.has_dropout) scores.draw_dropout().apply_to(scores);
+        if constexpr (kIsPlain) {
+          softmax_.exponentiate(scores);
+          softmax_.correct(output_);
+        } else {
+          softmax_.exponentiate(scores, output_);
+          if (problem_.has_dropout) scores.draw_dropout().apply_to(scores);
+        }
         output_.add_product(scores, v_tile(stage) + warp_key() * kPitch);
       }
     }
@@ -144,6 +149,7 @@ class Forward {
     constexpr bool kIsKeys = kPort == kK;
     const Tensor& table = problem_.tensors[kIsKeys ? kKeyPages : kValuePages];
     const Columns columns{0, kIsKeys ? problem_.width : problem_.value_width};
+    if constexpr (kIsPlain) return load_whole_rows<kKeys, kWidth>(tile, matrix, key);
     if (!table.is_used) return load_tile<kKeys, kWidth>(tile, PlainRows<const T>{matrix, key}, columns);
     const PagedRows<const T> rows{matrix,
                                   key,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/thread_index.cuh"
 #include "matrix/copy.cuh"
 #include "ops/attention/plan.h"
 
@@ -8,8 +9,8 @@ namespace dnnshim::attention {
 
 inline constexpr int kChunk = kVectorBytes / 2;
 
-__device__ __forceinline__ int lane_index() { return static_cast<int>(threadIdx.x % kWarpThreads); }
-__device__ __forceinline__ int warp_index() { return static_cast<int>(threadIdx.x / kWarpThreads); }
+using cuda::lane_index;
+using cuda::warp_index;
 
 // One head of one batch entry.
 template <class T>
@@ -140,6 +141,20 @@ __device__ __forceinline__ void load_tile(T* tile, const Rows& rows, Columns col
     tile[at / kColumns * pitch_of(kColumns) + at % kColumns] =
         row.exists && column < columns.end ? row.data[column] : T(0.0F);
   }
+}
+
+// The same in a few instructions, for aligned rows of kColumns.
+template <int kRows, int kColumns, class T>
+__device__ __forceinline__ void load_whole_rows(T* tile, const Matrix<const T>& matrix, int first_row) {
+  constexpr int kChunks = kColumns / kChunk;
+  constexpr int kRowsAtOnce = kThreads / kChunks;
+  const int row = static_cast<int>(threadIdx.x / kChunks);
+  const int column = static_cast<int>(threadIdx.x % kChunks) * kChunk;
+  const T* source = matrix.row(first_row + row) + column;
+#pragma unroll
+  for (int r = 0; r < kRows; r += kRowsAtOnce, source += std::int64_t{kRowsAtOnce} * matrix.row_stride)
+    matrix::cp_async_part(tile + (row + r) * pitch_of(kColumns) + column, source,
+                          r < matrix.rows - first_row - row ? kVectorBytes : 0);
 }
 
 // One warp copies its rows out of shared memory.

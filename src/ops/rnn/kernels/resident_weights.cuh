@@ -2,6 +2,7 @@
 
 #include "cuda/pack.cuh"
 #include "cuda/reduce.cuh"
+#include "cuda/thread_index.cuh"
 #include "matrix/copy.cuh"
 #include "matrix/mma.cuh"
 #include "matrix/quad.cuh"
@@ -38,7 +39,7 @@ class ResidentWeights {
         fma_sequences_(shape.fma_sequences),
         overflow_(reinterpret_cast<uint4*>(cuda::dynamic_shared<char>() + Persistence::kBarrierBytes +
                                            warp * (chunks_ - kKept) * Persistence::kChunkBytes) +
-                  lane()) {
+                  cuda::lane_index()) {
 #pragma unroll 1
     for (int c = kKept; c < chunks_; ++c) {
       const Chunk chunk = load(c, vector_at);
@@ -68,7 +69,7 @@ class ResidentWeights {
     Sums sums;
 #pragma unroll 1
     for (int sequence = 0; sequence < fma_sequences_; ++sequence) {
-      const int shift = (2 * sequence - lane() % Persistence::kColumns) * kVectorBytes;
+      const int shift = (2 * sequence - cuda::lane_index() % Persistence::kColumns) * kVectorBytes;
       float parts[2][kSlots] = {};
       for_each_fragment({halves[0] + shift, halves[1] + shift},
                         [&](int half, int pair, const uint4& a, const uint2& b) {
@@ -81,7 +82,8 @@ class ResidentWeights {
                         });
       const auto keep = [&](int half, int row, float part) {
         const float sum = cuda::reduce_warp(part, cuda::Add{}, matrix::kQuadLanes);
-        if (lane() % matrix::kQuadLanes == sequence) sums.halves[half][row / 2][row % 2 * 2] = sum;
+        if (cuda::lane_index() % matrix::kQuadLanes == sequence)
+          sums.halves[half][row / 2][row % 2 * 2] = sum;
       };
       if (keeps_halves_apart) {
 #pragma unroll
@@ -113,8 +115,6 @@ class ResidentWeights {
   struct Chunk {
     uint4 fragments[kFragments];
   };
-
-  static __device__ int lane() { return static_cast<int>(threadIdx.x % kWarpThreads); }
 
   __device__ uint4& overflow(int c, int f) const {
     return overflow_[((c - kKept) * kFragments + f) * kWarpThreads];
@@ -157,7 +157,8 @@ class ResidentWeights {
     unsigned words[2][kSlots][matrix::kQuadLanes];
 #pragma unroll
     for (int v = 0; v < 2 * kSlots; ++v) {
-      const T* source = vector_at(v / kSlots, v % kSlots, (c * kChunkVectors + lane() % 4) * kVector);
+      const T* source =
+          vector_at(v / kSlots, v % kSlots, (c * kChunkVectors + cuda::lane_index() % 4) * kVector);
       const uint4 vector = source == nullptr ? uint4{} : *reinterpret_cast<const uint4*>(source);
       auto& row = words[v / kSlots][v % kSlots];
       row[0] = rounded(vector.x), row[1] = rounded(vector.y), row[2] = rounded(vector.z);

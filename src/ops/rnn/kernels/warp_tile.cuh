@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/pack.cuh"
+#include "cuda/thread_index.cuh"
 #include "matrix/copy.cuh"
 #include "matrix/mma.cuh"
 #include "ops/rnn/plan.h"
@@ -20,12 +21,13 @@ class WarpTile {
       uint4 columns[kAcross / 2];
 #pragma unroll
       for (int n = 0; n < kAcross / 2; ++n)
-        columns[n] = load_fragments(b + (16 * n + lane() / 16 * 8 + lane() % 8) * pitch + k +
-                                    lane() / 8 % 2 * kVectorBytes);
+        columns[n] =
+            load_fragments(b + (16 * n + cuda::lane_index() / 16 * 8 + cuda::lane_index() % 8) * pitch + k +
+                           cuda::lane_index() / 8 % 2 * kVectorBytes);
 #pragma unroll
       for (int m = 0; m < kDown; ++m) {
-        const uint4 rows =
-            load_fragments(a + (16 * m + lane() % 16) * pitch + k + lane() / 16 * kVectorBytes);
+        const uint4 rows = load_fragments(a + (16 * m + cuda::lane_index() % 16) * pitch + k +
+                                          cuda::lane_index() / 16 * kVectorBytes);
 #pragma unroll
         for (int n = 0; n < kAcross / 2; ++n) {
           matrix::mma_sync<T>(sums_[m][2 * n], rows, {columns[n].x, columns[n].y});
@@ -45,11 +47,11 @@ class WarpTile {
     for (int k = 0; k < kWarpDepthBytes; k += kVectorBytes) {
       Real rows[2 * kDown][kVector];
 #pragma unroll
-      for (int m = 0; m < 2 * kDown; ++m) read(a + (8 * m + lane() / 4) * pitch + k, rows[m]);
+      for (int m = 0; m < 2 * kDown; ++m) read(a + (8 * m + cuda::lane_index() / 4) * pitch + k, rows[m]);
 #pragma unroll
       for (int n = 0; n < 2 * kAcross; ++n) {
         Real column[kVector];
-        read(b + (n / 2 * 8 + lane() % 4 * 2 + n % 2) * pitch + k, column);
+        read(b + (n / 2 * 8 + cuda::lane_index() % 4 * 2 + n % 2) * pitch + k, column);
 #pragma unroll
         for (int i = 0; i < 2 * kDown * kVector; ++i)
           slice[i / kVector][n] += rows[i / kVector][i % kVector] * column[i % kVector];
@@ -69,7 +71,8 @@ class WarpTile {
     for (int m = 0; m < 2 * kDown; ++m) {
 #pragma unroll
       for (int n = 0; n < kAcross; ++n)
-        visit(8 * m + lane() / 4, 8 * n + lane() % 4 * 2, &sums_[m / 2][n][m % 2 * 2]);
+        visit(8 * m + cuda::lane_index() / 4, 8 * n + cuda::lane_index() % 4 * 2,
+              &sums_[m / 2][n][m % 2 * 2]);
     }
   }
 
@@ -77,8 +80,6 @@ class WarpTile {
   static constexpr int kVector = cuda::kElementsPerVector<T>;
   static constexpr int kDown = kRows / 16;
   static constexpr int kAcross = kWarpColumns / 8;
-
-  static __device__ int lane() { return static_cast<int>(threadIdx.x % kWarpThreads); }
 
   static __device__ __forceinline__ uint4 load_fragments(const char* row) {
     const uint4 bits = matrix::ldmatrix_x4(matrix::shared_address(row));

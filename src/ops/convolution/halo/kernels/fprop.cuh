@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/for_each_constant.h"
+#include "cuda/thread_index.cuh"
 #include "matrix/wgmma.cuh"
 #include "ops/convolution/halo/kernels/fprop_store.cuh"
 
@@ -42,10 +43,10 @@ class Fprop {
     unsigned rows[kBlocks];
 #pragma unroll
     for (int m = 0; m < kBlocks; ++m) {
-      const int row = (warp * kBlocks + m) * kBlockRows + lane() % kBlockRows;
+      const int row = (warp * kBlocks + m) * kBlockRows + cuda::lane_index() % kBlockRows;
       const Point position = plan_.box.at(row < plan_.box.volume() ? row : 0);
       rows[m] = plan_.patch.box.index_of(position * plan_.axes.strides) * row_bytes() +
-                lane() / kBlockRows * kVectorBytes;
+                cuda::lane_index() / kBlockRows * kVectorBytes;
       if (plan_.patch.is_planar) rows[m] = place_in_planes((warp * kBlocks + m) * kBlockRows);
     }
     for_each_work([&](const FpropWork& work) {
@@ -56,8 +57,6 @@ class Fprop {
   }
 
  private:
-  static __device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % kWarpThreads); }
-
   __device__ __forceinline__ int row_bytes() const { return plan_.patch.row_bytes; }
   __device__ __forceinline__ bool is_transposed() const {
     return kSize == 2 && plan_.filter_form == FilterForm::transposed;
@@ -73,9 +72,10 @@ class Fprop {
   // Of what this lane loads of a block's first slice, before the swizzle.
   __device__ __forceinline__ unsigned place_in_planes(int first_row) const {
     constexpr int kPixels = matrix::kPanelRowBytes / kSize;
-    const int channel = kSize == 2 ? lane() / 16 * 8 + lane() % 8 : lane() % 4;
-    const int pixel =
-        (first_row < plan_.box.volume() ? first_row : 0) + (kSize == 2 ? lane() / 8 % 2 * 8 : lane() / 4);
+    const int channel =
+        kSize == 2 ? cuda::lane_index() / 16 * 8 + cuda::lane_index() % 8 : cuda::lane_index() % 4;
+    const int pixel = (first_row < plan_.box.volume() ? first_row : 0) +
+                      (kSize == 2 ? cuda::lane_index() / 8 % 2 * 8 : cuda::lane_index() / 4);
     return pixel / kPixels * kPixels * row_bytes() + channel * matrix::kPanelRowBytes +
            pixel % kPixels * kSize;
   }
@@ -112,10 +112,10 @@ class Fprop {
         copy_patch<T, matrix::kPanelRowBytes / kSize>(patch_tile(), plan_.patch, params_.image, corner,
                                                       {work.group, channel}, static_cast<int>(threadIdx.x),
                                                       kFpropCopyWarps * kWarpThreads);
-      } else if (lane() == 0 && plan_.patch.is_planar) {
+      } else if (cuda::lane_index() == 0 && plan_.patch.is_planar) {
         start_planes<T>(patch_tile(), plan_.patch, params_.image_map, corner, {work.group, channel},
                         patches_.barrier());
-      } else if (lane() == 0) {
+      } else if (cuda::lane_index() == 0) {
         start_patch(patch_tile(), plan_.patch, params_.image_map, corner, {work.group, channel},
                     patches_.barrier());
       }
@@ -128,7 +128,7 @@ class Fprop {
     for_each_chunk(work, [&](int channel) {
       work.for_each_tap(first_tap, plan_.axes.tap_steps, [&](int tap) {
         filters_.acquire();
-        if (lane() == 0) start_filter(work, channel, tap);
+        if (cuda::lane_index() == 0) start_filter(work, channel, tap);
         filters_.commit();
       });
     });

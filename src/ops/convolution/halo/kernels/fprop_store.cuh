@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/thread_index.cuh"
 #include "matrix/copy.cuh"
 #include "matrix/quad.cuh"
 #include "ops/convolution/halo/kernels/fprop_work.cuh"
@@ -49,8 +50,7 @@ class FpropStore {
     int columns;
   };
 
-  static __device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % kWarpThreads); }
-  static __device__ __forceinline__ int lane_column() { return lane() % kQuad * 2; }
+  static __device__ __forceinline__ int lane_column() { return cuda::lane_index() % kQuad * 2; }
 
   // A lane numbers its own columns from 0. This is how far one lies from its first.
   static constexpr int column_of(int c) { return c / 2 * 8 + c % 2; }
@@ -75,7 +75,7 @@ class FpropStore {
             exists ? columns_ - column : 0};
   }
   __device__ __forceinline__ Row own_row(int r, int column) const {
-    return row_at(8 * r + lane() / kQuad, column);
+    return row_at(8 * r + cuda::lane_index() / kQuad, column);
   }
   __device__ __forceinline__ T* output() const { return static_cast<T*>(params_.output); }
 
@@ -140,7 +140,7 @@ class FpropStore {
   __device__ __forceinline__ void store_along_channels() const {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
-      const Row row = own_row(r, lane() % kQuad * kVector);
+      const Row row = own_row(r, cuda::lane_index() % kQuad * kVector);
 #pragma unroll
       for (int first = 0; first < kGroups; first += kQuad) {
         cuda::Pack<T, kVector> vector;
@@ -158,7 +158,8 @@ class FpropStore {
     constexpr int kAcross = kQuad / kDown;
 #pragma unroll
     for (int r = 0; r < kRows; r += kDown) {
-      const Row row = row_at(8 * (r + lane() % kDown), lane() % kQuad / kDown * 8 + lane() / kQuad);
+      const Row row = row_at(8 * (r + cuda::lane_index() % kDown),
+                             cuda::lane_index() % kQuad / kDown * 8 + cuda::lane_index() / kQuad);
 #pragma unroll
       for (int first = 0; first < kGroups; first += kAcross) {
         cuda::Pack<T, kVector> vector;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/for_each_constant.h"
+#include "cuda/thread_index.cuh"
 #include "matrix/copy.cuh"
 #include "matrix/quad.cuh"
 #include "matrix/wgmma.cuh"
@@ -101,7 +102,6 @@ class Wgrad {
 
  private:
   static __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); }
-  static __device__ __forceinline__ int lane() { return thread() % kWarpThreads; }
 
   __device__ __forceinline__ bool uses_tma(const Patch& patch) const {
     return needs_tma(kTile) || (!kIsTf32 && patch.uses_tma);
@@ -169,14 +169,16 @@ class Wgrad {
     const int bytes = slice * kBlockRows * kSize;
     const int pixel = plan_.x.box.index_of(plan_.taps.at(tap) * plan_.dilations);
     return bytes / matrix::kPanelRowBytes * plan_.chunk_bytes + bytes % matrix::kPanelRowBytes +
-           pixel * plan_.x.row_bytes + (kIsTf32 ? lane() / kQuad * kSize : lane() / 8 % 2 * kVectorBytes);
+           pixel * plan_.x.row_bytes +
+           (kIsTf32 ? cuda::lane_index() / kQuad * kSize : cuda::lane_index() / 8 % 2 * kVectorBytes);
   }
 
   __device__ __forceinline__ Addresses locate(const unsigned (&units)[kBlocks], int slice) const {
     const unsigned first = matrix::shared_address(x_chunk(0));
     const unsigned zeros = matrix::shared_address(matrix::aligned_shared()) + plan_.zeros_at();
     const unsigned* const positions =
-        offsets() + slice * kSlicePositions + (kIsTf32 ? lane() % kQuad * 2 : lane() % 8 + lane() / 16 * 8);
+        offsets() + slice * kSlicePositions +
+        (kIsTf32 ? cuda::lane_index() % kQuad * 2 : cuda::lane_index() % 8 + cuda::lane_index() / 16 * 8);
     Addresses addresses;
 #pragma unroll
     for (int p = 0; p < kLanePositions; ++p) {
@@ -248,8 +250,8 @@ class Wgrad {
     if (!is_within(tap, plan_.window)) return;
     const int channels = plan_.x.image.channels;
     const int filters = plan_.dy.image.channels;
-    const int channel = first_channel_ + slice * kBlockRows + lane() / kQuad;
-    const int filter = first_filter_ + lane() % kQuad * 2;
+    const int channel = first_channel_ + slice * kBlockRows + cuda::lane_index() / kQuad;
+    const int filter = first_filter_ + cuda::lane_index() % kQuad * 2;
     const std::int64_t filter_stride = channels * plan_.window[0] * plan_.window[1] * plan_.window[2];
     float* const first =
         params_.partials +
