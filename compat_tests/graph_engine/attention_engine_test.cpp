@@ -11,6 +11,7 @@
 #include "problems/draw.h"
 #include "problems/parse.h"
 #include "support/catch.h"
+#include "support/scoped_variable.h"
 
 namespace dnnshim::test {
 namespace {
@@ -163,19 +164,13 @@ TEST_CASE("a ragged tensor with PyTorch's batch stride needs no more memory than
   check_problems({text.c_str()});
 }
 
-TEST_CASE("a ragged sequence may have more queries than the graph states", "[large]") {
-  for (const int stated : {3, 40}) {
-    const auto text_with = [](int queries) {
-      return concat("attention_forward dims=2x2x", queries,
-                    "x8 key_heads=1 keys=9 layout=ragged statistics=no");
-    };
-    GraphRun run(text_with(140) + " query_lengths=140x2");
-    Attention work = fused_work_of(run.lowered);
-    work.fused.problem.queries = stated;
-    work.plan = fused_work_of(lowered_of(text_with(stated) + " query_lengths=2")).plan;
-    run_emulated(run.lowered, work, run.addresses, false);
-    CHECK(run.faults() == 0);
-  }
+TEST_CASE("a ragged graph with dynamic shapes is refused, since its lengths may pass the stated sizes") {
+  const auto with_dynamic_shapes = [](const char* text) {
+    return as_graph(text, {{"handle=handle", "handle=handle,is_dynamic_shape_enabled=bool:1"}});
+  };
+  CHECK(graph::match_attention(lowered_of(with_dynamic_shapes("attention_forward dims=2x1x3x8"))));
+  CHECK_THROWS_WITH(lowered_of(with_dynamic_shapes("attention_forward dims=2x1x3x8 layout=ragged")),
+                    Catch::Contains("dynamic shapes"));
 }
 
 TEST_CASE("products that end in fewer dimensions are not taken for attention") {
@@ -225,6 +220,8 @@ TEST_CASE("the unordered backward pass is listed where it gains, unless the clie
   CHECK(engines_of(as_graph(problem, {{R"((type:f32,dimensions=1x1x4096x64,[^)]*)\))",
                                        "$1,is_virtual=bool:1)"}})) == std::vector<std::int64_t>{1003});
   CHECK(graph::prepare(lowered_of(problem), kHopperFacts, 0)->workspace_bytes <= 4096 * 8 + 16);
+  const ScopedVariable limit("CUDNN_FRONTEND_ATTN_DP_WORKSPACE_LIMIT", "0");
+  CHECK(engines_of(problem) == std::vector<std::int64_t>{1003});
 }
 
 TEST_CASE(

@@ -68,6 +68,13 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.hookimpl(trylast=True)
+def pytest_runtest_call():
+    """A fault on the GPU must fail the test that made it."""
+    if torch := sys.modules.get("torch"):
+        torch.cuda.synchronize()
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_runtest_teardown():
     """A fault on the GPU would fail all later tests of this process. pytest-xdist starts another."""
     if torch := sys.modules.get("torch"):

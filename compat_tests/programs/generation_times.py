@@ -9,9 +9,8 @@ import statistics
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-from model_steps import Side, Worker
+from model_steps import Side, Worker, library_of
 from train_alone import in_place_of_cudnn
 
 TOKENS = 256
@@ -37,12 +36,12 @@ def serve():
 
 
 def main(dnnshim, folder):
-    library = Path(dnnshim).resolve().parents[1] / "lib/libcudnn.so.9"
+    library = library_of(dnnshim)
     sides = [
         Side("cuDNN", [], {}, False, True),
         Side("PyTorch's flash kernel", [], {"BACKEND": "FLASH_ATTENTION"}, False, True),
         Side("preloaded", [dnnshim, "run", "--quiet", "--"], {}, True, True),
-        Side("no cuDNN", [], in_place_of_cudnn(str(library.resolve()), folder), True, False),
+        Side("no cuDNN", [], in_place_of_cudnn(str(library), folder), True, False),
     ]
     workers = [Worker(side, [sys.executable, __file__, "--serve"]) for side in sides]
     # A short prompt warms up. No length comes twice, and cuDNN is so slow that one round tells.

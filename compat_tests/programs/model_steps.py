@@ -160,11 +160,15 @@ def measure(sides: list[Side], command: list[str], library: Path) -> list[str]:
     return cells + ["fails" if worker.has_failed else f"{worker.times[1]:.0f}" for worker in workers]
 
 
+def library_of(dnnshim: str) -> Path:
+    prefix = subprocess.check_output([dnnshim, "--prefix"], text=True).strip()
+    return Path(prefix, "lib/libcudnn.so.9").resolve()
+
+
 def main(dnnshim: str, *titles: str) -> None:
     if unknown := set(titles) - {model.title for model in MODELS}:
         sys.exit(f"There is no model {', '.join(unknown)}")
-    prefix = subprocess.check_output([dnnshim, "--prefix"], text=True).strip()
-    library = Path(prefix, "lib/libcudnn.so.9").resolve()
+    library = library_of(dnnshim)
     with tempfile.TemporaryDirectory() as folder:
         sides = [
             Side("cuDNN", [], {}, False, True),

@@ -83,6 +83,11 @@ ExecutablePointer prepare_attention(const Lowered& graph, const DeviceFacts& fac
       Executable{engine_with(index_of(kAttentionPair, uses_wgmma), true), workspace_bytes, std::move(work)});
 }
 
+// Under this variable the frontend keeps the sums of dQ even when it is asked for repeatable bits.
+bool permits_any_order(const FusedAttention& fused) {
+  return fused.has_dq_sums && read_variable("CUDNN_FRONTEND_ATTN_DP_WORKSPACE_LIMIT").empty();
+}
+
 // From the engine on WGMMA. Null if there is none.
 ExecutablePointer with_unordered_dq(const ExecutablePointer& ordered, const DeviceFacts& facts) {
   const auto* given = ordered ? std::get_if<Executable::Attention>(&ordered->work) : nullptr;
@@ -179,7 +184,7 @@ ExecutablePointer prepare(const Lowered& graph, const DeviceFacts& facts, std::i
 std::vector<ExecutablePointer> suggest_fused(const Lowered& graph, const DeviceFacts& facts) {
   if (const ExecutablePointer ordered = prepare_attention_or_norm(graph, facts)) {
     const auto* work = std::get_if<Executable::Attention>(&ordered->work);
-    if (work != nullptr && work->fused.permits_any_order &&
+    if (work != nullptr && permits_any_order(work->fused) &&
         attention::gains_from_any_order(work->fused.problem, work->fused.is_banded())) {
       if (const ExecutablePointer unordered = with_unordered_dq(ordered, facts)) return {unordered, ordered};
     }

@@ -193,6 +193,13 @@ Status lower(const Description& description, Lowered& lowered) {
     lowering.lower_graph(description.nodes.back());
     support(description.nodes.back().integer(CUDNN_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED) == 0,
             "our engines do not override shapes");
+    // cuDNN then follows a sequence's length past the stated size, where ours would stop.
+    support(description.nodes.back().integer(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED) == 0 ||
+                std::ranges::none_of(description.nodes,
+                                     [](const Node& node) {
+                                       return node.find(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC) != nullptr;
+                                     }),
+            "our engines take no ragged tensor in a graph with dynamic shapes");
     if (lowering.attention.is_backward) require_whole_gradient(lowering);
     support(!lowering.lowered.outputs.empty(), "the graph has no output");
     lowered = without_unused(lowering.lowered);

@@ -27,16 +27,6 @@ int shared_bytes_of(Kernel kernel, int width, bool has_bias) {
          2 * columns * static_cast<int>(sizeof(RowTerms));
 }
 
-// Whether the offsets bound every access by query.
-bool has_only_ragged_queries(const Problem& problem) {
-  return problem.has(kQueryLengths) && !problem.has_dropout &&
-         std::ranges::all_of(std::array{kQ, kO, kBias, kStatistics, kMaximum, kSum}, [&](Port port) {
-           const Tensor& tensor = problem.tensors[port];
-           return !tensor.is_used ||
-                  (tensor.offsets != nullptr && tensor.row_stride > (problem.heads - 1) * tensor.head_stride);
-         });
-}
-
 class Planner {
  public:
   Planner(const Problem& problem, const DeviceFacts& facts)
@@ -154,10 +144,7 @@ Arguments::Arguments(const Problem& bound, const Step& planned, void* any_worksp
       workspace(std::bit_cast<void*>(round_up(std::bit_cast<std::int64_t>(any_workspace), kVectorBytes))),
       key_group(bound.heads / bound.key_heads),
       key_page_rows(bound.key_pages.rows),
-      value_page_rows(bound.value_pages.rows),
-      may_outgrow_tiles(planned.kernel <= Kernel::split_forward && planned.splits == 1 &&
-                        has_only_ragged_queries(bound)) {
-  if (may_outgrow_tiles) problem.queries = std::max(problem.queries, kLongestSequence / step.group.value());
+      value_page_rows(bound.value_pages.rows) {
   for (int m = 0; m < problem.mask_count; ++m) {
     float& fill = problem.masks[m].fill;
     if (fill <= kHighestMaskingFill) {
@@ -169,8 +156,8 @@ Arguments::Arguments(const Problem& bound, const Step& planned, void* any_worksp
   const auto is_whole = [&](Port port, Port pages) {
     return problem.width_of(port) == step.width && has_whole_vectors(problem, port) && !problem.has(pages);
   };
-  step.is_plain = !scales_first() && !problem.has_dropout && !may_outgrow_tiles && is_whole(kK, kKeyPages) &&
-                  is_whole(kV, kValuePages);
+  step.is_plain =
+      !scales_first() && !problem.has_dropout && is_whole(kK, kKeyPages) && is_whole(kV, kValuePages);
 }
 
 }  // namespace dnnshim::attention

@@ -122,8 +122,6 @@ struct Arguments {
   // Masks up to the last finite fill are applied one by one. The others merge, and let whole tiles be
   // skipped.
   int filling_masks = 0;
-  // cuDNN follows a ragged sequence past the queries that the graph states, and clients rely on it.
-  bool may_outgrow_tiles = false;
 };
 
 constexpr RowTerms terms_of(const Problem& problem, float statistic, float sum_of_products) {

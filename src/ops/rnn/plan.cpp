@@ -75,7 +75,7 @@ Persistence persistence_for(const Problem& problem, bool uses_mma, std::int64_t 
 }
 
 // Where TF32 is allowed, cuDNN still keeps the recurrent product in f32 for the persistent algorithms and for
-// a few sequences. We are no less exact.
+// a few sequences. So do we, if a persistent kernel takes the layer.
 Persistence fma_persistence_for(const Problem& problem, const DeviceFacts& facts) {
   if (problem.type != ElementType::f32 || facts.tensor_cores == TensorCores::none) return {};
   if (!problem.allows_tensor_cores)

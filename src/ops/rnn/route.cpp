@@ -8,7 +8,7 @@ bool beats_cudnn(const RnnDescriptor& descriptor, const DeviceFacts& facts) {
   constexpr int kMostUnits = 512;
   const bool is_gated = descriptor.cell == CUDNN_LSTM || descriptor.cell == CUDNN_GRU;
   const bool is_16_bit = descriptor.type == CUDNN_DATA_HALF || descriptor.type == CUDNN_DATA_BFLOAT16;
-  // PyTorch gives narrower ones to cuDNN's persistent kernel, and without TF32 we have none.
+  // PyTorch gives narrower ones to cuDNN's persistent kernel, which is as fast as ours.
   const bool is_wide_f32 = descriptor.type == CUDNN_DATA_FLOAT && descriptor.hidden > 192;
   return facts.tensor_cores == TensorCores::hopper && facts.max_cluster_blocks == kMostClusterBlocks &&
          is_gated && (is_16_bit || is_wide_f32) && descriptor.hidden <= kMostUnits &&

@@ -33,8 +33,8 @@ struct FusedAttention {
   ValueId seed = kAbsent;  // unless it is in device memory
   ValueId offset = kAbsent;
 
-  // A client that wants dQ to repeat bit for bit leaves out the tensor in which cuDNN sums it.
-  bool permits_any_order = false;
+  // A frontend that is asked for repeatable bits leaves out the tensor in which cuDNN sums dQ.
+  bool has_dq_sums = false;
 
   // Those that take no matrix product, such as the sinks' gradient, are left to the plain engine.
   std::vector<Output> other_outputs;

@@ -212,7 +212,7 @@ FusedAttention AttentionMatcher::match() {
   std::vector<const Output*> outputs;
   for (const Output& output : graph_.outputs) {
     if (follows_matmul_[output.value] && !is_scratch(output)) outputs.push_back(&output);
-    if (follows_matmul_[output.value] && is_scratch(output)) fused_.permits_any_order = true;
+    if (follows_matmul_[output.value] && is_scratch(output)) fused_.has_dq_sums = true;
   }
   if (problem_.is_backward) {
     for (const Output* output : outputs) take_gradient(*output);

@@ -30,16 +30,10 @@ class Forward {
     const int splits = kSplitsKeys ? step.splits : 1;
     const int tile = static_cast<int>(blockIdx.x) / splits;
     const int matrix = tile / step.row_tiles * step.group.value();
-    const int batch = matrix / arguments.problem.heads;
     // Under a causal mask the last rows take longest, so they start first.
-    for (int row = (step.row_tiles - 1 - tile % step.row_tiles) * kRows;; __syncthreads()) {
-      Forward(arguments, batch, matrix % arguments.problem.heads, row)
-          .attend(static_cast<int>(blockIdx.x) % splits, splits);
-      row += step.row_tiles * kRows;
-      if (kIsPlain || !arguments.may_outgrow_tiles) return;
-      const Matrix<T> output(arguments.problem.tensors[kO], batch, 0, arguments.problem.queries);
-      if (step.group.divmod(row).quotient >= output.rows) return;
-    }
+    Forward(arguments, matrix / arguments.problem.heads, matrix % arguments.problem.heads,
+            (step.row_tiles - 1 - tile % step.row_tiles) * kRows)
+        .attend(static_cast<int>(blockIdx.x) % splits, splits);
   }
 
  private:

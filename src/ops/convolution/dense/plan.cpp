@@ -39,11 +39,7 @@ bool prefers_planes(const Problem& problem, const GemmAxes& axes, const DeviceFa
   if (!is_gemm_on_planes(problem, axes) || volume_of(axes, kImage) < kSmallestPlane) return false;
   if (facts.tensor_cores != TensorCores::hopper || problem.direction == Direction::backward_filter)
     return true;
-  // A few deep tiles also wait too long for each step of Ampere's.
-  constexpr int kDeepest = 256;
-  const bool fills_gpu = problem.batch * ceil_div(volume_of(axes, kImage), 128) >= facts.multiprocessors / 2;
-  return group_width(problem, problem.output()) * size_of(problem.type) <= 512 &&
-         (fills_gpu || group_width(problem, other_than(problem.output())) <= kDeepest);
+  return group_width(problem, problem.output()) * size_of(problem.type) <= 512;
 }
 
 // Hopper's mainloop is over twice as fast as Ampere's. That pays for gathering NHWC too, if each element is

@@ -7,8 +7,8 @@
 namespace dnnshim::ctc {
 
 // A thread's classes of a frame, in batches whose loads are in flight together. The first batch stays in
-// registers, and most frames have no other. The largest is for adjoining classes and whole blocks, whose
-// offsets are constants.
+// registers, and most frames have no other. kLargestBatch needs a class stride of 1 and a full block: with
+// offsets that are not constants it would take 245 registers.
 template <class T, int kBatch>
 class Classes {
  public:

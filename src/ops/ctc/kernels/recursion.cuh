@@ -85,7 +85,8 @@ class Recursion {
     return log_sum_exp<T>(before[0], s > 0 ? before[-1] : kLogOfZero, skips ? before[-2] : kLogOfZero);
   }
 
-  // A frame is one chain of latencies, and shorter than a load. So the emissions come a batch of frames ahead.
+  // A frame is one chain of latencies, and shorter than a load. So the emissions come a batch of frames
+  // ahead.
   __device__ __forceinline__ void run_one_state_each() const {
     constexpr int kBatch = 4;
     const bool exists = static_cast<int>(threadIdx.x) < states();

@@ -59,7 +59,8 @@ class PersistentThread {
     time_step_ = is_backward == (direction_ == 0) ? -1 : 1;
 #pragma unroll
     for (int c = 0; c < kCells; ++c) {
-      exists_[c] = unit_ < layer_.hidden.stride && lane_ % kQuad < shape_.sequences() && sequence_ + c * kQuad < layer_.sequences.batch;
+      exists_[c] = unit_ < layer_.hidden.stride && lane_ % kQuad < shape_.sequences() &&
+                   sequence_ + c * kQuad < layer_.sequences.batch;
       lengths_[c] =
           exists_[c] && unit_ < layer_.hidden.size ? layer_.sequences.length(sequence_ + c * kQuad) : 0;
     }
