@@ -46,7 +46,7 @@ cuDNN's, or without one nothing, and `cudnnGetLastErrorString` gives the cause.
 | attention | block masks; `SDPA_BWD`; RoPE; band matrices (`EXPAND_BAND_MATRIX`, `CONTRACT_BAND_MATRIX`) |
 | normalisation | `BN_FINALIZE_STATISTICS`; `BN_BWD_WEIGHTS`; norms over several GPUs |
 | other operations | signals; custom reductions; resampling that interpolates, or has fractional windows; irregularly strided matmul; a pointwise gradient from y |
-| shapes | overridden shapes; dynamic shapes with ragged tensors; an empty tensor; an output that overlaps itself |
+| shapes | overridden shapes; an empty tensor; an output that overlaps itself |
 | a later cuDNN | its operations, attributes and enumerators |
 
 With a real cuDNN, a graph with dropout or a pooling index is always forwarded, since both passes must agree on it. So is one

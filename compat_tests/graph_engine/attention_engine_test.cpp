@@ -164,13 +164,26 @@ TEST_CASE("a ragged tensor with PyTorch's batch stride needs no more memory than
   check_problems({text.c_str()});
 }
 
-TEST_CASE("a ragged graph with dynamic shapes is refused, since its lengths may pass the stated sizes") {
-  const auto with_dynamic_shapes = [](const char* text) {
-    return as_graph(text, {{"handle=handle", "handle=handle,is_dynamic_shape_enabled=bool:1"}});
+TEST_CASE("with dynamic shapes, a ragged sequence may have more queries than the graph states", "[large]") {
+  const auto text_with = [](int queries) {
+    return concat("attention_forward dims=2x2x", queries,
+                  "x8 key_heads=1 keys=200 layout=ragged statistics=no query_lengths=", queries, "x2");
   };
-  CHECK(graph::match_attention(lowered_of(with_dynamic_shapes("attention_forward dims=2x1x3x8"))));
-  CHECK_THROWS_WITH(lowered_of(with_dynamic_shapes("attention_forward dims=2x1x3x8 layout=ragged")),
-                    Catch::Contains("dynamic shapes"));
+  const auto faults_with = [&](int stated, const char* flags) {
+    GraphRun run(text_with(140));
+    const Attention smaller = fused_work_of(lowered_of(
+        as_graph(text_with(stated),
+                 {{"handle=handle", concat("handle=handle,is_dynamic_shape_enabled=bool:", flags)}})));
+    Attention work = fused_work_of(run.lowered);
+    work.fused.problem.queries = stated;
+    work.fused.problem.may_outgrow_queries = smaller.fused.problem.may_outgrow_queries;
+    work.plan = smaller.plan;
+    run_emulated(run.lowered, work, run.addresses, false);
+    return run.faults();
+  };
+  CHECK(faults_with(3, "1") == 0);
+  CHECK(faults_with(40, "1") == 0);
+  CHECK(faults_with(40, "0") > 0);
 }
 
 TEST_CASE("products that end in fewer dimensions are not taken for attention") {

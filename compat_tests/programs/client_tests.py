@@ -41,7 +41,6 @@ GAPS = {
     "test_matmul_bias_relu.py::test_matmul_bias[": "asserts that the engine compiles at run time",
     "test_conv_bias.py::test_conv_relu_execution_plan_creation": "builds plans only on engines with a knob",
     "test_conv_bias.py::test_conv_int8": "compares tensors of two shapes, unless PyTorch's int8 convolution is refused",
-    "test_sdpa_thd.py::test_sdpa_thd_dynamic_shapes": "overrides shapes",
 }
 
 
@@ -79,7 +78,7 @@ def main(options, folder):
         line = lines.get(test, {"outcome": "crashed", "mapped": [library]})
         outcome = line["outcome"] if line["mapped"] == [library] else f"mapped {line['mapped']}"
         gap = next((why for start, why in GAPS.items() if test.startswith(start)), None)
-        counts["in a gap" if gap and outcome in ("failed", "skipped") else outcome] += 1
+        counts["in a gap" if gap and outcome == "failed" else outcome] += 1
         if outcome != "passed":
             print(f"{test}: {outcome}" + (f"; it {gap}" if gap else ""))
     served = sum(path.read_text().count("by=dnnshim") for path in Path(folder).glob("trace*"))

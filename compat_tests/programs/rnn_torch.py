@@ -75,7 +75,7 @@ def results_of(cell, shape, rounded_to, dtype, device):
 
 def relative_errors(results, exact):
     pairs = zip(results, exact, strict=True)
-    return [((result.cpu().double() - right).norm() / right.norm()).item() for result, right in pairs]
+    return [((result.to(right.device).double() - right).norm() / right.norm()).item() for result, right in pairs]
 
 
 def errors_of(cell, shape, precision):

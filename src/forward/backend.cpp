@@ -191,11 +191,9 @@ Status list_both(const Object& heuristic, const graph::Query& query) {
       *query.count = count + static_cast<std::int64_t>(std::max(ours.size(), graph::kPlainEngines));
     return {};
   }
-  // Before 9.21 this alone announces that an execution may override the shapes, which ours cannot.
-  const bool is_dynamic = heuristic.part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH)
-                              ->node.integer(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED) != 0;
+  // Before 9.21 dynamic shapes alone announce that an execution may override them, which ours cannot.
   std::erase_if(ours, [&](const graph::ExecutablePointer& executable) {
-    return is_dynamic || !executable->is_tuned();
+    return graph.lowered.has_dynamic_shapes || !executable->is_tuned();
   });
   const bool leads = !ours.empty() && ours.front()->beats_cudnn(graph.facts) &&
                      heuristic.node.integer(CUDNN_ATTR_ENGINEHEUR_MODE) != CUDNN_HEUR_MODE_FALLBACK;

@@ -126,6 +126,9 @@ struct Lowered {
 
   std::optional<LoneNorm> norm = {};
 
+  // Whether the client has announced that executions may have other sizes.
+  bool has_dynamic_shapes = false;
+
   template <class Kind>
   bool has() const {
     for (const Value& value : values) {

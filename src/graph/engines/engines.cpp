@@ -185,7 +185,7 @@ std::vector<ExecutablePointer> suggest_fused(const Lowered& graph, const DeviceF
   if (const ExecutablePointer ordered = prepare_attention_or_norm(graph, facts)) {
     const auto* work = std::get_if<Executable::Attention>(&ordered->work);
     if (work != nullptr && permits_any_order(work->fused) &&
-        attention::gains_from_any_order(work->fused.problem, work->fused.is_banded())) {
+        attention::gains_from_any_order(work->fused.problem)) {
       if (const ExecutablePointer unordered = with_unordered_dq(ordered, facts)) return {unordered, ordered};
     }
     return {ordered};

@@ -104,7 +104,7 @@ Lowered without_unused(const Lowered& all) {
     if (is_needed[id]) std::ranges::for_each(all.values[id].inputs, need);
   }
 
-  Lowered kept{{}, {}, all.outputs, all.has_private_state, all.norm};
+  Lowered kept{{}, {}, all.outputs, all.has_private_state, all.norm, all.has_dynamic_shapes};
   std::vector<ValueId> new_ids(all.values.size());
   std::vector<int> new_bindings(all.bindings.size(), -1);
   const auto renumber = [&](ValueId& id) { id = id == kAbsent ? id : new_ids[id]; };
@@ -193,13 +193,8 @@ Status lower(const Description& description, Lowered& lowered) {
     lowering.lower_graph(description.nodes.back());
     support(description.nodes.back().integer(CUDNN_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED) == 0,
             "our engines do not override shapes");
-    // cuDNN then follows a sequence's length past the stated size, where ours would stop.
-    support(description.nodes.back().integer(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED) == 0 ||
-                std::ranges::none_of(description.nodes,
-                                     [](const Node& node) {
-                                       return node.find(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC) != nullptr;
-                                     }),
-            "our engines take no ragged tensor in a graph with dynamic shapes");
+    lowering.lowered.has_dynamic_shapes =
+        description.nodes.back().integer(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED) != 0;
     if (lowering.attention.is_backward) require_whole_gradient(lowering);
     support(!lowering.lowered.outputs.empty(), "the graph has no output");
     lowered = without_unused(lowering.lowered);

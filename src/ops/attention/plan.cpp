@@ -60,7 +60,7 @@ class Planner {
     const int whole_rows = tile_of(Kernel::forward, width_).rows;
     // The dropout mask is drawn for 16 neighbouring queries of one head.
     const int group =
-        problem_.has_dropout || problem_.queries >= whole_rows
+        problem_.has_dropout || problem_.may_outgrow_queries || problem_.queries >= whole_rows
             ? 1
             : std::gcd(problem_.heads / problem_.key_heads, problem_.heads / problem_.value_heads);
     const std::int64_t rows = std::int64_t{problem_.queries} * group;
@@ -68,7 +68,7 @@ class Planner {
     const Tile split = tile_of(Kernel::split_forward, width_);
     const bool leaves_gpu_idle =
         blocks_of(whole_rows) < facts_.multiprocessors / 4 && problem_.keys >= 4 * kFewestKeysPerSplit;
-    if (rows > kFewRows && !leaves_gpu_idle) {
+    if ((rows > kFewRows && !leaves_gpu_idle) || problem_.may_outgrow_queries) {
       add(Kernel::forward, rows, group);
       return;
     }
@@ -156,8 +156,8 @@ Arguments::Arguments(const Problem& bound, const Step& planned, void* any_worksp
   const auto is_whole = [&](Port port, Port pages) {
     return problem.width_of(port) == step.width && has_whole_vectors(problem, port) && !problem.has(pages);
   };
-  step.is_plain =
-      !scales_first() && !problem.has_dropout && is_whole(kK, kKeyPages) && is_whole(kV, kValuePages);
+  step.is_plain = !scales_first() && !problem.has_dropout && !problem.may_outgrow_queries &&
+                  is_whole(kK, kKeyPages) && is_whole(kV, kValuePages);
 }
 
 }  // namespace dnnshim::attention

@@ -100,6 +100,7 @@ struct Problem {
   Pages value_pages;
   bool has_cumulative_query_lengths = false;
   bool has_cumulative_key_lengths = false;
+  bool may_outgrow_queries = false;  // a length may pass `queries`
   bool has_dropout = false;
   std::uint32_t keep_threshold = 0;  // see dropout_mask.h
   int dbias_batch = 1;               // dBias is summed over a dimension that is 1

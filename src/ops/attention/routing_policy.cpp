@@ -40,10 +40,10 @@ bool fills_gpu(const Problem& problem, const DeviceFacts& facts) {
 
 }  // namespace
 
-bool gains_from_any_order(const Problem& problem, bool is_banded) {
+bool gains_from_any_order(const Problem& problem) {
   const int length = std::min(problem.queries, problem.keys);
   if (problem.has_dropout) return length >= 1024;
-  return length >= (std::max(problem.width, problem.value_width) <= 64 ? 4096 : is_banded ? 16384 : 8192);
+  return length >= (std::max(problem.width, problem.value_width) <= 64 ? 4096 : 8192);
 }
 
 bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, const DeviceFacts& facts) {

@@ -10,6 +10,6 @@ namespace dnnshim::attention {
 bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, const DeviceFacts& facts);
 
 // Whether the unordered backward pass was measured to be a tenth faster than the ordered one.
-bool gains_from_any_order(const Problem& problem, bool is_banded);
+bool gains_from_any_order(const Problem& problem);
 
 }  // namespace dnnshim::attention

@@ -112,7 +112,8 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // First layers, and narrow groups.
     [](const Layer& it) {
       return it.method == "narrow" && it.has_window() && it.is_2d() && it.is_undilated() &&
-             (it.is_nchw || it.channels < 32 * it.groups) &&
+             it.filters <= 128 * it.groups &&
+             (it.is_nchw || it.channels <= 4 || (it.channels < 32 * it.groups && it.is_unstrided())) &&
              (it.shape(kImage).elements() + it.shape(kResult).elements()) * size_of(it.type) > 8'000'000;
     },
     // Four groups or more.
@@ -129,10 +130,11 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // NCHW, which cuDNN transposes, in rows of whole vectors.
     [](const Layer& it) {
       return it.is_plain_halo() && it.is_nchw && !it.is_wgrad() && it.products() > 2e9 &&
+             (it.output_channels() <= 256 || it.output_channels() % 128 == 0) &&
              (it.is_16_bit()
                   ? it.width() % (it.axis_count == 3 ? 8 : 4) == 0 && it.width() >= 16
                   : it.width() % 8 == 0 && it.width() >= 40 && it.is_2d() && it.axes[0].size >= 32 &&
-                        it.axes[0].window <= 3 && it.positions() >= 16'384);
+                        it.axes[0].window <= 3 && it.positions() >= 32'768);
     },
     // Its filter gradient, on large images.
     [](const Layer& it) {
@@ -153,12 +155,13 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Few channels on one side.
     [](const Layer& it) {
       return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 && it.positions() >= 32'768 &&
-             (it.is_16_bit() || it.axes[0].size > 1) && it.width() >= 16;
+             (it.is_16_bit() || it.axes[0].size > 1) && it.width() >= 20 &&
+             (it.is_nchw || it.axis_count == 2);
     },
     // NHWC with an output that leaves cuDNN's tiles part empty.
     [](const Layer& it) {
       return it.is_plain_halo() && !it.is_nchw && it.is_16_bit() && !it.is_wgrad() && it.axis_count == 2 &&
-             it.positions() >= 16'384 && it.output_channels() % 64 != 0 &&
+             it.positions() >= 16'384 && it.width() >= 20 && it.output_channels() % 64 != 0 &&
              (it.channels + it.filters - it.output_channels()) % 32 == 0;
     },
 };

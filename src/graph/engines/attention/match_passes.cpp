@@ -207,6 +207,15 @@ bool AttentionMatcher::is_scratch(const Output& output) const {
          (output.value == delta_ || std::ranges::any_of(graph_.outputs, is_converted));
 }
 
+// Whether offsets, and not the count of queries, say where every row of the forward pass lies. With dynamic
+// shapes cuDNN then follows a longer sequence, and frontend 1.18 relies on it. One query has no row stride.
+bool AttentionMatcher::has_only_ragged_queries() const {
+  return problem_.has(kQueryLengths) && !problem_.has_dropout && problem_.queries > 1 &&
+         std::ranges::all_of(std::array{kQ, kO, kBias, kStatistics, kMaximum, kSum}, [&](Port port) {
+           return !problem_.has(port) || fused_.bindings[port].offsets >= 0;
+         });
+}
+
 FusedAttention AttentionMatcher::match() {
   problem_.is_backward = std::ranges::count_if(graph_.values, &Value::as<Matmul>) > 2;
   std::vector<const Output*> outputs;
@@ -232,6 +241,7 @@ FusedAttention AttentionMatcher::match() {
     take_forward(**result);
     outputs.erase(result);
     for (const Output* output : outputs) take_row_output(*output);
+    problem_.may_outgrow_queries = graph_.has_dynamic_shapes && has_only_ragged_queries();
   }
   for (const Output& output : graph_.outputs) {
     if (!follows_matmul_[output.value] && !is_scratch(output)) fused_.other_outputs.push_back(output);

@@ -71,6 +71,7 @@ class AttentionMatcher {
   void take_weights(Product& product);
   HostProduct take_score_gradient(Product product);
   bool is_scratch(const Output& output) const;
+  bool has_only_ragged_queries() const;
   ValueId summed_over_heads(ValueId id) const;
   const Value& row_reduction(ValueId id, int mode) const;
 

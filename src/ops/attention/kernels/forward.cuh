@@ -30,10 +30,16 @@ class Forward {
     const int splits = kSplitsKeys ? step.splits : 1;
     const int tile = static_cast<int>(blockIdx.x) / splits;
     const int matrix = tile / step.row_tiles * step.group.value();
+    const Problem& problem = arguments.problem;
+    const int batch = matrix / problem.heads;
     // Under a causal mask the last rows take longest, so they start first.
-    Forward(arguments, matrix / arguments.problem.heads, matrix % arguments.problem.heads,
-            (step.row_tiles - 1 - tile % step.row_tiles) * kRows)
-        .attend(static_cast<int>(blockIdx.x) % splits, splits);
+    for (int row = (step.row_tiles - 1 - tile % step.row_tiles) * kRows;; __syncthreads()) {
+      Forward(arguments, batch, matrix % problem.heads, row)
+          .attend(static_cast<int>(blockIdx.x) % splits, splits);
+      if (kIsPlain || kSplitsKeys || !problem.may_outgrow_queries) return;
+      row += step.row_tiles * kRows;
+      if (row >= Matrix<T>(problem.tensors[kO], batch, 0, Sequence(problem, batch).rows()).rows) return;
+    }
   }
 
  private:
@@ -170,7 +176,7 @@ class Forward {
         output_.at(r, c) = is_padding ? 0 : output_.at(r, c) * factor;
     }
     const Tensor& o = problem_.tensors[kO];
-    const Matrix<T> output(o, batch_, head_, problem_.queries);
+    const Matrix<T> output(o, batch_, head_, sequence_.rows());
     output_.store(q_tile() + warp_row() * kPitch,
                   PackedRows<T>{output, first_row_ + warp_row(), group_, o.head_stride},
                   problem_.value_width);

@@ -45,20 +45,26 @@ class Sequence {
         key_length_(length_in(problem.tensors[kKeyLengths], problem.has_cumulative_key_lengths, batch,
                               problem.keys)) {}
 
+  // Those that are written, padding included.
+  __device__ __forceinline__ int rows() const {
+    return problem_.may_outgrow_queries ? ::max(::min(query_length_, kLongestSequence), problem_.queries)
+                                        : problem_.queries;
+  }
+
   // Those that are read.
-  __device__ __forceinline__ int queries() const { return ::max(::min(query_length_, problem_.queries), 0); }
+  __device__ __forceinline__ int queries() const { return ::max(::min(query_length_, rows()), 0); }
   __device__ __forceinline__ int keys() const { return ::max(::min(key_length_, problem_.keys), 0); }
 
   __device__ __forceinline__ Band band_of(const Mask& mask) const {
     const int shift =
         (mask.adds_key_length ? key_length_ : 0) - (mask.subtracts_query_length ? query_length_ : 0);
-    return {mask.left + shift, mask.right + shift, mask.hides_padded_queries ? queries() : problem_.queries,
+    return {mask.left + shift, mask.right + shift, mask.hides_padded_queries ? queries() : rows(),
             mask.hides_padded_keys ? keys() : problem_.keys};
   }
 
   // The scores that may have a weight.
   __device__ __forceinline__ Band band_from(int first_mask) const {
-    Band band{-kUnbounded, kUnbounded, problem_.is_backward ? queries() : problem_.queries,
+    Band band{-kUnbounded, kUnbounded, problem_.is_backward ? queries() : rows(),
               problem_.is_backward ? keys() : problem_.keys};
 #pragma unroll 1
     for (int m = first_mask; m < problem_.mask_count; ++m) band = band & band_of(problem_.masks[m]);

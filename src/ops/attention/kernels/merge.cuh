@@ -48,7 +48,8 @@ __device__ __forceinline__ float finish_row(const Problem& problem, const RowInd
 #pragma unroll 1
     for (int port = kStatistics; port <= last_port; ++port) {
       if (!problem.tensors[port].is_used) continue;
-      const Matrix<float> output(problem.tensors[port], at.batch, at.head, problem.queries);
+      const Matrix<float> output(problem.tensors[port], at.batch, at.head,
+                                 is_padding ? problem.queries : at.query + 1);
       if (at.query < output.rows)
         *output.row(at.query) = port == kSum       ? row.sum
                                 : port == kMaximum ? maximum
