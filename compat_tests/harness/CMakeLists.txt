@@ -49,3 +49,8 @@ if(DNNSHIM_HAS_CUDA)
     [["$0" repro softmax_backward type=bf16 dims=2x3x4x5 dx.strides=160x20x5x1 beta=1 -o repro.cu && "$1" -c repro.cu -I "$2"]]
     $<TARGET_FILE:dnnshim_program> ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR}/include)
 endif()
+
+# Two wrong sides would not count as identical.
+add_test(NAME referee_on_int8_convolution
+  COMMAND dnnshim_program diff --baseline shim-cpu --candidate shim-cpu --suite convolution-int8 --filter bias_activation)
+set_tests_properties(referee_on_int8_convolution PROPERTIES PASS_REGULAR_EXPRESSION "\n32 identical;")

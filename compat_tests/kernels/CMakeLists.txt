@@ -13,8 +13,10 @@ dnnshim_add_test(plan_test
   LIBRARIES dnnshim_kernel_cases dnnshim_convolution)
 
 dnnshim_add_emulated(emulated_convolution SOURCES convolution/emulated_halo.cpp convolution/emulated_runs.cpp
+  convolution/emulated_integer.cpp
   LIBRARIES dnnshim_kernel_cases)
 dnnshim_add_test(emulated_convolution_test SOURCES convolution/halo_test.cpp convolution/runs_test.cpp
+  convolution/integer_test.cpp
   LIBRARIES emulated_convolution dnnshim_convolution)
 if(NOT DNNSHIM_HAS_CUDA)
   return()

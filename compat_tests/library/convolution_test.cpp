@@ -236,5 +236,36 @@ TEST_CASE("A misused convolution names the cause and writes nothing") {
   }
 }
 
+TEST_CASE("Int8 rounds to even and saturates, or gives f32, and only goes forward") {
+  Layer layer;
+  const std::vector<std::int8_t> x{1, 2, 3, 4, 5, 100};
+  const std::vector<std::int8_t> w{1, 0, 0, 0, 0, 0, 0, -3};
+  const float half = 0.5F;
+  reshape(layer.x_desc, {1, 1, 2, 3}, CUDNN_DATA_INT8);
+  layer.w_desc.set({2, 1, 2, 2}, CUDNN_DATA_INT8);
+  const auto forward = [&](void* y) {
+    return cudnnConvolutionForward(layer.handle, &half, layer.x_desc, x.data(), layer.w_desc, w.data(),
+                                   layer.convolution, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
+                                   nullptr, 0, &layer.beta, layer.y_desc, y);
+  };
+  CHECK(forward(layer.y.data()) == kNotSupported);
+  layer.convolution.set(0, CUDNN_CROSS_CORRELATION, CUDNN_DATA_INT32);
+  REQUIRE(forward(layer.y.data()) == kSuccess);
+  CHECK(layer.y == Floats{0.5, 1, -7.5, -150});
+
+  reshape(layer.y_desc, {1, 2, 1, 2}, CUDNN_DATA_INT8);
+  std::vector<std::int8_t> y(4);
+  REQUIRE(forward(y.data()) == kSuccess);
+  CHECK(y == std::vector<std::int8_t>{0, 1, -8, -128});
+  CHECK(layer.backward_data() == kNotSupported);
+  CHECK(layer.backward_filter() == kNotSupported);
+  reshape(layer.bias_desc, {1, 2, 1, 1}, CUDNN_DATA_INT8);
+  CHECK(layer.fused(layer.y.data()) == CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE);
+
+  reshape(layer.x_desc, {1, 32'768, 2, 3}, CUDNN_DATA_INT8);
+  layer.w_desc.set({2, 32'768, 2, 2}, CUDNN_DATA_INT8);
+  CHECK(forward(y.data()) == kNotSupported);
+}
+
 }  // namespace
 }  // namespace dnnshim::test

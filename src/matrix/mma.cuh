@@ -26,6 +26,24 @@ __device__ __forceinline__ void mma_sync(float (&sums)[4], const uint4& a, const
 #endif
 }
 
+// The same on int8. Turing has it too, as four instructions of a quarter the size.
+__device__ __forceinline__ void mma_sync_int8(int (&sums)[4], const uint4& a, const uint2& b) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, "
+      "%1, %2, %3};"
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+#else
+  const unsigned parts[] = {a.x, a.y, a.z, a.w};
+#pragma unroll
+  for (int p = 0; p < 4; ++p) {
+    asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+r"(sums[p % 2 * 2]), "+r"(sums[p % 2 * 2 + 1])
+        : "r"(parts[p]), "r"(p < 2 ? b.x : b.y));
+  }
+#endif
+}
+
 // Tensor cores truncate an f32 to TF32, which would bias sums and turn some NaNs into infinities.
 __device__ __forceinline__ unsigned round_to_tf32(unsigned bits) {
 #if __CUDA_ARCH__ >= 900

@@ -144,6 +144,15 @@ class ConvolutionReferee final : public Referee {
     const bool is_finite = std::isfinite(expected.value);
     if (rectifies_ && expected.value <= 0) expected.value = 0;
     if (!is_finite) return expected;
+    if (call_.type == ElementType::int8) {
+      // The sum is exact. It is blended in f32, and then rounded.
+      const double blending =
+          2 * facts_of(ElementType::f32).epsilon * (std::abs(call_.alpha * sum.value()) + added);
+      expected.value = std::clamp(expected.value, -128.0, 127.0);
+      expected.scale = 1;
+      expected.tolerance = 0.5 + blending;
+      return expected;
+    }
 
     // Roundings cancel as the terms do. A bound by magnitudes would grow faster than the sum itself, and
     // pass anything in a filter gradient.

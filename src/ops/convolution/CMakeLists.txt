@@ -11,6 +11,7 @@ add_subdirectory(dense)
 add_subdirectory(depthwise)
 add_subdirectory(general)
 add_subdirectory(halo)
+add_subdirectory(integer)
 add_subdirectory(narrow)
 
 add_library(dnnshim_convolution STATIC

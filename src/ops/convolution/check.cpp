@@ -6,7 +6,9 @@
 #include "core/decline.h"
 #include "core/environment.h"
 #include "core/required.h"
+#include "ops/convolution/integer/plan.h"
 #include "ops/convolution/precision.h"
+#include "ops/convolution/reference.h"
 
 namespace dnnshim::convolution {
 namespace {
@@ -29,11 +31,11 @@ Status require_matching_ranks(const Described& described) {
   return {};
 }
 
-Status read_type(const TensorArgument& tensor, ElementType& type) {
+Status read_type(const TensorArgument& tensor, bool takes_int8, ElementType& type) {
   const std::optional<ElementType> known = to_element_type(tensor.descriptor->type);
-  if (!known || known == ElementType::int8)
-    return not_supported("dnnshim convolves f16, bf16, f32 and f64, and ", tensor.name, " has data type ",
-                         tensor.descriptor->type);
+  if (!known || (known == ElementType::int8 && !takes_int8))
+    return not_supported("dnnshim convolves f16, bf16, f32 and f64, and in the forward call int8, and ",
+                         tensor.name, " has data type ", tensor.descriptor->type);
   type = *known;
   return require_plain_layout(tensor);
 }
@@ -47,19 +49,27 @@ Status read_compute_type(cudnnDataType_t given, Problem& problem) {
   return {};
 }
 
+Status check_sums_of_int8(cudnnDataType_t compute_type, const Problem& problem) {
+  if (compute_type != CUDNN_DATA_INT32)
+    return not_supported("int8 needs the compute type INT32, not ", compute_type);
+  if (reference::most_terms(problem) > integer::kMostTerms)
+    return not_supported("a sum of more than ", integer::kMostTerms, " products of int8 could overflow");
+  return {};
+}
+
 Math allowed_math(cudnnMathType_t given, ElementType type) {
   return is_tf32_forbidden() && type == ElementType::f32 ? Math::fma : static_cast<Math>(given);
 }
 
 // All but the result, for inputs whose ranks match.
-Status read_inputs(const Described& described, TensorDescriptor& filter, Problem& problem) {
+Status read_inputs(const Described& described, bool takes_int8, TensorDescriptor& filter, Problem& problem) {
   const ConvolutionDescriptor& convolution = *described.convolution;
   const FilterDescriptor& given = *described.filter;
   DNNSHIM_TRY(require_known(convolution.mode));
   DNNSHIM_TRY(require_known(convolution.math));
   if (convolution.axis_count > kMaxAxes)
     return not_supported(convolution.axis_count, " spatial dimensions are more than ", kMaxAxes);
-  DNNSHIM_TRY(read_type({described.name(kImage), described.image, nullptr}, problem.type));
+  DNNSHIM_TRY(read_type({described.name(kImage), described.image, nullptr}, takes_int8, problem.type));
   DNNSHIM_TRY(describe_packed(given.format, given.type, given.rank, given.dims.data(), filter));
 
   problem.direction = described.direction;
@@ -145,7 +155,7 @@ Status check(const Described& described, Problem& problem) {
   DNNSHIM_TRY(require_matching_ranks(described));
   DNNSHIM_TRY(require_descriptor(result));
   TensorDescriptor filter;
-  DNNSHIM_TRY(read_inputs(described, filter, problem));
+  DNNSHIM_TRY(read_inputs(described, described.direction == Direction::forward, filter, problem));
   DNNSHIM_TRY(require_plain_layout(result));
 
   Shape shape;
@@ -155,8 +165,11 @@ Status check(const Described& described, Problem& problem) {
   if (problem.filters % problem.groups != 0)
     return bad_param(problem.filters, " filters do not divide into ", problem.groups, " groups");
   DNNSHIM_TRY(as_not_supported(require_same_type(image, {described.name(kFilter), &filter, nullptr})));
-  DNNSHIM_TRY(as_not_supported(require_same_type(image, result)));
+  const bool is_int8 = problem.type == ElementType::int8;
+  problem.has_f32_result = is_int8 && described.result->type == CUDNN_DATA_FLOAT;
+  if (!problem.has_f32_result) DNNSHIM_TRY(as_not_supported(require_same_type(image, result)));
   problem.strides[kResult] = described.result->strides;
+  if (is_int8) return check_sums_of_int8(described.convolution->compute_type, problem);
   if (keeps_true_f32(problem)) problem = in_true_f32(problem);
   return read_compute_type(described.convolution->compute_type, problem);
 }
@@ -164,7 +177,7 @@ Status check(const Described& described, Problem& problem) {
 Status check_columns(const Described& described, Problem& problem) {
   DNNSHIM_TRY(require_matching_inputs(described));
   TensorDescriptor filter;
-  DNNSHIM_TRY(read_inputs(described, filter, problem));
+  DNNSHIM_TRY(read_inputs(described, false, filter, problem));
   Shape shape;
   return find_result_shape(described, filter.shape.rank, shape);
 }
@@ -172,7 +185,7 @@ Status check_columns(const Described& described, Problem& problem) {
 Status check_bias_gradient(const TensorArgument& dy, const TensorArgument& db, BiasGradient& gradient) {
   DNNSHIM_TRY(require_tensor(dy));
   DNNSHIM_TRY(require_tensor(db));
-  DNNSHIM_TRY(read_type(dy, gradient.type));
+  DNNSHIM_TRY(read_type(dy, false, gradient.type));
   DNNSHIM_TRY(require_plain_layout(db));
   DNNSHIM_TRY(require_one_per_channel(db, dy));
   DNNSHIM_TRY(require_same_type(dy, db));
@@ -189,7 +202,11 @@ Status check_epilogue(const TensorArgument& y, const TensorArgument& z, const Te
   DNNSHIM_TRY(require_non_null({{"the activation descriptor", activation}}));
   if (bias.descriptor->shape.rank != y.descriptor->shape.rank) return require_one_per_channel(bias, y);
   DNNSHIM_TRY(as_not_supported(require_one_per_channel(bias, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
-  DNNSHIM_TRY(as_not_supported(require_same_type(bias, y), CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE));
+  if (y.descriptor->type != CUDNN_DATA_INT8) {
+    DNNSHIM_TRY(as_not_supported(require_same_type(bias, y), CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE));
+  } else if (bias.descriptor->type != CUDNN_DATA_FLOAT) {
+    return {CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE, "the bias of an int8 y must be f32"};
+  }
   DNNSHIM_TRY(as_not_supported(require_same_shape(z, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
   DNNSHIM_TRY(as_not_supported(require_same_type(z, y), CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
   DNNSHIM_TRY(require_plain_layout(z));

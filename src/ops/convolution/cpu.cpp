@@ -47,14 +47,13 @@ void for_each_element(const Shape& shape, Visit visit) {
   }
 }
 
-double finish(const Problem& problem, const Operands& operands, const Access& access, const Element& element,
-              double sum) {
-  const auto value_of = [&](const Addend& addend) {
-    return access.load(addend.data, offset_of(element, addend.strides));
+double finish(const Problem& problem, const Operands& operands, const Element& element, double sum) {
+  const auto value_of = [&](const Addend& addend, ElementType type) {
+    return Access(type).load(addend.data, offset_of(element, addend.strides));
   };
   double value = problem.alpha * sum;
-  if (problem.beta != 0) value += problem.beta * value_of(operands.prior);
-  if (operands.bias.data != nullptr) value += value_of(operands.bias);
+  if (problem.beta != 0) value += problem.beta * value_of(operands.prior, problem.output_type());
+  if (operands.bias.data != nullptr) value += value_of(operands.bias, problem.bias_type());
   return operands.relu && value <= 0 ? 0 : value;
 }
 
@@ -78,11 +77,12 @@ void run_on_cpu(const Problem& problem, const Operands& operands) {
     reference::for_each_term(problem, element, [&](const Element& x, const Element& w, const Element& y) {
       sum += factor(kImage, x) * factor(kFilter, w) * factor(kResult, y);
     });
-    values.push_back(finish(problem, operands, access, element, sum));
+    values.push_back(finish(problem, operands, element, sum));
   });
+  const Access result(problem.output_type());
   auto value = values.begin();
   for_each_element(shape, [&](const Element& element) {
-    access.store(operands.output, offset_of(element, problem.strides[output]), *value++);
+    result.store(operands.output, offset_of(element, problem.strides[output]), *value++);
   });
 }
 

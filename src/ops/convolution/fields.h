@@ -98,7 +98,8 @@ inline FieldList fields_of(const Stated& stated) {
   FieldList list("convolution_" + (stated.is_fused ? "bias_activation" : direction));
   list.require(read_sizes(stated.tensors, problem) && is_floating(stated.compute_type));
 
-  list.add(type_key(kFloatingTypeWords), type_word(image.type));
+  list.add(type_key(problem.direction == Direction::forward ? kElementTypeWords : kFloatingTypeWords),
+           type_word(image.type));
   list.add(dims_key(), to_text(image.shape));
   list.choice(layout_key(), channels_last);
   list.add(shown(count_key("filters", 1)), std::to_string(problem.filters));

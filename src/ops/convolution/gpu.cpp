@@ -29,7 +29,9 @@ Status launch_method(const Choice& choice, const Problem& problem, const Operand
 Status run_on_gpu(Choice choice, const Problem& problem, const Operands& operands, void* workspace,
                   const cuda::Queue& queue) {
   const auto& [x, w, y] = operands.tensors;
-  DNNSHIM_TRY(require_aligned({x, w, y, operands.prior.data, operands.bias.data}, problem.type));
+  DNNSHIM_TRY(require_aligned({x, w, y}, problem.type));
+  DNNSHIM_TRY(require_aligned({operands.output, operands.prior.data}, problem.output_type()));
+  DNNSHIM_TRY(require_aligned({operands.bias.data}, problem.bias_type()));
   std::optional<cuda::Scratch> borrowed;
   if (choice.may_borrow) {
     const Choice better = choose(problem, queue.device.facts, kModestWorkspace);

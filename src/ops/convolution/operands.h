@@ -8,7 +8,7 @@
 // What a run takes beside the problem. Nothing here knows of descriptors.
 namespace dnnshim::convolution {
 
-// A tensor of the output's type. It has the output's shape, or its zero strides spread it over that.
+// It has the output's shape, or its zero strides spread it over that.
 struct Addend {
   const void* data = nullptr;
   Strides strides{};

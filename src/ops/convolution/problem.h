@@ -54,6 +54,10 @@ struct Problem {
   std::array<Strides, kTensors> strides{};
   double alpha = 1;
   double beta = 0;
+  bool has_f32_result = false;  // of int8, which only goes forward, sums in int32 and has a bias in f32
+
+  constexpr ElementType output_type() const { return has_f32_result ? ElementType::f32 : type; }
+  constexpr ElementType bias_type() const { return type == ElementType::int8 ? ElementType::f32 : type; }
 
   constexpr int output() const {
     return direction == Direction::forward         ? kResult

@@ -39,7 +39,7 @@ Status require_ours(const Handle* handle, const Described& described, int algori
   DNNSHIM_TRY(dnnshim::require_ours(handle, Operation::convolution));
   if (!has_real_cudnn(*handle)) return {};
   Problem problem;
-  if (!check(described, problem).ok()) return leave_to_real();
+  if (!check(described, problem).ok() || problem.type == ElementType::int8) return leave_to_real();
   const bool is_faster = handle->has_gpu() && beats_cudnn(problem, handle->device().facts);
   if (is_faster && !(algorithm == 0 && is_faster_only_with_workspace(problem))) return {};
   return is_refused_by_cudnn(*handle, described, problem) ? Status{} : leave_to_real();

@@ -145,6 +145,10 @@ void draw_convolution(Random& random, std::int64_t elements, const Words& names,
     if (random.percent(20)) values[names[convolution::kFilter] + ".strides"] = random.pick({"nchw", "nhwc"});
     if (random.percent(15)) values[names[convolution::kFilter] + ".offset"] = random.pick({"1", "2", "4"});
   }
+  if (names[convolution::kResult] == "y" && random.percent(8)) {
+    values["type"] = "int8";
+    values["alpha"] = "0.03125";  // or most results would saturate
+  }
   if (!fields.has("activation")) return;
   values["activation"] = random.pick({"relu", "relu", "identity"});
   if (random.percent(50)) values["beta"] = random.pick({"1", "0.5"});

@@ -78,8 +78,9 @@ Script descriptors_of(const ConvolutionProblem& problem) {
     script.object(name, "Tensor");
     script.integers(name + "_dims", dims_of(layout.shape));
     script.integers(name + "_strides", {layout.strides.begin(), layout.strides.begin() + layout.shape.rank});
+    script.data_type(name + "_type", problem.tensors[t].type);
     script.setup(DNNSHIM_API(cudnnSetTensorNdDescriptor),
-                 replace_all("@ type rank @_dims @_strides", "@", name));
+                 replace_all("@ @_type rank @_dims @_strides", "@", name));
   }
   return script;
 }
@@ -160,6 +161,8 @@ void write_filter_and_geometry(Script& script, const convolution::Problem& call,
   script.integer("rank", call.axis_count + 2);
   script.data_type("type", call.type);
   script.data_type("compute", call.compute_type);
+  if (call.type == ElementType::int8)
+    script.constant("compute", "CUDNN_DATA_INT32", Argument(CUDNN_DATA_INT32));
   script.enumerator("format", "CUDNN_TENSOR_", "NCHW NHWC", channels_last ? 1 : 0);
   script.enumerator("mode", "CUDNN_", "CONVOLUTION CROSS_CORRELATION", call.flips_filter ? 0 : 1);
   script.object("filter", "Filter");

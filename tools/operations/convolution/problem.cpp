@@ -65,6 +65,8 @@ ConvolutionProblem::ConvolutionProblem(Direction direction, const Fields& given)
   call.alpha = scalar_of(given, "alpha");
   call.beta = scalar_of(given, "beta");
   if (is_legacy) check_legacy(call, given);
+  if (call.type == ElementType::int8 && !(is_legacy && given["compute"].empty()))
+    throw Error("type=int8 needs api=legacy, and takes no compute type: its sums are in int32");
 
   tensors.resize(kTensors);
   for (int t = 0; t < kTensors; ++t) {
@@ -86,22 +88,22 @@ ConvolutionProblem::ConvolutionProblem(Direction direction, const Fields& given)
 }
 
 void ConvolutionProblem::add_addends(const Fields& given) {
-  const auto add = [&](const char* name, const Integers& dims) {
-    tensors.push_back(tensor_from(given, name, ~0U, dims, call.type));
+  const auto add = [&](const char* name, const Integers& dims, ElementType type) {
+    tensors.push_back(tensor_from(given, name, ~0U, dims, type));
     tensors.back().is_input = true;
     data.emplace_back(tensors.back(), "unit", hash(given.count("seed"), data.size()));
   };
   const Shape result = call.shape(kResult);
   Integers one_per_channel(result.rank, 1);
   one_per_channel[1] = call.filters;
-  add("bias", one_per_channel);
+  add("bias", one_per_channel, call.bias_type());
   if (given["inplace"] == "yes") {
     if (!given["z.strides"].empty() || given.count("z.offset") != 0)
       throw Error("with inplace=yes, z lies where y does, and takes no strides or offset");
     return;
   }
   prior = static_cast<int>(tensors.size());
-  add("z", dims_of(result));
+  add("z", dims_of(result), call.type);
   tensors.front().is_input = false;
 }
 

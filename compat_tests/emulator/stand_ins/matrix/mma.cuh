@@ -38,4 +38,17 @@ void mma_sync(float (&sums)[4], const uint4& a, const uint2& b) {
   }
 }
 
+inline void mma_sync_int8(int (&sums)[4], const uint4& a, const uint2& b) {
+  using Fragments = std::array<std::array<std::int8_t, 4>, 6>;
+  const auto& lanes =
+      emulator::exchange_in_warp(std::bit_cast<Fragments>(std::array{a.x, a.y, a.z, a.w, b.x, b.y}));
+  const int lane = emulator::lane();
+  for (int s = 0; s < 4; ++s) {
+    for (int k = 0; k < 32; ++k) {
+      sums[s] += lanes[lane / 4 * 4 + k / 4 % 4][k / 16 * 2 + s / 2][k % 4] *
+                 lanes[(lane % 4 * 2 + s % 2) * 4 + k / 4 % 4][4 + k / 16][k % 4];
+    }
+  }
+}
+
 }  // namespace dnnshim::matrix

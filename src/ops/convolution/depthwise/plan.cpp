@@ -10,7 +10,9 @@ constexpr int kMostMultiplier = 16;
 constexpr int kMostFiltersOfOneChannel = 4;
 
 bool is_ours(const Problem& problem) {
-  if (problem.groups != problem.channels || problem.type == ElementType::f64) return false;
+  if (problem.groups != problem.channels || problem.type == ElementType::f64 ||
+      problem.type == ElementType::int8)
+    return false;
   if (problem.filters >
       (problem.channels == 1 ? kMostFiltersOfOneChannel : problem.channels * kMostMultiplier))
     return false;
