@@ -188,7 +188,8 @@ class BlockTile {
 #pragma unroll
       for (int c = 0; c < kLaneColumns; ++c) {
         if (c >= count) continue;
-        values[c] = call_.epilogue.combine(static_cast<float>(sums_[r / 2][c / 2][r % 2 * 2 + c % 2]),
+        const int sum = sums_[r / 2][c / 2][r % 2 * 2 + c % 2];
+        values[c] = call_.epilogue.combine(static_cast<float>(sum),
                                            call_.epilogue.template prior_at<T>(prior + c * prior_strides[1]),
                                            call_.epilogue.template bias_of<float>(filter + c));
       }
