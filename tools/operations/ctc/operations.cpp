@@ -1,4 +1,5 @@
 #include "comparison/deliberate.h"
+#include "core/integer_math.h"
 #include "operations/common/lengths.h"
 #include "operations/ctc/ctc.h"
 #include "ops/ctc/fields.h"
@@ -45,7 +46,7 @@ void CtcProblem::choose_labels() {
                                 call.are_labels_on_host ? INT32_MAX : call.max_label_length, 0);
   std::int64_t total = 0;
   for (int n = 0; n < call.batch; ++n) {
-    const int most = std::min(call.max_label_length, (input_lengths[n] + 2) / 3);
+    const std::int64_t most = std::min<std::int64_t>(call.max_label_length, ceil_div(input_lengths[n], 3));
     if (fields["labels"].empty()) label_lengths[n] = static_cast<int>(random.between((most + 1) / 2, most));
     starts_.push_back(std::exchange(total, total + label_lengths[n]));
   }
