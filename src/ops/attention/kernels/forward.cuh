@@ -68,8 +68,8 @@ class Forward {
     const int tiles = kept.end > kept.first ? (kept.end - 1) / kKeys - kept.first / kKeys + 1 : 0;
     const int keys_each = (tiles + splits - 1) / splits * kKeys;
     const int first = kept.first / kKeys * kKeys + split * keys_each;
-    end_ = ::min(first + keys_each, kept.end);
-    if (first < end_) take_keys(first);
+    const int end = ::min(first + keys_each, kept.end);
+    if (first < end) take_keys(first, end);
 #pragma unroll
     for (int r = 0; r < kLaneRows; ++r)
       rows_[r] = softmax_.total(r, row_index(warp_row() + Output::row(r)).query >= band_.rows);
@@ -81,7 +81,7 @@ class Forward {
   }
 
   // The values arrive while the scores are computed, and the next keys while the values are weighted.
-  __device__ __forceinline__ void take_keys(int first) {
+  __device__ __forceinline__ void take_keys(int first, int end) {
     const Tensor& q = problem_.tensors[kQ];
     const Matrix<const T> queries(q, batch_, head_, sequence_.queries());
     const Matrix<const T> keys = cache(kK, kKeyPages, problem_.key_heads);
@@ -90,14 +90,14 @@ class Forward {
       return BiasTile<T, kRows, kKeys>(problem_, k_tile(kStages) + stage * kRows * pitch_of(kKeys), group_);
     };
     const auto load_keys = [&](int stage, int key) {
-      if (key < end_) {
+      if (key < end) {
         load_cache<kK>(k_tile(stage), keys, key);
         if constexpr (!kIsPlain) bias(stage).load(sequence_, batch_, head_, first_row_, key);
       }
       cuda::end_copy_batch();
     };
     const auto load_values = [&](int stage, int key) {
-      if (key < end_) load_cache<kV>(v_tile(stage), values, key);
+      if (key < end) load_cache<kV>(v_tile(stage), values, key);
       cuda::end_copy_batch();
     };
     const auto wait_for_tile = [] {
@@ -111,7 +111,7 @@ class Forward {
       load_keys(stage, first + stage * kKeys);
       if (stage + 1 < kStages) load_values(stage, first + stage * kKeys);
     }
-    for (int key = first, stage = 0; key < end_; key += kKeys, stage = (stage + 1) % kStages) {
+    for (int key = first, stage = 0; key < end; key += kKeys, stage = (stage + 1) % kStages) {
       wait_for_tile();
       load_values((stage + kStages - 1) % kStages, key + (kStages - 1) * kKeys);
       WarpScores scores(arguments_, sequence_,
@@ -217,7 +217,6 @@ class Forward {
   int batch_;
   int head_;
   int first_row_;
-  int end_ = 0;  // of the block's keys
   Sequence sequence_;
   Band band_;
   OnlineSoftmax<kLaneRows> softmax_;
