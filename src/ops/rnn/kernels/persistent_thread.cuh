@@ -69,8 +69,8 @@ class PersistentThread {
          at < shape_.shared_bytes(is_backward) / kVectorBytes; at += static_cast<int>(blockDim.x))
       cuda::dynamic_shared<uint4>()[at] = {};
     if (threadIdx.x == 0 && is_cluster()) {
-      cuda::init_cluster_barrier(barrier(0), shape_.warps);
-      cuda::init_cluster_barrier(barrier(1), shape_.warps);
+      cuda::init_cluster_barrier(barrier(0), shape_.warps * kWarpThreads);
+      cuda::init_cluster_barrier(barrier(1), shape_.warps * kWarpThreads);
     }
     is_cluster() ? cuda::sync_cluster() : __syncthreads();
   }
@@ -94,10 +94,9 @@ class PersistentThread {
   }
 
   // Each warp announces its share of the bytes that its block gets. Its own stores and loads in shared memory
-  // then count as done.
+  // then count as done. Every lane arrives, since racecheck sees no order through another lane's arrival.
   __device__ __forceinline__ void end_round(unsigned round, int bytes) const {
-    __syncwarp();
-    if (lane_ == 0) cuda::arrive_expecting(barrier(round), bytes);
+    cuda::arrive_expecting(barrier(round), lane_ == 0 ? bytes : 0);
   }
 
   __device__ __forceinline__ void wait_for_round(unsigned round) const {
