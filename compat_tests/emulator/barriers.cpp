@@ -58,7 +58,10 @@ unsigned start_load(void* shared, int bytes, int alignment) {
   return static_cast<unsigned>(address);
 }
 
-void copy_box(unsigned address, const matrix::TensorBox& tensor, const matrix::Coordinates& first) {
+// Calls visit(shared, global) for each element of a box. The second is null outside the tensor.
+template <class Visit>
+void for_each_element(unsigned address, const matrix::TensorBox& tensor, const matrix::Coordinates& first,
+                      Visit visit) {
   const int size = size_of(tensor.type);
   // A swizzle exchanges vectors by the number of their row of banks.
   const unsigned swizzled_vectors = std::max(tensor.swizzle_bytes / kVectorBytes, 1);
@@ -70,11 +73,16 @@ void copy_box(unsigned address, const matrix::TensorBox& tensor, const matrix::C
       is_inside = is_inside && at >= 0 && at < tensor.sizes[d];
       offset += at * tensor.strides[d];
     }
-    unsigned bits = 0;
-    if (is_inside) std::memcpy(&bits, static_cast<const std::byte*>(tensor.data) + offset * size, size);
-    if (tensor.type == ElementType::f32) bits = round_to_tf32(bits);
-    std::memcpy(shared_memory() + (address ^ address / 128 % swizzled_vectors * kVectorBytes), &bits, size);
+    visit(shared_memory() + (address ^ address / 128 % swizzled_vectors * kVectorBytes),
+          is_inside ? static_cast<std::byte*>(const_cast<void*>(tensor.data)) + offset * size : nullptr);
   }
+}
+
+void copy_element(void* to, const void* from, const matrix::TensorBox& tensor) {
+  unsigned bits = 0;
+  if (from != nullptr) std::memcpy(&bits, from, size_of(tensor.type));
+  if (tensor.type == ElementType::f32 && tensor.rounds_f32) bits = round_to_tf32(bits);
+  std::memcpy(to, &bits, size_of(tensor.type));
 }
 
 }  // namespace
@@ -104,8 +112,18 @@ void tma_load(void* shared, const matrix::TensorBox& tensor, const matrix::Coord
   if (first[0] * size_of(tensor.type) % kVectorBytes != 0) fail("a box starts inside a vector");
   const unsigned address = start_load(shared, tensor.bytes(), std::max(128, 8 * tensor.swizzle_bytes));
   state_of(barrier).loads.emplace_back([=] {
-    copy_box(address, tensor, first);
+    for_each_element(address, tensor, first,
+                     [&](void* to, const void* from) { copy_element(to, from, tensor); });
     return tensor.bytes();
+  });
+}
+
+void tma_store(const void* shared, const matrix::TensorBox& tensor, const matrix::Coordinates& first) {
+  const auto address = static_cast<unsigned>(static_cast<const std::byte*>(shared) - shared_memory());
+  if ((first[0] | tensor.sizes[0]) * size_of(tensor.type) % kVectorBytes != 0) fail("a store cuts a vector");
+  if (address % std::max(128, 8 * tensor.swizzle_bytes) != 0) fail("a store's source is misaligned");
+  for_each_element(address, tensor, first, [&](const void* from, void* to) {
+    if (to != nullptr) copy_element(to, from, tensor);
   });
 }
 

@@ -16,6 +16,7 @@ void wait_for_phase(const std::uint64_t* barrier, unsigned parity);
 
 void tma_load(void* shared, const matrix::TensorBox& tensor, const matrix::Coordinates& first,
               const std::uint64_t* barrier);
+void tma_store(const void* shared, const matrix::TensorBox& tensor, const matrix::Coordinates& first);
 void bulk_load(void* shared, const void* global, int bytes, const std::uint64_t* barrier);
 
 // st.async. `place` and `barrier` are this block's addresses for the same in that block.

@@ -10,6 +10,7 @@ dnnshim_add_test(plan_test
   SOURCES batch_norm/plan_test.cpp softmax/plan_test.cpp softmax/plan_check.cpp reduction/plan_test.cpp
     pooling/plan_test.cpp elementwise/plan_test.cpp convolution/plan_test.cpp convolution/depthwise_plan_test.cpp
     convolution/narrow_test.cpp convolution/dense_plan_test.cpp convolution/route_test.cpp
+    convolution/sliced_test.cpp
   LIBRARIES dnnshim_kernel_cases dnnshim_convolution)
 
 dnnshim_add_emulated(emulated_convolution SOURCES convolution/emulated_halo.cpp convolution/emulated_runs.cpp

@@ -56,7 +56,7 @@ class SharedOperand {
  public:
   constexpr SharedOperand(unsigned address, int panel_rows, unsigned row_bytes = kPanelRowBytes)
       : panel_bytes_(panel_rows * kPanelRowBytes),
-        first_{address >> 4 | (kIsTransposed ? panel_bytes_ >> 4 : 1) << 16,
+        first_{(address & kOffsetBits) >> 4 | (kIsTransposed ? panel_bytes_ >> 4 : 1) << 16,
                (3 - row_bytes / 64) << 30 | 8 * row_bytes >> 4} {}
 
   constexpr Descriptor slice(int index) const {
@@ -67,6 +67,9 @@ class SharedOperand {
   }
 
  private:
+  // In a cluster, the higher bits of an address are the block's rank.
+  static constexpr unsigned kOffsetBits = (1 << 18) - 1;
+
   unsigned panel_bytes_;
   Descriptor first_;
 };

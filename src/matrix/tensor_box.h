@@ -14,8 +14,8 @@ inline constexpr int kLongestBoxSide = 256;
 
 using Coordinates = std::array<int, kBoxRank>;
 
-// A tensor, the fastest dimension first, and the box of it that one TMA load copies. What lies outside the
-// tensor arrives as zeros, and f32 arrives rounded to TF32.
+// A tensor, the fastest dimension first, and the box of it that one TMA instruction copies. What lies outside
+// the tensor arrives as zeros.
 struct TensorBox {
   const void* data = nullptr;
   ElementType type = ElementType::f16;
@@ -23,6 +23,7 @@ struct TensorBox {
   Coordinates sizes{1, 1, 1, 1, 1};
   std::array<std::int64_t, kBoxRank> strides{1};  // in elements, and ignored where the size is 1
   Coordinates box{1, 1, 1, 1, 1};
+  bool rounds_f32 = true;  // to TF32
 
   constexpr int bytes() const { return box[0] * box[1] * box[2] * box[3] * box[4] * size_of(type); }
 

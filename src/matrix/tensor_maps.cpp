@@ -94,12 +94,12 @@ Status encode(const TensorBox& box, TensorMap& map) {
                                      : box.swizzle_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                                      : box.swizzle_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                                                                : CU_TENSOR_MAP_SWIZZLE_NONE;
-  encode_tiled(
-      reinterpret_cast<CUtensorMap*>(&map),
-      box.type == ElementType::f32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
-      kBoxRank, const_cast<void*>(box.data), sizes.data(), strides.data() + 1, sides.data(), kSteps.data(),
-      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUtensorMapDataType type = box.type != ElementType::f32 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                   : box.rounds_f32             ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                                                : CU_TENSOR_MAP_DATA_TYPE_UINT32;
+  encode_tiled(reinterpret_cast<CUtensorMap*>(&map), type, kBoxRank, const_cast<void*>(box.data),
+               sizes.data(), strides.data() + 1, sides.data(), kSteps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+               swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return take_tensor_map_failure();
 }
 

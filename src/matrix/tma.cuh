@@ -42,6 +42,13 @@ __device__ __forceinline__ void tma_load(void* shared, const TensorMap& map, con
                                first[0], first[1], first[2], first[3], first[4]);
 }
 
+// What lies outside the tensor is dropped.
+__device__ __forceinline__ void tma_store(const void* shared, const TensorMap& map,
+                                          const Coordinates& first) {
+  cute::SM90_TMA_STORE_5D::copy(&map, shared, first[0], first[1], first[2], first[3], first[4]);
+  cute::tma_store_arrive();
+}
+
 // Whole vectors.
 __device__ __forceinline__ void bulk_load(void* shared, const void* global, int bytes, Mbarrier* barrier) {
   cute::SM90_BULK_COPY_G2S::copy(global, barrier, shared, bytes);
@@ -55,7 +62,7 @@ __device__ __forceinline__ void bulk_add(float* global, const float* shared, int
   cute::tma_store_arrive();
 }
 
-// Until this thread's additions have read their shared memory. It must also do so before it ends.
+// Until this thread's stores and additions have read their shared memory. It must also do so before it ends.
 __device__ __forceinline__ void wait_for_bulk_reads() { cute::tma_store_wait<0>(); }
 
 // Shows this thread's writes in shared memory to TMA and WGMMA. CUTLASS's lets the compiler move them.

@@ -1,5 +1,8 @@
 // Times each convolution on standard input, one problem string a line. It prints a row for a plain copy of
-// the largest tensor, one for the best method but halo, then one for the best halo plan of each tile.
+// the largest tensor, one for the best method but halo, then rows for halo's plans: its choice, and its best
+// with each way of moving data and each tile.
+#include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "bench.h"
@@ -19,10 +22,22 @@ Operands operands_in(const tune::Bench::Buffers& buffers, const Problem& problem
   return operands;
 }
 
-std::string describe(const auto& plan) {
+std::string describe_tile(const auto& plan) {
   return concat("halo tile=", plan.tile.rows(), "x", plan.tile.columns, " box=", plan.box.side(3), "x",
                 plan.box.side(2), "x", plan.box.side(1), "x", plan.box.side(0),
-                " cycles=", static_cast<std::int64_t>(plan.cycles));
+                " estimate=", std::lround(plan.time));
+}
+
+std::string describe(const halo::FpropPlan& plan) {
+  return concat(describe_tile(plan), " splits=", plan.k_splits, " tma_loads=", int{plan.patch.uses_tma},
+                " tma_stores=", int{plan.output.uses_tma}, " stages=", plan.patch_stages, ",",
+                plan.filter_stages);
+}
+
+std::string describe(const halo::WgradPlan& plan) {
+  return concat(describe_tile(plan), " splits=", plan.splits, " tma_loads=", int{plan.uses_only_tma()},
+                " gathered=", static_cast<std::int64_t>(plan.inputs.gathered_bytes()),
+                " stages=", plan.stages);
 }
 
 void* allocate_workspace() {
@@ -56,16 +71,26 @@ void tune_line(tune::Bench& bench, const std::string& line) {
     return run_on_gpu(choice, problem, operands_in(buffers, problem), workspace, queue);
   });
   if (!halo::demand_if(true, problem, facts) && !halo::demand_if(false, problem, facts)) return;
+  const Problem form = halo::form_of(problem);
+  std::set<std::string> timed;
   const auto time = [&](const auto& plan) {
-    if (!plan) return;
+    if (!plan || !timed.insert(describe(*plan)).second) return;
     bench.time(describe(*plan), [&](const tune::Bench::Buffers& buffers) {
-      return halo::launch(problem, *plan, operands_in(buffers, problem), workspace, queue);
+      return halo::launch(form, *plan, operands_in(buffers, form), workspace, queue);
     });
   };
+  const auto time_each = [&](const auto& tiles, auto plan_with) {
+    time(plan_with({}));
+    for (const bool by_tma : {false, true}) time(plan_with({.moves_by_tma = by_tma}));
+    time(plan_with({.k_splits = 1}));
+    for (const halo::Tile& tile : tiles) time(plan_with({tile}));
+  };
   if (problem.direction == Direction::backward_filter) {
-    for (const halo::Tile& tile : halo::kWgradTiles) time(halo::plan_wgrad(problem, facts, tile));
+    time_each(halo::kWgradTiles,
+              [&](const halo::Choices& only) { return halo::plan_wgrad(form, facts, only); });
   } else {
-    for (const halo::Tile& tile : halo::kFpropTiles) time(halo::plan_fprop(problem, facts, tile));
+    time_each(halo::kFpropTiles,
+              [&](const halo::Choices& only) { return halo::plan_fprop(form, facts, only); });
   }
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/convolution/outcome.h"
 #include "ops/convolution/cpu.h"
 #include "ops/convolution/dense/fold.h"
+#include "ops/convolution/methods.h"
 #include "support/catch.h"
 
 namespace dnnshim::test {
@@ -105,13 +106,13 @@ TEST_CASE("Windows that leave part of the image out are folded only where it is 
 TEST_CASE("A dense plan stays within the workspace asked for", "[convolution][dense]") {
   for (const DenseCase& one : dense_cases(2000, 300, kHopperFacts)) {
     const Demand asked = dense::demand(one.problem, one.facts);
-    const auto plan = dense::make_plan(one.problem, one.facts);
+    const auto plan = dense::make_plan(dense::form_of(one.problem, one.facts), one.facts);
     INFO(to_text(one.problem));
     if (asked && plan) CHECK(plan->workspace <= *asked);
   }
 }
 
-TEST_CASE("A dense workspace serves every smaller batch", "[convolution][dense]") {
+TEST_CASE("A dense workspace keeps every smaller batch on tensor cores", "[convolution][dense]") {
   const auto [channels, filters, axis] = GENERATE(table<int, int, Axis>({{256, 512, {56, 1, 2}},
                                                                          {64, 256, {56}},
                                                                          {61, 67, {112, 3, 1, 1, 1, 1}},
@@ -127,13 +128,35 @@ TEST_CASE("A dense workspace serves every smaller batch", "[convolution][dense]"
     std::size_t most_used = 0;
     int shortfalls = 0;
     for (; problem.batch <= 130; ++problem.batch) {
-      most_used =
-          std::max(most_used, dense::make_plan(problem, kHopperFacts).value_or(dense::Plan{}).workspace);
-      shortfalls += dense::demand(problem, kHopperFacts).value_or(most_used) < most_used;
+      const auto plan = dense::make_plan(dense::form_of(problem, kHopperFacts), kHopperFacts);
+      most_used = std::max(most_used, plan.value_or(dense::Plan{}).workspace);
+      const std::size_t asked = dense::demand(problem, kHopperFacts).value_or(most_used);
+      for (Problem smaller = problem; asked < most_used && smaller.batch > 0; --smaller.batch)
+        shortfalls += !methods()[choose(smaller, kHopperFacts, asked).method].has_tensor_cores;
     }
     INFO(to_text(problem));
     CHECK(shortfalls == 0);
   }
+}
+
+TEST_CASE("A 16-bit filter gradient stays on tensor cores within the modest workspace",
+          "[convolution][dense]") {
+  const auto [channels, size, is_nhwc] = GENERATE(table<int, int, bool>({{64, 56, true},
+                                                                         {256, 14, true},
+                                                                         {512, 7, true},
+                                                                         {1280, 16, true},
+                                                                         {64, 56, false},
+                                                                         {256, 14, false}}));
+  const Axis axis{size, 3, 1, 1, 1, 1};
+  Problem problem{.direction = Direction::backward_filter,
+                  .type = ElementType::f16,
+                  .batch = 64,
+                  .channels = channels,
+                  .filters = channels,
+                  .axes = {axis, axis}};
+  lay_out(problem, is_nhwc);
+  INFO(to_text(problem));
+  CHECK(methods()[choose(problem, kHopperFacts, kModestWorkspace).method].has_tensor_cores == kHasCutlass);
 }
 
 // Ampere's mainloop would overflow an int.

@@ -15,23 +15,27 @@ void run_emulated(const HaloCase& one, const convolution::Operands& operands, bo
   const Problem& problem = one.problem;
   const auto* fprop = std::get_if<halo::FpropPlan>(&one.plan);
   const auto* wgrad = std::get_if<halo::WgradPlan>(&one.plan);
-  std::vector<std::byte> workspace(one.workspace, std::byte{0xff});
+  std::vector<std::byte> workspace(halo::workspace_of(one.plan), std::byte{0xff});
   HostExecutor host(problem, wgrad != nullptr ? wgrad->splits : 1, operands.output);
   if (fprop != nullptr && fprop->filter_form == halo::FilterForm::gathered)
     (void)host.gather(halo::filter_gather(problem, operands.tensors[kFilter], workspace.data()));
   emulator::Launcher launcher{kHopperFacts, is_reversed};
-  const auto launch = [&](const auto& plan) {
+  const auto launch = [&](const auto& plan, const Operands& given) {
     if (problem.type == ElementType::f16)
-      return halo::launch_with<Half>(launcher, problem, plan, operands, workspace.data());
+      return halo::launch_with<Half>(launcher, problem, plan, given, workspace.data());
     if (problem.type == ElementType::bf16)
-      return halo::launch_with<BFloat16>(launcher, problem, plan, operands, workspace.data());
-    return halo::launch_with<float>(launcher, problem, plan, operands, workspace.data());
+      return halo::launch_with<BFloat16>(launcher, problem, plan, given, workspace.data());
+    return halo::launch_with<float>(launcher, problem, plan, given, workspace.data());
   };
-  (void)std::visit(launch, one.plan);
-  if (wgrad != nullptr) {
-    (void)host.add_partials(reinterpret_cast<const float*>(workspace.data()),
-                            problem.shape(kFilter).elements(), halo::partial_strides(problem));
+  if (fprop != nullptr) {
+    (void)launch(*fprop, operands);
+    return;
   }
+  (void)halo::for_each_launch(
+      problem, *wgrad, operands, workspace.data(), [&](const dense::Gather& job) { return host.gather(job); },
+      launch);
+  (void)host.add_partials(reinterpret_cast<const float*>(workspace.data()), problem.shape(kFilter).elements(),
+                          halo::partial_strides(problem));
 }
 
 }  // namespace dnnshim::test

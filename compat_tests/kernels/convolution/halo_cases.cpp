@@ -56,13 +56,19 @@ std::vector<HaloCase> halo_cases(int count, double most_products) {
     DeviceFacts facts = kHopperFacts;
     facts.multiprocessors = dice.roll(1, 4);
     const bool is_fused = problem.direction == Direction::forward && dice.one_in(3);
+    halo::Choices only{.moves_by_tma = dice.one_in(2)};
     if (problem.direction == Direction::backward_filter) {
-      if (const auto plan =
-              halo::plan_wgrad(problem, facts, halo::kWgradTiles[round % halo::kWgradTiles.size()]))
-        cases.push_back({problem, *plan, halo::partials_bytes(problem, facts), is_fused});
-    } else if (const auto plan =
-                   halo::plan_fprop(problem, facts, halo::kFpropTiles[round % halo::kFpropTiles.size()])) {
-      cases.push_back({problem, *plan, plan->workspace, is_fused});
+      only.tile = halo::kWgradTiles[round % halo::kWgradTiles.size()];
+      const std::int64_t bytes =
+          (problem.shape(kImage).elements() + problem.shape(kResult).elements()) * size_of(problem.type);
+      if (const auto plan = halo::plan_wgrad(problem, facts, only,
+                                             dice.one_in(2) ? bytes * 2 / 3 : halo::kMostGatheredBytes))
+        cases.push_back({problem, *plan, is_fused});
+    } else {
+      only.tile = halo::kFpropTiles[round % halo::kFpropTiles.size()];
+      if (halo::can_split(*only.tile) && dice.one_in(2)) only.k_splits = 1 << dice.roll(1, 3);
+      if (const auto plan = halo::plan_fprop(problem, facts, only))
+        cases.push_back({problem, *plan, is_fused});
     }
   }
   return cases;

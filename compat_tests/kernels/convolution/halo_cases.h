@@ -9,7 +9,6 @@ namespace dnnshim::test {
 struct HaloCase {
   convolution::Problem problem;
   convolution::halo::Plan plan;
-  std::size_t workspace;
   bool is_fused;
 };
 

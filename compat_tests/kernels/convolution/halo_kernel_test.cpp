@@ -14,8 +14,8 @@ void check_halo_plans(int count) {
   for (const HaloCase& one : halo_cases(count, 3e7)) {
     INFO("case " << number++ << ": " << to_text(one.problem));
     Trial trial(one.problem, {.is_fused = one.is_fused}, {device, nullptr});
-    const GpuMemory workspace = allocate(one.workspace);
-    must(cudaMemset(workspace.get(), 0xff, one.workspace));
+    const GpuMemory workspace = allocate(halo::workspace_of(one.plan));
+    must(cudaMemset(workspace.get(), 0xff, halo::workspace_of(one.plan)));
     CHECK(halo::launch(one.problem, one.plan, trial.operands(true), workspace.get(), {device, nullptr})
               .message() == "");
     trial.compute_on_cpu();

@@ -21,12 +21,17 @@ void add_paths(const HaloCase& one, std::set<std::string>& paths) {
   const int size = size_of(one.problem.type);
   if (const auto* plan = std::get_if<halo::FpropPlan>(&one.plan)) {
     paths.insert({concat("fprop patch ", size, plan->patch.uses_tma, plan->patch.row_bytes),
-                  concat("filter ", size, plan->filter_form), concat("vectors ", size, plan->vectors)});
+                  concat("filter ", size, plan->filter_form), concat("vectors ", size, plan->vectors),
+                  concat("cluster ", size, plan->k_splits),
+                  concat("stores by TMA ", size, plan->output.uses_tma)});
   } else {
     const auto& wgrad = std::get<halo::WgradPlan>(one.plan);
-    paths.insert({concat("wgrad patch ", size, wgrad.x.uses_tma, wgrad.x.row_bytes),
-                  concat("split ", wgrad.splits > 1), concat("chunks ", wgrad.chunks > 1),
-                  concat("boxes of taps ", wgrad.tap_boxes.volume() > 1)});
+    paths.insert(
+        {concat("wgrad patch ", size, wgrad.x.uses_tma, size == 2 ? wgrad.x.row_bytes : wgrad.box.side(0)),
+         concat("gathers ", size, wgrad.inputs.gathers(kImage), wgrad.inputs.gathers(kResult)),
+         concat("launches ", size, wgrad.inputs.images() < one.problem.batch),
+         concat("split ", wgrad.splits > 1), concat("chunks ", wgrad.chunks > 1),
+         concat("boxes of taps ", wgrad.tap_boxes.volume() > 1)});
   }
 }
 
@@ -45,7 +50,7 @@ std::set<std::string> check_cases(int count, double most_products) {
 TEST_CASE("The halo kernels keep within their tensors") { check_cases(6, 5e3); }
 
 TEST_CASE("Every path through the halo kernels computes the convolution", "[large]") {
-  CHECK(check_cases(300, 3e6).size() == 36);
+  CHECK(check_cases(300, 3e6).size() == 59);
 }
 
 TEST_CASE("The halo kernels compute many larger convolutions", "[.many]") { check_cases(1500, 3e7); }
@@ -67,13 +72,16 @@ TEST_CASE("A box of positions that overhangs dy multiplies nothing of x there", 
                   .filters = 8,
                   .axes = {axis, axis}};
   lay_out(problem, GENERATE(false, true));
-  const halo::WgradPlan plan = halo::plan_wgrad(problem, kHopperFacts).value();
+  DeviceFacts facts = kHopperFacts;
+  facts.multiprocessors = 2;
+  const halo::WgradPlan plan = halo::plan_wgrad(problem, facts).value();
   REQUIRE(plan.boxes.volume() * plan.box.volume() > 37 * 37);
-  CHECK(is_right({problem, plan, halo::partials_bytes(problem, kHopperFacts), false}, false, kImage));
+  CHECK(is_right({problem, plan, false}, false, kImage));
 }
 
 TEST_CASE("A 1x1 window on NCHW loads its planes by TMA, on every tile", "[large]") {
   int number = 0;
+  std::array<int, 2> plans{};
   for (const halo::Tile& tile : halo::kFpropTiles) {
     for (const ElementType type : {ElementType::bf16, ElementType::f32}) {
       ++number;
@@ -88,11 +96,29 @@ TEST_CASE("A 1x1 window on NCHW loads its planes by TMA, on every tile", "[large
                       .axes = {Axis{number % 5 * 4 + 4}, Axis{10}}};
       lay_out(problem, false);
       INFO(to_text(problem));
-      const halo::FpropPlan plan = halo::plan_fprop(problem, kHopperFacts, tile).value();
-      CHECK(plan.patch.is_planar);
-      CHECK(is_right({problem, plan, plan.workspace, false}, number % 3 == 0));
+      for (const bool stores_by_tma : {false, true}) {
+        const auto plan = halo::plan_fprop(problem, kHopperFacts, {tile, 1, stores_by_tma});
+        if (!plan) continue;
+        ++plans[stores_by_tma ? 1 : 0];
+        CHECK(plan->patch.is_planar);
+        CHECK(is_right({problem, *plan, false}, number % 3 == 0));
+      }
     }
   }
+  CHECK(plans[0] == number);
+  CHECK(plans[1] >= number / 2);
+}
+
+TEST_CASE("A cluster splits the sum of a filter that is read transposed, in several panels", "[large]") {
+  Problem problem{.direction = Direction::backward_data,
+                  .type = ElementType::f16,
+                  .channels = 128,
+                  .filters = 128,
+                  .axes = {Axis{3}, Axis{3}}};
+  lay_out(problem, true);
+  const halo::FpropPlan plan = halo::plan_fprop(problem, kHopperFacts, {halo::Tile{1, 128}, 2}).value();
+  REQUIRE(plan.filter_form == halo::FilterForm::transposed);
+  CHECK(is_right({problem, plan, false}, false));
 }
 
 #ifndef DNNSHIM_LACKS_CUTLASS

@@ -13,6 +13,7 @@ add_subdirectory(general)
 add_subdirectory(halo)
 add_subdirectory(integer)
 add_subdirectory(narrow)
+add_subdirectory(sliced)
 
 add_library(dnnshim_convolution STATIC
   algorithms.cpp check.cpp cpu.cpp entry_points.cpp route.cpp run.cpp search.cpp trials.cpp)

@@ -5,16 +5,17 @@
 
 namespace dnnshim::convolution {
 
-// The partial filter gradients of split-K, each summed over some of the images and positions. They are f32,
-// or f64 for f64 tensors. Their taps are those of a cross-correlation, whatever the problem says.
+// The partial outputs of split-K. They are f32, or f64 for f64 tensors. The taps of a filter gradient's are
+// those of a cross-correlation, whatever the problem says.
 struct SplitKPartials {
   const void* sums = nullptr;
   int k_splits = 1;
   std::int64_t split_stride = 0;
-  Strides strides{};  // within a split: of the filter, the channel within its group, and each axis
+  Strides strides{};  // within a split, for each dimension of the output
 };
 
-// Adds the splits in a fixed order, and stores the gradient with its own strides, flip, alpha and beta.
+// Adds the splits in a fixed order, and stores the output with its own strides, flip and epilogue. The prior
+// must be laid out as the output.
 Status reduce_split_k(const Problem& problem, const Operands& operands, const SplitKPartials& partials,
                       const cuda::Queue& queue);
 

@@ -4,14 +4,20 @@
 
 namespace dnnshim::matrix {
 
+// As on Hopper, an address has the block's rank in its cluster from bit 24 on.
+inline unsigned first_shared_address() {
+  return emulator::blockIdx.x % emulator::current_launch().cluster_blocks << 24;
+}
+
 // Only dynamic shared memory has an address.
 inline unsigned shared_address(const void* pointer) {
-  return static_cast<unsigned>(static_cast<const std::byte*>(pointer) - emulator::shared_memory());
+  return first_shared_address() +
+         static_cast<unsigned>(static_cast<const std::byte*>(pointer) - emulator::shared_memory());
 }
 
 template <class Word>
 Word load_shared(unsigned address) {
-  return *reinterpret_cast<const Word*>(emulator::shared_memory() + address);
+  return *reinterpret_cast<const Word*>(emulator::shared_memory() + (address - first_shared_address()));
 }
 
 inline uint4 load_matrices(unsigned row, bool is_transposed) {
@@ -37,12 +43,13 @@ inline void stmatrix_x4(unsigned row, const uint4& matrices) {
   const auto& rows = emulator::exchange_in_warp(row);
   const unsigned pairs[] = {matrices.x, matrices.y, matrices.z, matrices.w};
   for (int m = 0; m < 4; ++m)
-    reinterpret_cast<unsigned*>(emulator::shared_memory() +
-                                rows[8 * m + emulator::lane() / 4])[emulator::lane() % 4] = pairs[m];
+    reinterpret_cast<unsigned*>(emulator::shared_memory() + (rows[8 * m + emulator::lane() / 4] -
+                                                             first_shared_address()))[emulator::lane() % 4] =
+        pairs[m];
 }
 
 inline uint2 ldmatrix_x2_trans(unsigned row) {
-  const uint4 matrices = load_matrices(emulator::lane() < 16 ? row : 0, true);
+  const uint4 matrices = load_matrices(emulator::lane() < 16 ? row : first_shared_address(), true);
   return {matrices.x, matrices.y};
 }
 

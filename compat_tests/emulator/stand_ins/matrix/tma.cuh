@@ -39,6 +39,12 @@ inline void tma_load(void* shared, const TensorMap& map, const Coordinates& firs
   emulator::tma_load(shared, box, first, barrier);
 }
 
+inline void tma_store(const void* shared, const TensorMap& map, const Coordinates& first) {
+  TensorBox box;
+  std::memcpy(static_cast<void*>(&box), &map, sizeof box);
+  emulator::tma_store(shared, box, first);
+}
+
 inline void bulk_add(float* global, const float* shared, int bytes) {
   for (std::size_t k = 0; k < bytes / sizeof(float); ++k) global[k] += shared[k];
 }

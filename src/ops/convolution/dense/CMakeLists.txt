@@ -1,6 +1,6 @@
 target_sources(dnnshim_convolution_plan PRIVATE
   fold.cpp wgrad.cpp geometry.cpp layouts.cpp chunks.cpp placement.cpp plan.cpp gemm_builder.cpp
-  schedule.cpp tiling.cpp)
+  schedule.cpp tiling.cpp estimate.cpp)
 if(NOT DNNSHIM_HAS_CUDA)
   return()
 endif()

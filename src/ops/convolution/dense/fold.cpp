@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "ops/convolution/dense/layouts.h"
+
 namespace dnnshim::convolution::dense {
 namespace {
 
@@ -93,6 +95,18 @@ std::optional<Problem> fold_windows(const Problem& problem) {
     folded.axes[a] = {taps * positions, taps, is_strided ? taps : 1};
   }
   return folded;
+}
+
+Problem without_unread_pixels(Problem problem) {
+  for (int a = 0; a < problem.axis_count && problem.direction != Direction::backward_data; ++a) {
+    Axis& axis = problem.axes[a];
+    std::int64_t& step = problem.strides[kImage][2 + a];
+    if (axis.window > 1 || axis.pad_before != 0 || axis.pad_after != 0 || step > kMostElements / axis.stride)
+      continue;
+    step *= axis.stride;
+    axis = {axis.result_size()};
+  }
+  return problem;
 }
 
 }  // namespace dnnshim::convolution::dense

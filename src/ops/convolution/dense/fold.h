@@ -11,4 +11,8 @@ namespace dnnshim::convolution::dense {
 // data gradient has few phases. Nothing if the problem has no such form, or gains nothing from it.
 std::optional<Problem> fold_windows(const Problem& problem);
 
+// Along an axis with one tap and no padding, a stride only picks pixels of x. This sees just those, so that
+// no others are loaded or gathered. A data gradient must clear the others, and stays as it is.
+Problem without_unread_pixels(Problem problem);
+
 }  // namespace dnnshim::convolution::dense

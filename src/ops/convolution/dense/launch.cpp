@@ -70,3 +70,14 @@ Status launch(const Problem& problem, const Plan& plan, const Operands& operands
 }
 
 }  // namespace dnnshim::convolution::dense
+
+namespace dnnshim::convolution::dense_modest {
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+  const Problem form = dense::form_of(problem, queue.device.facts);
+  const std::optional<dense::Plan> plan = make_plan(form, queue.device.facts);
+  return plan ? dense::launch(form, *plan, operands, workspace, queue)
+              : not_supported("no matrix product fits");
+}
+
+}  // namespace dnnshim::convolution::dense_modest

@@ -6,6 +6,7 @@
 #include "ops/convolution/dense/fold.h"
 #include "ops/convolution/dense/tiling.h"
 #include "ops/convolution/dense/wgrad.h"
+#include "ops/convolution/methods.h"
 
 namespace dnnshim::convolution::dense {
 namespace {
@@ -89,12 +90,13 @@ std::int64_t most_split_bytes(const Problem& problem) {
          std::int64_t{sizeof(float)};
 }
 
-// More than two tiles of partials for each SM never paid. The limit does not fall as the batch grows.
+// Up to five tiles of partials for each SM, which even out the last wave. The limit does not fall as the
+// batch grows.
 std::int64_t most_splits(const Problem& problem, const DeviceFacts& facts) {
   constexpr std::int64_t kTileBytes = std::int64_t{128} * 128 * sizeof(float);
   constexpr int kFewestPositions = 64;
   const std::int64_t positions = problem.shape(kResult).elements() / problem.filters;
-  const std::int64_t filling = 2 * kTileBytes * facts.multiprocessors / most_split_bytes(problem);
+  const std::int64_t filling = 5 * kTileBytes * facts.multiprocessors / most_split_bytes(problem);
   return std::clamp<std::int64_t>(std::min(filling, positions / kFewestPositions), 1,
                                   std::int64_t{3} * facts.multiprocessors);
 }
@@ -108,7 +110,8 @@ std::int64_t plan_filter_input(const Problem& problem, Plan& plan) {
          padded_width(problem, along) * size_of(problem.type);
 }
 
-std::int64_t plan_filter_output(const Problem& problem, const DeviceFacts& facts, Plan& plan) {
+std::int64_t plan_filter_output(const Problem& problem, const DeviceFacts& facts, std::int64_t room,
+                                Plan& plan) {
   const std::int64_t split_bytes =
       problem.filters * partial_strides(problem, plan)[0] * std::int64_t{sizeof(float)};
   if (split_bytes > kMostElements) return split_bytes;
@@ -120,12 +123,14 @@ std::int64_t plan_filter_output(const Problem& problem, const DeviceFacts& facts
   const std::int64_t step = plan.gathers[kResult] ? problem.groups * padded_width(problem, kResult)
                                                   : result_step(problem, plan.axes);
   const auto most =
-      static_cast<int>(std::min(most_splits(problem, facts), kLargestStep / std::max<std::int64_t>(step, 1)));
-  plan.k_splits = choose_k_splits(outline_wgrad(problem, plan, axes, images), most, facts);
-
+      static_cast<int>(std::min({most_splits(problem, facts), kLargestStep / std::max<std::int64_t>(step, 1),
+                                 std::max<std::int64_t>(room / split_bytes, 1)}));
   const bool is_writable =
       plan.inner == InnerDim::images ? !problem.flips_filter : is_filter_writable(problem, plan.axes);
-  plan.adds_partials = plan.k_splits > 1 || !is_one_chunk || !is_writable;
+  plan.adds_partials = !is_one_chunk || !is_writable;
+  plan.k_splits =
+      choose_k_splits(outline_wgrad(problem, plan, axes, images), most, plan.adds_partials, facts);
+  plan.adds_partials |= plan.k_splits > 1;
   return plan.adds_partials ? plan.k_splits * split_bytes : 0;
 }
 
@@ -146,8 +151,9 @@ std::optional<Plan> plan_with(Plan plan, const Problem& problem, const DeviceFac
   }
   if (!cut_into_chunks(problem, budget.chunk_bytes, plan)) return std::nullopt;
   if (plan.inner == InnerDim::images && plan.chunk_images < kFewestImagesInLine) return std::nullopt;
-  const std::int64_t filter_bytes = problem.output() == kFilter ? plan_filter_output(problem, facts, plan)
-                                                                : plan_filter_input(problem, plan);
+  const std::int64_t filter_bytes = problem.output() == kFilter
+                                        ? plan_filter_output(problem, facts, budget.filter_bytes, plan)
+                                        : plan_filter_input(problem, plan);
   if (filter_bytes > budget.filter_bytes) return std::nullopt;
   for (int tensor = 0; tensor < kTensors; ++tensor) {
     plan.places[tensor] = plan.workspace;
@@ -198,8 +204,9 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, 
 
 Problem form_of(const Problem& problem, const DeviceFacts& facts) {
   const std::optional<Problem> folded = fold_windows(problem);
-  return folded && gains_from_folding(problem, *folded, facts) && make_plan(*folded, facts) ? *folded
-                                                                                            : problem;
+  return folded && gains_from_folding(problem, *folded, facts) && make_plan(*folded, facts)
+             ? *folded
+             : without_unread_pixels(problem);
 }
 
 Demand demand(const Problem& given, const DeviceFacts& facts) {
@@ -227,3 +234,21 @@ std::string_view name_of(const Plan& plan) {
 }
 
 }  // namespace dnnshim::convolution::dense
+
+namespace dnnshim::convolution::dense_modest {
+
+std::optional<dense::Plan> make_plan(const Problem& problem, const DeviceFacts& facts) {
+  constexpr std::int64_t kRoom = kModestWorkspace - (1 + kTensors) * kWorkspaceAlignment;
+  const std::optional<dense::Plan> in_place = dense::make_plan(problem, facts, {0, kRoom});
+  return in_place ? in_place : dense::make_plan(problem, facts, {kRoom / 2, kRoom / 2});
+}
+
+Demand demand(const Problem& problem, const DeviceFacts& facts) {
+  if (problem.output() != kFilter ||
+      dense::demand(problem, facts).value_or(0) + kWorkspaceAlignment <= kModestWorkspace)
+    return std::nullopt;
+  const std::optional<dense::Plan> plan = make_plan(dense::form_of(problem, facts), facts);
+  return plan ? Demand(plan->workspace) : std::nullopt;
+}
+
+}  // namespace dnnshim::convolution::dense_modest

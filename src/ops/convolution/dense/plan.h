@@ -44,7 +44,7 @@ struct Plan {
 
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts, const Budget& budget = {});
 
-// The problem as it runs: with its windows folded, if that has a plan and gains.
+// The problem as it runs: with its windows folded, if that has a plan and gains, and without unread pixels.
 Problem form_of(const Problem& problem, const DeviceFacts& facts);
 
 // Enough for any smaller batch too. But a filter gradient that needs no workspace says 0, so that id 0 may
@@ -66,3 +66,13 @@ constexpr int filter_line_tensor(const Problem& problem, const Plan& plan) {
 }
 
 }  // namespace dnnshim::convolution::dense
+
+// A filter gradient for a caller with little workspace: in fewer splits, and smaller chunks.
+namespace dnnshim::convolution::dense_modest {
+
+// Of a problem's form.
+std::optional<dense::Plan> make_plan(const Problem& problem, const DeviceFacts& facts);
+
+Demand demand(const Problem& problem, const DeviceFacts& facts);
+
+}  // namespace dnnshim::convolution::dense_modest

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/convolution/times.h"
+
 namespace dnnshim::convolution::dense {
 namespace {
 
@@ -16,26 +18,6 @@ bool takes(const TileConfig& tile, const Gemm& gemm, const DeviceFacts& facts) {
   return tile.mainloop == Mainloop::ampere ||
          (facts.tensor_cores == TensorCores::hopper && gemm.batches == 1 &&
           (tile.spatial_dims == 3 || gemm.axes[0] == GemmAxis{}));
-}
-
-// A rough time in microseconds on Hopper, good only for ranking.
-double estimate(const Gemm& gemm, const TileConfig& tile, const DeviceFacts& facts) {
-  constexpr double kFullTile = 128 * 128;
-  constexpr double kHopperStep = 0.4;
-  constexpr double kAmpereStep = 0.45;  // of half the depth
-  constexpr double kFullStore = 1.5;
-  constexpr double kLoneBlockPenalty = 1.3;  // an occupancy of one hides no latency
-  constexpr double kPartialBytesPerMicrosecond = 3e6;
-  constexpr double kLaunch = 3;
-
-  const Grid grid = grid_of(gemm, tile);
-  const double share = tile.rows * tile.columns / kFullTile;
-  const double step = (tile.mainloop == Mainloop::hopper ? kHopperStep : kAmpereStep) * (0.45 + 0.55 * share);
-  const auto waves = ceil_div(grid.tiles() * gemm.batches * gemm.k_splits, facts.multiprocessors);
-  const double block = static_cast<double>(ceil_div(grid.steps, gemm.k_splits)) * step + kFullStore * share;
-  const double partial_bytes = 4.0 * gemm.rows() * gemm.columns() * gemm.batches * gemm.k_splits;
-  return static_cast<double>(waves) * block * (waves == 1 ? kLoneBlockPenalty : 1) +
-         (gemm.k_splits > 1 ? kLaunch + partial_bytes / kPartialBytesPerMicrosecond : 0);
 }
 
 }  // namespace
@@ -60,12 +42,41 @@ Grid grid_of(const Gemm& gemm, const TileConfig& tile) {
   return grid;
 }
 
+double time_of(const Gemm& gemm, const TileConfig& tile, const DeviceFacts& facts) {
+  constexpr double kSide = 128;
+  const Grid grid = grid_of(gemm, tile);
+  const bool is_fprop = gemm.op == Operator::fprop;
+  const int size = size_of(gemm.type);
+  const double share = tile.rows * tile.columns / kSide / kSide;
+  // TMA is slow on lines that end inside a sector.
+  const double loading =
+      (is_fprop ? 0.877 * tile.rows / kSide : 0.641) * (gemm.channels * size % kSectorBytes == 0 ? 1 : 2.04);
+  const double step = tile.mainloop == Mainloop::hopper ? 0.321 * std::hypot(share, loading)
+                                                        : (is_fprop ? 0.409 : 0.565) * (0.3 + share);
+  const Output& output = gemm.output;
+  const double storing = output.column_stride != 1 ? (output.row_strides[0] == 1 ? 0.982 : 5.73)
+                         : gemm.columns() % 4 == 0 ? 0
+                                                   : 0.982;
+  const double sums = 1.0 * gemm.rows() * gemm.columns();
+  const double block = 1.47 + static_cast<double>(ceil_div(grid.steps, gemm.k_splits)) * step +
+                       storing * sums / static_cast<double>(grid.tiles()) / kSide / kSide;
+  const auto waves =
+      static_cast<double>(ceil_div(grid.tiles() * gemm.batches * gemm.k_splits, facts.multiprocessors));
+
+  double image = 1.0 * gemm.images * gemm.channels;
+  for (const GemmAxis& axis : gemm.axes) image *= axis.size;
+  const double other = 1.0 * gemm.filters * (is_fprop ? gemm.taps() * gemm.channels : gemm.positions());
+  const double bytes = (gemm.is_empty ? 0 : (image + other) * size) +
+                       sums * gemm.k_splits * (output.holds_partials ? 4 : size);
+  return kLaunchTime + overlapped((waves + 0.04) * block, time_to_move(bytes * gemm.batches));
+}
+
 TileConfig choose_tile(const Gemm& gemm, const DeviceFacts& facts) {
   TileConfig best{};
   double least = std::numeric_limits<double>::infinity();
   for (const TileConfig& tile : kTiles) {
     if (!takes(tile, gemm, facts)) continue;
-    if (const double time = estimate(gemm, tile, facts); time < least) {
+    if (const double time = time_of(gemm, tile, facts); time < least) {
       best = tile;
       least = time;
     }
@@ -73,8 +84,8 @@ TileConfig choose_tile(const Gemm& gemm, const DeviceFacts& facts) {
   return best;
 }
 
-int choose_k_splits(Gemm gemm, int most, const DeviceFacts& facts) {
-  constexpr int kMostWaves = 3;
+int choose_k_splits(Gemm gemm, int most, bool adds_partials, const DeviceFacts& facts) {
+  constexpr int kMostWaves = 5;
   int best = 1;
   double least = std::numeric_limits<double>::infinity();
   for (const TileConfig& tile : kTiles) {
@@ -84,7 +95,11 @@ int choose_k_splits(Gemm gemm, int most, const DeviceFacts& facts) {
       const std::int64_t filling =
           std::int64_t{waves} * facts.multiprocessors / (grid.tiles() * gemm.batches);
       gemm.k_splits = static_cast<int>(std::clamp<std::int64_t>(filling, 1, std::min(most, grid.steps)));
-      if (const double time = estimate(gemm, tile, facts); time < least) {
+      const double sums = 1.0 * gemm.rows() * gemm.columns() * gemm.batches;
+      const double adding = gemm.k_splits > 1 || adds_partials
+                                ? kLaunchTime + time_to_add_splits(sums, size_of(gemm.type), gemm.k_splits)
+                                : 0;
+      if (const double time = time_of(gemm, tile, facts) + adding; time < least) {
         best = gemm.k_splits;
         least = time;
       }

@@ -47,9 +47,12 @@ struct Grid {
 
 Grid grid_of(const Gemm& gemm, const TileConfig& tile);
 
+// Estimated, as in times.h.
+double time_of(const Gemm& gemm, const TileConfig& tile, const DeviceFacts& facts);
+
 TileConfig choose_tile(const Gemm& gemm, const DeviceFacts& facts);
 
-// From 1 to `most`.
-int choose_k_splits(Gemm gemm, int most, const DeviceFacts& facts);
+// From 1 to `most`. With `adds_partials`, even one split is stored by a second kernel.
+int choose_k_splits(Gemm gemm, int most, bool adds_partials, const DeviceFacts& facts);
 
 }  // namespace dnnshim::convolution::dense

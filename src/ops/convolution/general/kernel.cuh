@@ -62,7 +62,8 @@ class BlockGemm {
     const Plan& plan = call_.plan;
     const std::int64_t first = split_ * plan.split_terms;
     const std::int64_t all = shared_.terms.size();
-    const std::int64_t end = plan.k_splits > 1 ? std::min(all, first + plan.split_terms) : all;
+    // A later phase may have more terms than the first, by which the splits were cut.
+    const std::int64_t end = split_ + 1 < plan.k_splits ? std::min(all, first + plan.split_terms) : all;
     Real totals[2 * kRun][kThreadColumns] = {};
     for (std::int64_t chunk = first; chunk < end; chunk += kChunkTerms) {
       locate_term(chunk + threadIdx.x, end);

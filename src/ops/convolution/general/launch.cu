@@ -46,9 +46,13 @@ namespace dnnshim::convolution::general_split {
 
 Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
   Problem unflipped = problem;
-  unflipped.flips_filter = false;
+  if (problem.output() == kFilter) {
+    unflipped.flips_filter = false;
+  } else {
+    DNNSHIM_TRY(require_prior_as_output(problem, operands));
+  }
   general::Call call = general::call_of(make_plan(unflipped, queue.device.facts), unflipped, operands);
-  const SplitKPartials partials{workspace, call.plan.k_splits, problem.shape(kFilter).elements(),
+  const SplitKPartials partials{workspace, call.plan.k_splits, problem.shape(problem.output()).elements(),
                                 split_strides(problem, call.plan)};
   call.output = workspace;
   call.output_view = general::output_view(problem, partials.strides);

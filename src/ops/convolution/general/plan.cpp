@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/tensor_view.h"
 #include "ops/convolution/methods.h"
 
 namespace dnnshim::convolution::general {
@@ -99,14 +100,18 @@ Demand demand(const Problem&, const DeviceFacts&) { return 0; }
 namespace dnnshim::convolution::general_split {
 namespace {
 
-constexpr std::int64_t kBlocksPerMultiprocessor = 4;
+constexpr std::int64_t kBlocksPerMultiprocessor = 4;  // for a filter gradient; others gain less from a split
+
+// Of a split. A block takes about as long for them as the second launch does.
+constexpr std::int64_t kFewestTerms = 64;
 
 // The most workspace that it takes: 255 whole tiles, which keep a GPU busy. So the method also serves callers
 // with little to spare.
 constexpr std::size_t kRoom = kModestWorkspace - kWorkspaceAlignment;
 
 std::size_t split_bytes(const Problem& problem) {
-  return problem.shape(kFilter).elements() * std::max(size_of(problem.type), size_of(ElementType::f32));
+  return problem.shape(problem.output()).elements() *
+         std::max(size_of(problem.type), size_of(ElementType::f32));
 }
 
 }  // namespace
@@ -114,20 +119,26 @@ std::size_t split_bytes(const Problem& problem) {
 general::Plan make_plan(const Problem& problem, const DeviceFacts& facts) {
   general::Plan plan = general::make_plan(problem);
   const std::int64_t terms = plan.gemm.terms.size();
-  const std::int64_t wanted = std::min(kBlocksPerMultiprocessor * facts.multiprocessors / plan.blocks(),
-                                       static_cast<std::int64_t>(kRoom / split_bytes(problem)));
-  plan.split_terms = round_up(ceil_div(terms, std::max<std::int64_t>(wanted, 1)), general::kChunkTerms);
+  const bool is_filter = problem.output() == kFilter;
+  const std::int64_t wanted =
+      std::min((is_filter ? kBlocksPerMultiprocessor : 2) * facts.multiprocessors / plan.blocks(),
+               static_cast<std::int64_t>(kRoom / split_bytes(problem)));
+  const std::int64_t each = ceil_div(terms, std::max<std::int64_t>(wanted, 1));
+  plan.split_terms = round_up(std::max<std::int64_t>(each, 1),
+                              each > general::kChunkTerms ? general::kChunkTerms : kFewestTerms);
   plan.k_splits = static_cast<int>(ceil_div(terms, plan.split_terms));
   return plan;
 }
 
 Demand demand(const Problem& problem, const DeviceFacts& facts) {
-  if (problem.direction != Direction::backward_filter) return std::nullopt;
-  const int k_splits = make_plan(problem, facts).k_splits;
-  return k_splits > 1 ? Demand(k_splits * split_bytes(problem)) : std::nullopt;
+  const general::Plan plan = make_plan(problem, facts);
+  const bool gains = plan.k_splits > 1 && plan.gemm.terms.size() > 2 * kFewestTerms;
+  return gains ? Demand(plan.k_splits * split_bytes(problem)) : std::nullopt;
 }
 
 Strides split_strides(const Problem& problem, const general::Plan& plan) {
+  if (problem.output() != kFilter)
+    return packed_strides(problem.shape(problem.output()), plan.stores_along_columns);
   const general::GemmDimension& rows = plan.gemm.rows;
   Strides strides{rows.size()};
   std::int64_t stride = rows.outers_are_inside ? rows.outers : 1;

@@ -18,8 +18,8 @@ struct Plan {
   int tile_columns = 0;
   std::int64_t row_tiles = 1;
   std::int64_t column_tiles = 1;
-  int k_splits = 1;              // split-K
-  std::int64_t split_terms = 0;  // whole chunks
+  int k_splits = 1;  // split-K
+  std::int64_t split_terms = 0;
 
   // Whether neighbouring threads take neighbouring terms or columns, so that their accesses coalesce.
   bool gathers_along_terms = false;
@@ -36,13 +36,14 @@ Demand demand(const Problem& problem, const DeviceFacts& facts);
 
 }  // namespace dnnshim::convolution::general
 
-// The same with split-K, for a filter gradient with too few tiles to fill the GPU.
+// The same with split-K, for a problem with too few tiles to fill the GPU.
 namespace dnnshim::convolution::general_split {
 
 general::Plan make_plan(const Problem& problem, const DeviceFacts& facts);
 Demand demand(const Problem& problem, const DeviceFacts& facts);
 
-// A split's partial result is packed in the order of the plan's rows.
+// A split's partial result is packed: a filter in the order of the plan's rows, and an image as the output
+// is.
 Strides split_strides(const Problem& problem, const general::Plan& plan);
 
 }  // namespace dnnshim::convolution::general_split

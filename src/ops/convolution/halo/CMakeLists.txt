@@ -1,4 +1,5 @@
-target_sources(dnnshim_convolution_plan PRIVATE against_dense.cpp costs.cpp fprop.cpp patch.cpp plan.cpp wgrad.cpp)
+target_sources(dnnshim_convolution_plan PRIVATE
+  estimate.cpp fprop.cpp patch.cpp plan.cpp tiles.cpp wgrad.cpp wgrad_inputs.cpp)
 if(DNNSHIM_HAS_CUDA)
   target_sources(dnnshim_convolution_kernels PRIVATE launch.cpp)
 endif()

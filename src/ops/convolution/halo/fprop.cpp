@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/halo/estimate.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
@@ -12,30 +13,6 @@ constexpr int kPanelColumns = matrix::kPanelRowBytes / 2;
 
 int taps_of(const Problem& problem) {
   return static_cast<int>(dense::volume_of(dense::axes_of(problem), kFilter));
-}
-
-bool is_pointwise(const Axis& axis) {
-  return axis.window == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.pad_after == 0;
-}
-
-// A 1x1 window sees no rows, so evenly spaced pixels make one axis. Boxes then fit it better.
-Problem flattened(const Problem& problem) {
-  const dense::GemmAxes axes = dense::axes_of(problem);
-  const std::int64_t pixels = dense::volume_of(axes, kImage);
-  if (!std::ranges::all_of(problem.axes, is_pointwise) || pixels > dense::kMostElements / 4) return problem;
-  Problem flat = problem;
-  flat.axis_count = 1;
-  flat.axes = {Axis{pixels}};
-  for (const int tensor : {kImage, kResult}) {
-    const std::int64_t step = dense::even_step(problem, axes, tensor, false);
-    if (step == 0) return problem;
-    flat.strides[tensor] = {problem.strides[tensor][0], problem.strides[tensor][1], step};
-  }
-  return flat;
-}
-
-bool is_one_pointwise_axis(const Problem& problem) {
-  return problem.axis_count == 1 && is_pointwise(problem.axes[0]);
 }
 
 std::optional<FpropAxes> axes_for(const Problem& problem) {
@@ -95,8 +72,8 @@ bool has_vectors_along(const Image& output, Vectors vectors, const Box& box, Ele
 
 class FpropPlanner {
  public:
-  FpropPlanner(const Problem& problem, const DeviceFacts& facts, const FpropAxes& axes)
-      : problem_(problem), facts_(facts) {
+  FpropPlanner(const Problem& problem, const DeviceFacts& facts, const FpropAxes& axes, const Choices& only)
+      : problem_(problem), facts_(facts), only_(only), estimator_(problem, facts) {
     const int from = dense::other_than(problem.output());
     plan_.axes = axes;
     plan_.patch.image = Image(problem, from);
@@ -105,12 +82,13 @@ class FpropPlanner {
     if (!plan_.patch.uses_tma && is_one_pointwise_axis(problem) &&
         suits_tma(plan_.patch.image, problem.type, matrix::kSliceBytes, true))
       plan_.patch.uses_tma = plan_.patch.is_planar = true;
-    plan_.output = Image(problem, problem.output());
+    plan_.output.image = Image(problem, problem.output());
+    plan_.output.is_planar = plan_.patch.is_planar;
     plan_.filter_form = from == kImage ? FilterForm::in_place : FilterForm::transposed;
     plan_.tile = kFpropTiles[0];
     if (!filter_box(problem, plan_, nullptr).fits_tma() || (from != kImage && size_of(problem.type) != 2)) {
       plan_.filter_form = FilterForm::gathered;
-      plan_.workspace = problem.groups * plan_.output.channels * taps_of(problem) *
+      plan_.workspace = problem.groups * plan_.output.image.channels * taps_of(problem) *
                         dense::padded_width(problem, from) * size_of(problem.type);
     }
     for (int a = 0; a < 3; ++a) {
@@ -121,18 +99,54 @@ class FpropPlanner {
         reaches_[a] = std::max(reaches_[a], (phase.window - 1) * axes.dilations[a]);
         windows += phase.window;
       }
-      mean_taps_ *= 1.0 * windows / axes.phases.side(a);
+      plan_.axes.mean_taps *= 1.0 * windows / axes.phases.side(a);
     }
     extents_[3] = static_cast<int>(problem.batch);
   }
 
   void consider(const Tile& tile) {
     plan_.tile = tile;
+    plan_.k_splits = 1;
+    for (const bool by_tma : {true, false}) {
+      if (allows(only_.k_splits, 1) && allows(only_.moves_by_tma, by_tma) && (!by_tma || can_store_by_tma()))
+        consider_boxes(by_tma);
+    }
+    for (plan_.k_splits = 2; can_split(tile) && plan_.k_splits <= facts_.max_cluster_blocks;
+         plan_.k_splits *= 2) {
+      if (allows(only_.k_splits, plan_.k_splits) && allows(only_.moves_by_tma, false)) consider_boxes(false);
+    }
+  }
+
+  const std::optional<FpropPlan>& best() const { return best_; }
+
+ private:
+  // It takes a producer warp that has no patch to copy. A box must not reach into the next group, and TMA
+  // stores whole vectors.
+  bool can_store_by_tma() const {
+    const Image& image = plan_.output.image;
+    const int size = size_of(problem_.type);
+    return plan_.patch.uses_tma && plan_.axes.output_strides == Point{1, 1, 1, 1} &&
+           output_row_bytes(plan_.tile, size) > 0 &&
+           suits_tma(image, problem_.type, plan_.tile.columns * size, plan_.output.is_planar) &&
+           (plan_.output.is_planar ? image.sizes[0] : image.channels) % (kVectorBytes / size) == 0;
+  }
+
+  void consider_boxes(bool stores_by_tma) {
+    const Tile& tile = plan_.tile;
+    const int size = size_of(problem_.type);
+    plan_.output.uses_tma = stores_by_tma;
+    plan_.output.row_bytes = plan_.output.is_planar ? tile.columns * size : output_row_bytes(tile, size);
+    plan_.output_bytes = tile.rows() * tile.columns *
+                         (plan_.k_splits > 1 ? int{sizeof(float)}
+                          : stores_by_tma    ? size
+                                             : 0);
     if (cannot_win(std::ceil(volume_of(extents_) / tile.rows()))) return;
     const int longest_row = row_bytes_for(plan_.patch.image.channels, problem_.type);
+    // Stores to planes are quicker in whole vectors.
+    const int unit = plan_.output.image.channel_stride == 1 || plan_.patch.is_planar ? 1 : kVectorBytes / 2;
     // Half a tile may be all that shared memory has room for.
     for (const int rows : {tile.rows(), tile.rows() / 2}) {
-      for_each_box(extents_, rows, [&](Point sides) {
+      for_each_box(extents_, rows, unit, [&](Point sides) {
         if (plan_.patch.is_planar) {
           sides[0] = static_cast<int>(round_up(sides[0], panel_pixels(problem_.type)));
           sides[3] = std::min(sides[3], rows / sides[0]);
@@ -142,7 +156,9 @@ class FpropPlanner {
         const std::optional<Box> pixels =
             patch_for(sides, plan_.axes.strides, reaches_, plan_.patch.uses_tma && !plan_.patch.is_planar);
         if (!pixels) return;
-        plan_.box = Box(sides);
+        if (stores_by_tma && !plan_.output.is_planar && std::ranges::max(sides) > matrix::kLongestBoxSide)
+          return;
+        plan_.output.box = plan_.box = Box(sides);
         plan_.patch.box = *pixels;
         for (int bytes = longest_row; bytes >= matrix::kSliceBytes; bytes /= 2) {
           if (fill_shared_memory(bytes)) return weigh(boxes_over(extents_, sides));
@@ -152,23 +168,19 @@ class FpropPlanner {
     }
   }
 
-  const std::optional<FpropPlan>& best() const { return best_; }
-
- private:
   double tiles_of(double boxes) const {
-    return boxes * static_cast<double>(ceil_div(plan_.output.channels, plan_.tile.columns)) *
-           plan_.axes.phases.volume() * plan_.output.groups;
+    return boxes * static_cast<double>(ceil_div(plan_.output.image.channels, plan_.tile.columns)) *
+           plan_.axes.phases.volume() * plan_.output.image.groups;
   }
 
-  // By its products and its stores alone, which saves most of the search.
+  // By its products alone, which saves most of the search.
   bool cannot_win(double boxes) const {
     const auto slices = static_cast<double>(
         ceil_div(std::int64_t{plan_.patch.image.channels} * size_of(problem_.type), matrix::kSliceBytes));
-    const double stored = volume_of(extents_) / boxes * std::min(plan_.tile.columns, plan_.output.channels);
-    return best_ && std::ceil(tiles_of(boxes) / facts_.multiprocessors) *
-                            (mean_taps_ * slices * slice_cycles(plan_.tile) +
-                             stored * size_of(problem_.type) / kBytesPerCycle) >=
-                        best_->cycles;
+    const double waves = estimator_.waves_of(tiles_of(boxes), plan_.k_splits);
+    if (plan_.k_splits > 1 && waves > 1 && !only_.k_splits) return true;
+    return best_ && estimator_.least_time(
+                        plan_.tile, waves * plan_.axes.mean_taps * slices / plan_.k_splits) >= best_->time;
   }
 
   // With few taps a patch is used up as quickly as a tile of the filter, and needs as many stages.
@@ -178,9 +190,10 @@ class FpropPlanner {
     const bool is_transposed = plan_.filter_form == FilterForm::transposed;
     plan_.filter_bytes =
         padded_to_panel(row_bytes * round_up(plan_.tile.columns, is_transposed ? kPanelColumns : 1));
-    const int room =
-        std::min(shared_budget(plan_.patch.uses_tma), facts_.shared_bytes_per_block) - kBarrierBytes;
-    const int both = plan_.patch_bytes + static_cast<int>(std::ceil(mean_taps_)) * plan_.filter_bytes;
+    const int room = std::min(shared_budget(plan_.patch.uses_tma), facts_.shared_bytes_per_block) -
+                     kBarrierBytes - plan_.output_bytes;
+    const int both =
+        plan_.patch_bytes + static_cast<int>(std::ceil(plan_.axes.mean_taps)) * plan_.filter_bytes;
     plan_.patch_stages = std::clamp(room / both, 2, matrix::kMostStages);
     plan_.filter_stages = std::min((room - plan_.patch_stages * plan_.patch_bytes) / plan_.filter_bytes,
                                    int{matrix::kMostStages});
@@ -189,83 +202,57 @@ class FpropPlanner {
 
   Vectors vectors() const {
     const ElementType type = problem_.type;
-    if (plan_.tile.columns >= 32 && has_vectors_along(plan_.output, Vectors::channels, plan_.box, type))
+    if (plan_.tile.columns >= 32 && has_vectors_along(plan_.output.image, Vectors::channels, plan_.box, type))
       return Vectors::channels;
     const bool is_strided = plan_.axes.output_strides != Point{1, 1, 1, 1};
-    return !is_strided && has_vectors_along(plan_.output, Vectors::pixels, plan_.box, type) ? Vectors::pixels
-                                                                                            : Vectors::none;
-  }
-
-  double tile_cycles() const {
-    constexpr double kStepCycles = 200;  // in which a warpgroup issues nothing, and only the other may
-    constexpr double kStartCycles = 300;
-    const Tile& tile = plan_.tile;
-    const int size = size_of(problem_.type);
-    const int channels = plan_.patch.image.channels;
-    const int chunk_channels = std::min(channels, plan_.patch.row_bytes / size);
-    const auto chunks = static_cast<double>(ceil_div(channels, chunk_channels));
-    const double passes =
-        plan_.patch.is_planar ? size / 2.0 : ldmatrix_passes(plan_.box, plan_.axes.strides, plan_.patch.box);
-    const double multiplying =
-        static_cast<double>(ceil_div(channels * size, matrix::kSliceBytes)) * slice_cycles(tile, passes);
-    const double mainloop = mean_taps_ *
-                            std::max(multiplying, multiplying / kConsumers + chunks * kStepCycles) *
-                            (1 + (passes - 1) / 16);
-    const double patches = chunks * load_cycles(plan_.patch, problem_.type, chunk_channels,
-                                                kFpropCopyWarps * kWarpThreads, chunk_channels);
-    const double filters = mean_taps_ * channels * size * tile.columns / kBytesPerCycle;
-    const double loading = plan_.patch.uses_tma ? patches + filters : std::max(patches, filters);
-    const double stored = 1.0 * plan_.box.volume() * std::min(tile.columns, plan_.output.channels);
-    constexpr double kElementStoreBytes = 4;  // what a store of its own costs an element
-    const double stored_bytes = moved_bytes(plan_.output, plan_.box, problem_.type) +
-                                (plan_.vectors == Vectors::none ? kElementStoreBytes : 0);
-    const double storing = kStartCycles + stored * stored_bytes / kBytesPerCycle;
-    // The lesser still takes bandwidth and power from the greater.
-    return std::max(mainloop + storing, loading) + std::min(mainloop, loading) / 8;
+    return !is_strided && has_vectors_along(plan_.output.image, Vectors::pixels, plan_.box, type)
+               ? Vectors::pixels
+               : Vectors::none;
   }
 
   void weigh(const Point& boxes) {
-    const auto column_tiles = static_cast<int>(ceil_div(plan_.output.channels, plan_.tile.columns));
     const double tiles = tiles_of(volume_of(boxes));
+    if (2 * tiles * plan_.k_splits > INT_MAX) return;
+    plan_.tiles = static_cast<int>(tiles);
     plan_.vectors = vectors();
-    const double cycles = std::ceil(tiles / facts_.multiprocessors) * tile_cycles();
-    if (2 * tiles > INT_MAX || (best_ && cycles >= best_->cycles)) return;
-    plan_.cycles = cycles;
-    plan_.column_tiles = FastDivmod(column_tiles);
+    plan_.time = estimator_.time_of(plan_);
+    if (best_ && plan_.time >= best_->time) return;
+    plan_.column_tiles =
+        FastDivmod(static_cast<int>(ceil_div(plan_.output.image.channels, plan_.tile.columns)));
     plan_.phase_count = FastDivmod(plan_.axes.phases.volume());
     plan_.boxes = Box(boxes);
     plan_.box_count = FastDivmod(plan_.boxes.volume());
-    plan_.tiles = static_cast<int>(tiles);
-    plan_.blocks = FastDivmod(std::min(plan_.tiles, facts_.multiprocessors));
+    plan_.clusters =
+        FastDivmod(plan_.k_splits > 1 ? plan_.tiles : std::min(plan_.tiles, facts_.multiprocessors));
     best_ = plan_;
   }
 
   const Problem& problem_;
   const DeviceFacts& facts_;
+  const Choices& only_;
+  Estimator estimator_;
   FpropPlan plan_;
   Point extents_{};  // of the largest phase
   Point reaches_{};
-  double mean_taps_ = 1;
   std::optional<FpropPlan> best_;
 };
 
 }  // namespace
 
-std::optional<FpropPlan> plan_fprop(const Problem& given, const DeviceFacts& facts,
-                                    std::optional<Tile> only) {
-  const Problem problem = flattened(given);
+std::optional<FpropPlan> plan_fprop(const Problem& given, const DeviceFacts& facts, const Choices& only) {
+  const Problem problem = flattened(given, true);
   const std::optional<FpropAxes> axes = axes_for(problem);
   if (!axes) return std::nullopt;
-  FpropPlanner planner(problem, facts, *axes);
+  FpropPlanner planner(problem, facts, *axes, only);
   for (const Tile& tile : kFpropTiles) {
-    if (tile == only.value_or(tile)) planner.consider(tile);
+    if (allows(only.tile, tile)) planner.consider(tile);
   }
   return planner.best();
 }
 
 matrix::TensorBox filter_box(const Problem& problem, const FpropPlan& plan, const void* data) {
   const int inputs = plan.patch.image.channels;
-  const int outputs = plan.output.channels;
+  const int outputs = plan.output.image.channels;
   const int taps = taps_of(problem);
   const int chunk_channels = plan.patch.row_bytes / size_of(problem.type);
   const dense::View view = dense::view_of(problem, kFilter);
@@ -273,7 +260,7 @@ matrix::TensorBox filter_box(const Problem& problem, const FpropPlan& plan, cons
       data,
       problem.type,
       plan.patch.row_bytes,
-      {inputs, outputs, taps, plan.output.groups, 1},
+      {inputs, outputs, taps, plan.output.image.groups, 1},
       {view.channel, view.outer, tap_stride_of(problem), view.outer * dense::group_width(problem, kResult)},
       {chunk_channels, plan.tile.columns, 1, 1, 1}};
   if (plan.filter_form == FilterForm::gathered) {

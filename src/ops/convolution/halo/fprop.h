@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ops/convolution/dense/gather.h"
-#include "ops/convolution/halo/costs.h"
+#include "ops/convolution/halo/tiles.h"
 #include "ops/convolution/operands.h"
 
 // The forward pass, and each phase of a data gradient (see dense/geometry.h). A tile's rows are a box of
@@ -14,6 +14,14 @@ inline constexpr std::array kFpropTiles{Tile{1, 64}, Tile{1, 128}, Tile{1, 160},
 
 // One warp of the producers loads the filter, and the others patches.
 inline constexpr int kFpropCopyWarps = matrix::kWarpgroupWarps - 1;
+
+// Split-K is for problems with few tiles, so it is compiled for the small ones.
+constexpr bool can_split(const Tile& tile) { return tile.blocks == 1 && tile.columns <= 160; }
+
+// Of a panel of an NHWC output in shared memory. 0 if the tile is too narrow to have one.
+constexpr int output_row_bytes(const Tile& tile, int element_bytes) {
+  return tile.columns < 32 ? 0 : tile.columns * element_bytes % matrix::kPanelRowBytes == 0 ? 128 : 64;
+}
 
 inline constexpr int kMostPhases = 16;  // along an axis
 
@@ -32,6 +40,7 @@ struct FpropAxes {
   Point dilations{1, 1, 1, 1};
   Point tap_steps{};
   Point output_strides{1, 1, 1, 1};  // in pixels, between the positions of a phase
+  double mean_taps = 1;              // of a phase
 };
 
 enum class FilterForm : std::uint8_t {
@@ -48,9 +57,10 @@ struct FpropPlan {
   FpropAxes axes;
   Box box;
   Patch patch;
-  Image output;
+  Patch output;  // without TMA, warps store from their registers
   FilterForm filter_form = FilterForm::gathered;
   Vectors vectors = Vectors::none;
+  int k_splits = 1;  // the blocks of a cluster, which take a tile's chunks of channels in turn
 
   // Tiles are numbered by these, the first fastest, and then by group.
   FastDivmod column_tiles;
@@ -58,23 +68,25 @@ struct FpropPlan {
   FastDivmod box_count;
   Box boxes;
   int tiles = 0;
-  FastDivmod blocks;
+  FastDivmod clusters;  // which have one tile each, if they are more than single blocks
 
   int patch_bytes = 0;  // of a stage
   int filter_bytes = 0;
   int patch_stages = 0;
   int filter_stages = 0;
+  int output_bytes = 0;  // for what TMA stores, or for the splits' sums
   std::size_t workspace = 0;
-  double cycles = 0;  // by the costs
+  double time = 0;  // as estimated
 
-  constexpr int shared_bytes() const {
+  constexpr int output_at() const {
     return kBarrierBytes + patch_stages * patch_bytes + filter_stages * filter_bytes;
   }
+  constexpr int shared_bytes() const { return output_at() + output_bytes; }
 };
 
-// The quickest by the costs, of the given tile or of any.
+// The one that is estimated to be quickest.
 std::optional<FpropPlan> plan_fprop(const Problem& problem, const DeviceFacts& facts,
-                                    std::optional<Tile> only = {});
+                                    const Choices& only = {});
 
 // As TMA loads it: by channel of the input and of the output (the other way round if transposed), tap and
 // group. The data is the filter, or the workspace.

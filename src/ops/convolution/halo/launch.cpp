@@ -30,7 +30,6 @@ Status run(const Problem& problem, const FpropPlan& plan, const Operands& operan
   DNNSHIM_TRY(
       require_vectors(plan.patch.uses_tma, operands.tensors[problem.output() == kResult ? kImage : kResult]));
   DNNSHIM_TRY(require_vectors(!gathers, operands.tensors[kFilter]));
-  DNNSHIM_TRY(require_prior_as_output(problem, operands));
   if (gathers)
     DNNSHIM_TRY(dense::launch_gather(filter_gather(problem, operands.tensors[kFilter], workspace), queue));
   return multiply(problem, plan, operands, workspace, queue);
@@ -38,9 +37,15 @@ Status run(const Problem& problem, const FpropPlan& plan, const Operands& operan
 
 Status run(const Problem& problem, const WgradPlan& plan, const Operands& operands, void* workspace,
            const cuda::Queue& queue) {
-  DNNSHIM_TRY(require_vectors(plan.x.uses_tma, operands.tensors[kImage]));
-  DNNSHIM_TRY(require_vectors(plan.dy.uses_tma, operands.tensors[kResult]));
-  DNNSHIM_TRY(multiply(problem, plan, operands, workspace, queue));
+  for (const int tensor : {kImage, kResult})
+    DNNSHIM_TRY(require_vectors(plan.inputs.uses_tma(tensor) && !plan.inputs.gathers(tensor),
+                                operands.tensors[tensor]));
+  DNNSHIM_TRY(for_each_launch(
+      problem, plan, operands, workspace,
+      [&](const dense::Gather& job) { return dense::launch_gather(job, queue); },
+      [&](const WgradPlan& own, const Operands& inputs) {
+        return multiply(problem, own, inputs, workspace, queue);
+      }));
   return reduce_split_k(problem, operands,
                         {workspace, plan.splits, problem.shape(kFilter).elements(), partial_strides(problem)},
                         queue);
@@ -49,8 +54,9 @@ Status run(const Problem& problem, const WgradPlan& plan, const Operands& operan
 }  // namespace
 
 Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+  if (problem.output() != kFilter) DNNSHIM_TRY(require_prior_as_output(problem, operands));
   const std::optional<Plan> plan = make_plan(problem, queue.device.facts);
-  return plan ? launch(problem, *plan, operands, workspace, queue) : not_supported("no patch fits");
+  return plan ? launch(form_of(problem), *plan, operands, workspace, queue) : not_supported("no patch fits");
 }
 
 Status launch(const Problem& problem, const Plan& plan, const Operands& operands, void* workspace,

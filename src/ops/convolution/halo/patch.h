@@ -68,11 +68,17 @@ struct Patch {
   Box box;
   int row_bytes = matrix::kPanelRowBytes;
   bool uses_tma = false;  // else the producer's threads copy it, from any layout
-  // TMA loads it from NCHW, for a 1x1 window. A panel then has a row of neighbouring pixels for each channel.
+  // TMA moves it as it lies in NCHW, in panels that have a row of neighbouring pixels for each channel. Then
+  // `row_bytes` is what a pixel takes in all of them.
   bool is_planar = false;
 
   constexpr int bytes() const { return box.volume() * row_bytes; }
+
+  // Of the whole patch, or if it is planar, of one panel with rows of 128 bytes.
   matrix::TensorBox tensor_box(ElementType type, const void* data) const;
+
+  // Of a whole planar patch, with a panel for each of its rows. The channel is the second coordinate.
+  matrix::TensorBox planar_box(ElementType type, const void* data, bool is_swizzled) const;
 };
 
 // The least row that holds these channels, or the longest.
@@ -84,5 +90,10 @@ constexpr int panel_pixels(ElementType type) { return matrix::kPanelRowBytes / s
 
 // Its channels are contiguous, or its planes' pixels, and each group starts at a multiple of `group_bytes`.
 bool suits_tma(const Image& image, ElementType type, int group_bytes, bool as_planes = false);
+
+// A 1x1 window sees no rows, so evenly spaced pixels make one axis. Boxes then fit it better.
+Problem flattened(const Problem& problem, bool with_batch);
+
+bool is_one_pointwise_axis(const Problem& problem);
 
 }  // namespace dnnshim::convolution::halo

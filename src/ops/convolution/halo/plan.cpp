@@ -1,19 +1,18 @@
 #include "ops/convolution/halo/plan.h"
 
+#include <cmath>
 #include <map>
 
 #include "core/fork_safe_mutex.h"
+#include "ops/convolution/dense/estimate.h"
+#include "ops/convolution/dense/fold.h"
 #include "ops/convolution/dense/layouts.h"
-#include "ops/convolution/halo/against_dense.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
 
 // A program that keeps making new layers would otherwise grow the table for ever.
 constexpr std::size_t kMostPlans = 1024;
-
-// Narrower groups leave nearly all of a tile empty.
-constexpr int kNarrowestGroup = 8;
 
 // Below this, one launch of the general kernel is as quick.
 constexpr double kFewestProducts = 1 << 20;
@@ -33,14 +32,14 @@ bool is_within_limits(const Problem& problem) {
          problem.shape(kFilter).elements() <= dense::kMostElements;
 }
 
-using Key = std::array<std::int64_t, 10 + 6 * kMaxAxes + kTensors*(2 + kMaxAxes)>;
+using Key = std::array<std::int64_t, 11 + 6 * kMaxAxes + kTensors*(2 + kMaxAxes)>;
 
 Key key_of(const Problem& problem, const DeviceFacts& facts) {
   Key key{};
   auto next = key.begin();
   const auto add = [&](auto... values) { ((*next++ = static_cast<std::int64_t>(values)), ...); };
-  add(facts.multiprocessors, facts.shared_bytes_per_block, problem.direction, problem.type,
-      problem.flips_filter, problem.batch, problem.channels, problem.filters, problem.groups,
+  add(facts.multiprocessors, facts.shared_bytes_per_block, facts.max_cluster_blocks, problem.direction,
+      problem.type, problem.flips_filter, problem.batch, problem.channels, problem.filters, problem.groups,
       problem.axis_count);
   for (const Axis& axis : problem.axes)
     add(axis.size, axis.window, axis.stride, axis.dilation, axis.pad_before, axis.pad_after);
@@ -48,19 +47,25 @@ Key key_of(const Problem& problem, const DeviceFacts& facts) {
   return key;
 }
 
-std::optional<Plan> search(const Problem& problem, const DeviceFacts& facts) {
-  if (problem.direction == Direction::backward_filter) return plan_wgrad(problem, facts);
-  return plan_fprop(problem, facts);
+struct Found {
+  std::optional<Plan> plan;
+  bool beats_dense = false;
+};
+
+Found search(const Problem& given, const DeviceFacts& facts) {
+  const auto judged = [&](const auto& plan) {
+    return plan ? Found{*plan, plan->time < dense::estimate(given, facts).value_or(INFINITY)} : Found{};
+  };
+  const Problem problem = form_of(given);
+  if (!is_within_limits(problem)) return {};
+  return problem.direction == Direction::backward_filter ? judged(plan_wgrad(problem, facts))
+                                                         : judged(plan_fprop(problem, facts));
 }
 
-}  // namespace
-
-std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) {
-  if (facts.tensor_cores != TensorCores::hopper || !allows_tensor_cores(problem, facts) ||
-      !is_within_limits(problem))
-    return std::nullopt;
+Found recall_or_search(const Problem& problem, const DeviceFacts& facts) {
+  if (facts.tensor_cores != TensorCores::hopper || !allows_tensor_cores(problem, facts)) return {};
   // Never destroyed, since other threads may convolve while the process exits.
-  static auto* const known = new std::map<Key, std::optional<Plan>>;
+  static auto* const known = new std::map<Key, Found>;
   const Key key = key_of(problem, facts);
   const std::lock_guard lock(fork_safe_mutex<Plan>());
   if (const auto found = known->find(key); found != known->end()) return found->second;
@@ -68,17 +73,31 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) 
   return known->emplace(key, search(problem, facts)).first->second;
 }
 
+}  // namespace
+
+std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) {
+  return recall_or_search(problem, facts).plan;
+}
+
+Problem form_of(const Problem& problem) {
+  return dense::fold_windows(problem).value_or(dense::without_unread_pixels(problem));
+}
+
+std::size_t workspace_of(const Plan& plan) {
+  const auto* fprop = std::get_if<FpropPlan>(&plan);
+  return fprop != nullptr ? fprop->workspace : std::get<WgradPlan>(plan).workspace();
+}
+
 Demand demand_if(bool is_quicker, const Problem& problem, const DeviceFacts& facts) {
-  const std::int64_t narrowest = std::min(problem.channels, problem.filters) / problem.groups;
   const std::int64_t positions = problem.shape(kResult).elements() / problem.filters;
   const double products =
       static_cast<double>(positions) * static_cast<double>(problem.shape(kFilter).elements());
-  if (!kHasCutlass || (problem.groups > 1 && narrowest < kNarrowestGroup) || products < kFewestProducts)
-    return std::nullopt;
-  const std::optional<Plan> plan = make_plan(problem, facts);
-  if (!plan || is_quicker_than_dense(problem, *plan) != is_quicker) return std::nullopt;
-  const auto* fprop = std::get_if<FpropPlan>(&*plan);
-  const std::size_t bytes = fprop != nullptr ? fprop->workspace : partials_bytes(problem, facts);
+  const bool is_depthwise =
+      problem.groups > 1 && std::max(problem.channels, problem.filters) == problem.groups;
+  if (!kHasCutlass || is_depthwise || products < kFewestProducts) return std::nullopt;
+  const auto [plan, beats_dense] = recall_or_search(problem, facts);
+  if (!plan || beats_dense != is_quicker) return std::nullopt;
+  const std::size_t bytes = workspace_of(*plan);
   return bytes + kWorkspaceAlignment <= kMostWorkspace ? Demand(bytes) : std::nullopt;
 }
 

@@ -12,7 +12,12 @@ namespace dnnshim::convolution::halo {
 
 using Plan = std::variant<FpropPlan, WgradPlan>;
 
-// Searching takes up to a millisecond, so plans are remembered.
+// The problem as it runs: with its windows folded, and without unread pixels.
+Problem form_of(const Problem& problem);
+
+std::size_t workspace_of(const Plan& plan);
+
+// For the problem's form. Searching takes up to a millisecond, so plans are remembered.
 std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts);
 
 // Nothing unless it is expected to be quicker than the dense method, or not to be.

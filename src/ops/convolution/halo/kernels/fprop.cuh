@@ -3,6 +3,7 @@
 #include "core/for_each_constant.h"
 #include "cuda/thread_index.cuh"
 #include "matrix/wgmma.cuh"
+#include "ops/convolution/halo/kernels/cluster_sum.cuh"
 #include "ops/convolution/halo/kernels/fprop_store.cuh"
 
 namespace dnnshim::convolution::halo {
@@ -16,6 +17,8 @@ class Fprop {
   static constexpr int kSize = sizeof(T);
   static constexpr int kBatchSlices = kBlocks > 2 || kBlocks* kTile.columns > 256 ? 2 : 4;
 
+  static constexpr int kOutputRowBytes = output_row_bytes(kTile, kSize);
+
   using Sums = typename FpropStore<T, kTile>::Sums;
 
  public:
@@ -23,11 +26,17 @@ class Fprop {
       : params_(params),
         plan_(params.plan),
         patches_(0, plan_.patch_stages),
-        filters_(1, plan_.filter_stages) {}
+        filters_(1, plan_.filter_stages),
+        outputs_(2, 1) {}
 
+  // By all threads.
   __device__ __forceinline__ void init() const {
-    patches_.init(plan_.patch.uses_tma ? 1 : kFpropCopyWarps, kConsumerWarps);
-    filters_.init(1, kConsumerWarps);
+    if (threadIdx.x == 0) {
+      patches_.init(plan_.patch.uses_tma ? 1 : kFpropCopyWarps, kConsumerWarps);
+      filters_.init(1, kConsumerWarps);
+      outputs_.init(kConsumerWarps, 1);
+    }
+    if (k_splits() > 1) ClusterSum(k_splits(), output_tile()).init(kTile);
   }
 
   __device__ __forceinline__ void produce(int warp) {
@@ -35,6 +44,8 @@ class Fprop {
       for_each_work([&](const FpropWork& work) { load_filters(work); });
     } else if (warp == 0 || !plan_.patch.uses_tma) {
       for_each_work([&](const FpropWork& work) { load_patches(work); });
+    } else if (warp == 1 && plan_.output.uses_tma) {
+      for_each_work([&](const FpropWork& work) { store_by_tma(work); });
     }
   }
 
@@ -52,11 +63,15 @@ class Fprop {
     for_each_work([&](const FpropWork& work) {
       Sums sums = {};
       for_each_chunk(work, [&](int channel) { add_chunk(sums, work, rows, channel); });
-      FpropStore<T, kTile>(params_, work, sums, warp).run();
+      if constexpr (can_split(kTile)) {
+        if (k_splits() > 1 && !ClusterSum(k_splits(), output_tile()).add(sums[0], warp)) return;
+      }
+      finish(FpropStore<T, kTile>(params_, work, sums, warp));
     });
   }
 
  private:
+  __device__ __forceinline__ int k_splits() const { return can_split(kTile) ? plan_.k_splits : 1; }
   __device__ __forceinline__ int row_bytes() const { return plan_.patch.row_bytes; }
   __device__ __forceinline__ bool is_transposed() const {
     return kSize == 2 && plan_.filter_form == FilterForm::transposed;
@@ -67,6 +82,9 @@ class Fprop {
   __device__ __forceinline__ char* filter_tile() const {
     return matrix::aligned_shared() + kBarrierBytes + plan_.patch_stages * plan_.patch_bytes +
            filters_.stage() * plan_.filter_bytes;
+  }
+  __device__ __forceinline__ char* output_tile() const {
+    return matrix::aligned_shared() + plan_.output_at();
   }
 
   // Of what this lane loads of a block's first slice, before the swizzle.
@@ -92,15 +110,49 @@ class Fprop {
   template <class Visit>
   __device__ __forceinline__ void for_each_work(Visit visit) const {
 #pragma unroll 1
-    for (int index = static_cast<int>(blockIdx.x); index < plan_.tiles; index += plan_.blocks.value())
+    for (int index = static_cast<int>(blockIdx.x) / k_splits(); index < plan_.tiles;
+         index += plan_.clusters.value())
       visit(FpropWork(plan_, index));
   }
 
   template <class Visit>
   __device__ __forceinline__ void for_each_chunk(const FpropWork& work, Visit visit) const {
     const int channels = work.has_taps() ? plan_.patch.image.channels : 0;
+    const int chunk_channels = row_bytes() / kSize;
+    const int rank = static_cast<int>(blockIdx.x) & (k_splits() - 1);
 #pragma unroll 1
-    for (int channel = 0; channel < channels; channel += row_bytes() / kSize) visit(channel);
+    for (int channel = rank * chunk_channels; channel < channels; channel += k_splits() * chunk_channels)
+      visit(channel);
+  }
+
+  __device__ __forceinline__ void finish(FpropStore<T, kTile> store) {
+    store.apply_epilogue();
+    if (!plan_.output.uses_tma) return store.to_global();
+    if constexpr (kOutputRowBytes > 0) {
+      outputs_.acquire();
+      store.to_shared(output_tile());
+      matrix::fence_async_proxy();
+      outputs_.commit();
+    }
+  }
+
+  __device__ __forceinline__ void store_by_tma(const FpropWork& work) {
+    const Patch& output = plan_.output;
+    const auto store_panel = [&](int element, const Point& pixel, int column) {
+      matrix::tma_store(output_tile() + element * kSize, params_.output_map,
+                        coordinates_of(output, pixel, {work.group, work.first_column + column}));
+    };
+    outputs_.wait();
+    if (cuda::lane_index() == 0) {
+#pragma unroll 1
+      for (int row = 0; output.is_planar && row < plan_.box.volume(); row += matrix::kPanelRowBytes / kSize)
+        store_panel(row * kTile.columns, work.corner + plan_.box.at(row), 0);
+#pragma unroll 1
+      for (int column = 0; !output.is_planar && column < kTile.columns; column += output.row_bytes / kSize)
+        store_panel(column * kTile.rows(), work.corner, column);
+      matrix::wait_for_bulk_reads();
+    }
+    outputs_.release();
   }
 
   __device__ __forceinline__ void load_patches(const FpropWork& work) {
@@ -214,13 +266,14 @@ class Fprop {
   const FpropPlan& plan_;
   matrix::Pipeline patches_;
   matrix::Pipeline filters_;
+  matrix::Pipeline outputs_;  // which the consumers fill
 };
 
 template <class T, int kBlocks, int kColumns>
 __global__ __launch_bounds__(kThreads, 1) void halo_fprop(const __grid_constant__ FpropParams params) {
   constexpr Tile kTile{kBlocks, kColumns};
   Fprop<T, kTile> block(params);
-  if (threadIdx.x == 0) block.init();
+  block.init();
   matrix::specialize_warps<kConsumers, 88>([&](int warp) { block.produce(warp); },
                                            [&](int warp) { block.consume(warp); });
 }
@@ -231,19 +284,25 @@ Status launch_with(Launcher& launcher, const Problem& problem, const FpropPlan& 
                    const Operands& operands, void* workspace) {
   FpropParams params{{},
                      {},
+                     {},
                      plan,
                      operands.tensors[problem.output() == kResult ? kImage : kResult],
                      operands.output,
                      {problem, operands}};
-  if (!is_aligned(operands.output)) params.plan.vectors = Vectors::none;
+  if (!is_aligned(operands.output)) params.plan.vectors = Vectors::none, params.plan.output.uses_tma = false;
+  if (params.plan.output.uses_tma) {
+    matrix::TensorBox box = plan.output.tensor_box(problem.type, operands.output);
+    box.rounds_f32 = false;
+    DNNSHIM_TRY(matrix::encode(box, params.output_map));
+  }
   if (plan.patch.uses_tma)
     DNNSHIM_TRY(matrix::encode(plan.patch.tensor_box(problem.type, params.image), params.image_map));
   const void* filter = plan.filter_form == FilterForm::gathered ? workspace : operands.tensors[kFilter];
   DNNSHIM_TRY(matrix::encode(filter_box(problem, plan, filter), params.filter_map));
   for_each_constant<kFpropTiles>([&]<Tile kTile>() {
     if (plan.tile == kTile)
-      launcher.template run<halo_fprop<T, kTile.blocks, kTile.columns>>(plan.blocks.value(), kThreads,
-                                                                        plan.shared_bytes(), params);
+      launcher.template run<halo_fprop<T, kTile.blocks, kTile.columns>>(
+          plan.clusters.value() * plan.k_splits, kThreads, plan.shared_bytes(), params, false, plan.k_splits);
   });
   return launcher.status();
 }

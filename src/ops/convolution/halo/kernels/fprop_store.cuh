@@ -7,7 +7,7 @@
 
 namespace dnnshim::convolution::halo {
 
-// From a warp's sums straight to the output, so that shared memory is free for the next tile's loads.
+// From a warp's sums to the output: straight, or to shared memory for TMA to store during the next tile.
 template <class T, Tile kTile>
 class FpropStore {
   static constexpr int kGroups = kTile.columns / 8;  // of eight columns
@@ -25,13 +25,20 @@ class FpropStore {
         work_(work),
         sums_(sums),
         first_row_(warp * kTile.blocks * kBlockRows),
-        first_channel_(work.group * plan_.output.channels + work.first_column),
-        columns_(plan_.output.channels - work.first_column) {}
+        first_channel_(work.group * plan_.output.image.channels + work.first_column),
+        columns_(plan_.output.image.channels - work.first_column) {}
 
-  __device__ __forceinline__ void run() {
+  __device__ __forceinline__ void apply_epilogue() {
     scale_and_add_bias();
     if (params_.epilogue.prior != nullptr) add_prior();
     if (params_.epilogue.relu) for_each([](float& value, int, int) { value = value <= 0 ? 0.0F : value; });
+  }
+
+  __device__ __forceinline__ void to_shared(char* tile) const {
+    plan_.output.is_planar ? to_planar_panels(tile) : to_panels(tile);
+  }
+
+  __device__ __forceinline__ void to_global() const {
     if (plan_.vectors == Vectors::none) {
       store_elements();
     } else if constexpr (sizeof(T) == sizeof(float)) {
@@ -70,9 +77,10 @@ class FpropStore {
   __device__ __forceinline__ Row row_at(int row, int column) const {
     const Point position = work_.corner + plan_.box.at(first_row_ + row);
     const Point pixel = position * plan_.axes.output_strides + work_.remainders;
-    const bool exists = first_row_ + row < plan_.box.volume() && is_within(pixel, plan_.output.sizes);
-    return {plan_.output.offset_of(pixel) + (first_channel_ + column) * plan_.output.channel_stride,
-            exists ? columns_ - column : 0};
+    const bool exists = first_row_ + row < plan_.box.volume() && is_within(pixel, plan_.output.image.sizes);
+    return {
+        plan_.output.image.offset_of(pixel) + (first_channel_ + column) * plan_.output.image.channel_stride,
+        exists ? columns_ - column : 0};
   }
   __device__ __forceinline__ Row own_row(int r, int column) const {
     return row_at(8 * r + cuda::lane_index() / kQuad, column);
@@ -102,7 +110,7 @@ class FpropStore {
 #pragma unroll
       for (int c = 0; c < 2 * kGroups; ++c) {
         const T value =
-            column_of(c) < row.columns ? prior[column_of(c) * plan_.output.channel_stride] : T(0.0F);
+            column_of(c) < row.columns ? prior[column_of(c) * plan_.output.image.channel_stride] : T(0.0F);
         at(r, c) = fmaf(beta, cuda::widened(value), at(r, c));
       }
     }
@@ -117,13 +125,51 @@ class FpropStore {
 #pragma unroll
       for (int c = 0; c < 2 * kGroups; ++c) {
         if (column_of(c) < row.columns)
-          output()[row.offset + column_of(c) * plan_.output.channel_stride] = static_cast<T>(at(r, c));
+          output()[row.offset + column_of(c) * plan_.output.image.channel_stride] = static_cast<T>(at(r, c));
       }
     }
   }
 
   __device__ __forceinline__ cuda::Pack<T, 2> pair_at(int r, int group) const {
     return cuda::narrow<T, 2>(&at(r, 2 * group));
+  }
+
+  __device__ __forceinline__ void to_panels(char* tile) const {
+    constexpr int kRowBytes = output_row_bytes(kTile, sizeof(T));
+    const unsigned first = matrix::swizzled(
+        (first_row_ + cuda::lane_index() / kQuad) * kRowBytes + lane_column() * sizeof(T), kRowBytes);
+#pragma unroll
+    for (int group = 0; group < kGroups; ++group) {
+      const int bytes = 8 * group * sizeof(T);
+      char* const column = tile + bytes / kRowBytes * kTile.rows() * kRowBytes + (first ^ bytes % kRowBytes);
+#pragma unroll
+      for (int r = 0; r < kRows; ++r)
+        *reinterpret_cast<cuda::Pack<T, 2>*>(column + 8 * r * kRowBytes) = pair_at(r, group);
+    }
+  }
+
+  __device__ __forceinline__ void to_planar_panels(char* tile) const {
+    constexpr int kRowBytes = matrix::kPanelRowBytes;
+    constexpr bool kTransposes = sizeof(T) == 2;
+    const int channel = kTransposes ? cuda::lane_index() / kQuad : lane_column();
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      const unsigned bytes =
+          (first_row_ + 8 * r + (kTransposes ? lane_column() : cuda::lane_index() / kQuad)) * sizeof(T);
+      const auto place = [&](int c, int group) {
+        return tile + (bytes / kRowBytes * kTile.columns + 8 * group) * kRowBytes +
+               matrix::swizzled(c * kRowBytes + bytes % kRowBytes);
+      };
+#pragma unroll
+      for (int group = 0; group < kGroups; ++group) {
+        if constexpr (kTransposes) {
+          *reinterpret_cast<unsigned*>(place(channel, group)) = matrix::movmatrix(pair_at(r, group).unit[0]);
+        } else {
+          *reinterpret_cast<float*>(place(channel, group)) = at(r, 2 * group);
+          *reinterpret_cast<float*>(place(channel + 1, group)) = at(r, 2 * group + 1);
+        }
+      }
+    }
   }
 
   __device__ __forceinline__ void store_pairs() const {
@@ -168,7 +214,7 @@ class FpropStore {
           vector.unit[j] = matrix::movmatrix(pair_at(r + j % kDown, first + j / kDown).unit[0]);
         matrix::transpose_in_quad(vector.unit);
         if (8 * first < row.columns)
-          cuda::store_whole(output() + row.offset + 8 * first * plan_.output.channel_stride, vector);
+          cuda::store_whole(output() + row.offset + 8 * first * plan_.output.image.channel_stride, vector);
       }
     }
   }

@@ -9,6 +9,7 @@ namespace dnnshim::convolution::halo {
 struct FpropParams {
   matrix::TensorMap image_map;
   matrix::TensorMap filter_map;
+  matrix::TensorMap output_map;
   FpropPlan plan;
   const void* image;
   void* output;
@@ -22,7 +23,7 @@ struct FpropWork {
     const auto [after_phase, turn] = plan.phase_count.divmod(after_column);
     const auto [its_group, box] = plan.box_count.divmod(after_phase);
     // Phases differ in their taps, so a block must not get the same one in each round.
-    const int round = plan.blocks.divmod((after_column - turn) * plan.column_tiles.value()).quotient;
+    const int round = plan.clusters.divmod((after_column - turn) * plan.column_tiles.value()).quotient;
     remainders = axes.phases.at(plan.phase_count.divmod(turn + round).remainder);
     corner = corner_of(plan.boxes, box, plan.box);
     group = its_group;

@@ -26,15 +26,20 @@ __device__ __forceinline__ Point corner_of(const Box& grid, int index, const Box
   return grid.at(index) * Point{box.side(0), box.side(1), box.side(2), box.side(3)};
 }
 
+// As the patch's tensor map takes them.
+__device__ __forceinline__ matrix::Coordinates coordinates_of(const Patch& patch, const Point& pixel,
+                                                              Channels channels) {
+  const int channel = channels.group * patch.image.channels + channels.first;
+  return {patch.is_planar ? pixel[0] : channel, patch.is_planar ? channel : pixel[0], pixel[1], pixel[2],
+          pixel[3]};
+}
+
 // By one thread.
 __device__ __forceinline__ void start_patch(char* target, const Patch& patch, const matrix::TensorMap& map,
                                             const Point& corner, Channels channels,
                                             matrix::Mbarrier* barrier) {
   matrix::expect_bytes(barrier, patch.bytes());
-  matrix::tma_load(
-      target, map,
-      {channels.group * patch.image.channels + channels.first, corner[0], corner[1], corner[2], corner[3]},
-      barrier);
+  matrix::tma_load(target, map, coordinates_of(patch, corner, channels), barrier);
 }
 
 // Likewise, a panel at a time.
@@ -45,9 +50,8 @@ __device__ __forceinline__ void start_planes(char* target, const Patch& patch, c
   matrix::expect_bytes(barrier, patch.bytes());
 #pragma unroll 1
   for (int pixel = 0; pixel < patch.box.volume(); pixel += matrix::kPanelRowBytes / sizeof(T)) {
-    const Point at = corner + patch.box.at(pixel);
     matrix::tma_load(target + pixel * patch.row_bytes, map,
-                     {at[0], channels.group * patch.image.channels + channels.first, at[3], 0, 0}, barrier);
+                     coordinates_of(patch, corner + patch.box.at(pixel), channels), barrier);
   }
 }
 

@@ -71,14 +71,13 @@ class Wgrad {
       const Point corner = corner_of(plan_.boxes, box, plan_.box);
       stages_.acquire();
       load_x(corner * plan_.strides + first_tap_ * plan_.dilations +
-             Point{-plan_.pads[0], -plan_.pads[1], -plan_.pads[2], 0});
+             Point{-plan_.pads[0] - lead(), -plan_.pads[1], -plan_.pads[2], 0});
       load_dy(corner);
 #pragma unroll 1
       for (int position = thread(); position < plan_.depth; position += matrix::kWarpgroupThreads) {
         const Point at = plan_.box.at(position);
         const bool exists = position < plan_.box.volume() && is_within(corner + at, plan_.dy.image.sizes);
-        offsets()[position] =
-            exists ? plan_.x.box.index_of(at * plan_.strides) * plan_.x.row_bytes : kOutside;
+        offsets()[position] = exists ? offset_of_pixel(at * plan_.strides) : kOutside;
       }
       if (!uses_tma(plan_.dy)) matrix::fence_async_proxy();
       stages_.commit();
@@ -97,15 +96,31 @@ class Wgrad {
       stages_.release();
     }
 #pragma unroll
-    for (int m = 0; m < kBlocks; ++m) store(sums[m], warp * kBlocks + m);
+    for (int m = 0; m < kBlocks; ++m) {
+      const int unit = warp * kBlocks + m;
+      if (plan_.adds_to_partials)
+        for_each_partial(sums[m], unit, [](float& sum, float& partial) { sum += partial; });
+      for_each_partial(sums[m], unit, [](float& sum, float& partial) { partial = sum; });
+    }
   }
 
  private:
   static __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); }
 
   __device__ __forceinline__ bool uses_tma(const Patch& patch) const {
-    return needs_tma(kTile) || (!kIsTf32 && patch.uses_tma);
+    return needs_tma(kTile) || kIsTf32 || patch.uses_tma;
   }
+
+  // The pixels that a planar patch has before the first tap's, so that it starts at a whole vector.
+  __device__ __forceinline__ int lead() const {
+    return kIsTf32 ? (first_tap_[0] * plan_.dilations[0] - plan_.pads[0]) & (kVectorBytes / kSize - 1) : 0;
+  }
+
+  __device__ __forceinline__ int offset_of_pixel(const Point& pixel) const {
+    return plan_.x.box.index_of(pixel) * plan_.x.row_bytes -
+           (kIsTf32 ? pixel[0] * (plan_.x.row_bytes - kSize) : 0);
+  }
+
   __device__ __forceinline__ char* dy_tile() const {
     return matrix::aligned_shared() + kBarrierBytes + stages_.stage() * plan_.stage_bytes;
   }
@@ -135,42 +150,34 @@ class Wgrad {
 
   __device__ __forceinline__ void load_dy(const Point& corner) const {
 #pragma unroll 1
-    for (int column = 0; column < kTile.columns; column += kPanelElements) {
-      if constexpr (kIsTf32) {
-        copy_dy_by_filter(corner, column);
-      } else {
-        load(dy_tile() + column * kSize * plan_.depth, plan_.dy, params_.dy_map, params_.dy, corner,
-             first_filter_ + column);
-      }
-    }
+    for (int column = 0; column < kTile.columns; column += kIsTf32 ? kTile.columns : kPanelElements)
+      load(dy_tile() + column * kSize * plan_.depth, plan_.dy, params_.dy_map, params_.dy, corner,
+           first_filter_ + column);
   }
 
-  // A lane's two places along K hold neighbouring positions, so that its loads of x meet no bank conflict.
-  __device__ __forceinline__ void copy_dy_by_filter(const Point& corner, int column) const {
-    constexpr int kBatch = kTile.columns < kPanelElements ? kTile.columns : kPanelElements;
-#pragma unroll 1
-    for (int position = thread(); position < plan_.box.volume(); position += matrix::kWarpgroupThreads) {
-      const LoadedChannels<T, kBatch> loaded(plan_.dy.image, params_.dy, corner + plan_.box.at(position),
-                                             {group_, first_filter_ + column}, kBatch);
-      const int place = position % kPanelElements / 8 * 8 + position % 2 * kQuad + position % 8 / 2;
-      char* const rows =
-          dy_tile() + (position / kPanelElements * kTile.columns + column) * matrix::kPanelRowBytes;
-#pragma unroll
-      for (int k = 0; k < kBatch; ++k)
-        *reinterpret_cast<unsigned*>(rows + k * matrix::kPanelRowBytes +
-                                     (place * kSize ^ k % 8 * kVectorBytes)) = loaded.word(k);
-    }
+  // In TF32 each row of the box is a panel.
+  __device__ __forceinline__ matrix::Descriptor dy_slice(int slice) const {
+    const unsigned first = matrix::shared_address(dy_tile());
+    if constexpr (!kIsTf32) return matrix::SharedOperand<true>(first, plan_.depth).slice(slice);
+    const int row_bytes = plan_.box.side(0) * kSize;
+    const int bytes = slice * matrix::kSliceBytes;
+    return matrix::SharedOperand<false>(
+               first + (bytes & -row_bytes) * kTile.columns + (bytes & (row_bytes - 1)), kTile.columns,
+               row_bytes)
+        .slice(0);
   }
 
   // From a position's first pixel to what this lane loads of a unit. Units past the tile's repeat its first.
   __device__ __forceinline__ unsigned offset_of_unit(int unit) const {
     const auto [tap, slice] =
         plan_.tap_units.divmod(unit < plan_.taps.volume() * plan_.tap_units.value() ? unit : 0);
+    const int pixel = offset_of_pixel(plan_.taps.at(tap) * plan_.dilations);
+    if constexpr (kIsTf32)
+      return pixel + lead() * kSize +
+             (slice * kBlockRows + cuda::lane_index() / kQuad) * plan_.channel_bytes();
     const int bytes = slice * kBlockRows * kSize;
-    const int pixel = plan_.x.box.index_of(plan_.taps.at(tap) * plan_.dilations);
-    return bytes / matrix::kPanelRowBytes * plan_.chunk_bytes + bytes % matrix::kPanelRowBytes +
-           pixel * plan_.x.row_bytes +
-           (kIsTf32 ? cuda::lane_index() / kQuad * kSize : cuda::lane_index() / 8 % 2 * kVectorBytes);
+    return pixel + bytes / matrix::kPanelRowBytes * plan_.chunk_bytes + bytes % matrix::kPanelRowBytes +
+           cuda::lane_index() / 8 % 2 * kVectorBytes;
   }
 
   __device__ __forceinline__ Addresses locate(const unsigned (&units)[kBlocks], int slice) const {
@@ -178,25 +185,26 @@ class Wgrad {
     const unsigned zeros = matrix::shared_address(matrix::aligned_shared()) + plan_.zeros_at();
     const unsigned* const positions =
         offsets() + slice * kSlicePositions +
-        (kIsTf32 ? cuda::lane_index() % kQuad * 2 : cuda::lane_index() % 8 + cuda::lane_index() / 16 * 8);
+        (kIsTf32 ? cuda::lane_index() % kQuad : cuda::lane_index() % 8 + cuda::lane_index() / 16 * 8);
     Addresses addresses;
 #pragma unroll
     for (int p = 0; p < kLanePositions; ++p) {
 #pragma unroll
-      for (int m = 0; m < kBlocks; ++m)
-        addresses.of[m][p] =
-            ::min(matrix::swizzled(first + positions[p] + units[m], plan_.x.row_bytes), zeros);
+      for (int m = 0; m < kBlocks; ++m) {
+        const unsigned address = first + positions[p * kQuad] + units[m];
+        addresses.of[m][p] = ::min(kIsTf32 ? address : matrix::swizzled(address, plan_.x.row_bytes), zeros);
+      }
     }
     return addresses;
   }
 
-  static __device__ __forceinline__ void load_fragments(Fragments& fragments, const Addresses& addresses) {
+  __device__ __forceinline__ void load_fragments(Fragments& fragments, const Addresses& addresses) const {
 #pragma unroll
     for (int m = 0; m < kBlocks; ++m) {
       const auto& at = addresses.of[m];
       if constexpr (kIsTf32) {
         const auto word = [&](int p, int channel) {
-          return matrix::load_shared<unsigned>(at[p] ^ channel * kSize);
+          return matrix::load_shared<unsigned>(at[p] + channel * plan_.channel_bytes());
         };
         fragments[m] = {word(0, 0), word(0, 8), word(1, 0), word(1, 8)};
       } else {
@@ -207,16 +215,14 @@ class Wgrad {
 
   // While a slice is multiplied, the next one's fragments are loaded, or for lack of registers only located.
   __device__ __forceinline__ void add_box(Sums& sums, const unsigned (&units)[kBlocks]) const {
-    const matrix::SharedOperand<!kIsTf32> dy(matrix::shared_address(dy_tile()),
-                                             kIsTf32 ? kTile.columns : plan_.depth);
     const int slices = plan_.depth / kSlicePositions;
     const auto add_slice = [&](int slice, Fragments& fragments, auto meanwhile) {
+      const matrix::Descriptor dy = dy_slice(slice);
       matrix::pin(sums);
       matrix::pin(fragments);
       matrix::start_wgmma_batch();
 #pragma unroll
-      for (int m = 0; m < kBlocks; ++m)
-        matrix::wgmma<T, !kIsTf32>(sums[m], fragments[m], dy.slice(slice), true);
+      for (int m = 0; m < kBlocks; ++m) matrix::wgmma<T, !kIsTf32>(sums[m], fragments[m], dy, true);
       matrix::end_wgmma_batch();
       meanwhile();
       matrix::wait_for_wgmma_batches<0>();
@@ -244,7 +250,10 @@ class Wgrad {
     }
   }
 
-  __device__ __forceinline__ void store(const float (&sums)[kTile.columns / 8][4], int unit) const {
+  // Calls visit(sum, its place in the workspace).
+  template <class Visit>
+  __device__ __forceinline__ void for_each_partial(float (&sums)[kTile.columns / 8][4], int unit,
+                                                   Visit visit) const {
     const auto [tap_in_box, slice] = plan_.tap_units.divmod(unit);
     const Point tap = first_tap_ + plan_.taps.at(tap_in_box);
     if (!is_within(tap, plan_.window)) return;
@@ -262,7 +271,7 @@ class Wgrad {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         if (filter + 8 * n + i % 2 < filters && channel + i / 2 * 8 < channels)
-          first[(8 * n + i % 2) * filter_stride + i / 2 * 8] = sums[n][i];
+          visit(sums[n][i], first[(8 * n + i % 2) * filter_stride + i / 2 * 8]);
       }
     }
   }
@@ -281,7 +290,9 @@ template <class T, int kBlocks, int kColumns>
 __global__ __launch_bounds__(kThreads, 1) void halo_wgrad(const __grid_constant__ WgradParams params) {
   constexpr Tile kTile{kBlocks, kColumns};
   Wgrad<T, kTile>(params).init();
-  matrix::specialize_warps<kConsumers, needs_tma(kTile) ? 24 : 56>(
+  matrix::specialize_warps<kConsumers, needs_tma(kTile) ? 24
+                                       : sizeof(T) == 2 ? 56
+                                                        : 40>(
       [&](int) { Wgrad<T, kTile>(params).produce(); },
       [&](int warp) { Wgrad<T, kTile>(params).consume(warp); });
 }
@@ -292,15 +303,16 @@ Status launch_with(Launcher& launcher, const Problem& problem, const WgradPlan& 
                    const Operands& operands, void* workspace) {
   WgradParams params{
       {}, {}, plan, operands.tensors[kImage], operands.tensors[kResult], static_cast<float*>(workspace)};
-  if (plan.x.uses_tma) DNNSHIM_TRY(matrix::encode(plan.x.tensor_box(problem.type, params.x), params.x_map));
-  if (plan.dy.uses_tma)
-    DNNSHIM_TRY(matrix::encode(plan.dy.tensor_box(problem.type, params.dy), params.dy_map));
+  const auto box_of = [&](const Patch& patch, const void* data, bool is_swizzled) {
+    return patch.is_planar ? patch.planar_box(problem.type, data, is_swizzled)
+                           : patch.tensor_box(problem.type, data);
+  };
+  if (plan.x.uses_tma) DNNSHIM_TRY(matrix::encode(box_of(plan.x, params.x, false), params.x_map));
+  if (plan.dy.uses_tma) DNNSHIM_TRY(matrix::encode(box_of(plan.dy, params.dy, true), params.dy_map));
   for_each_constant<kWgradTiles>([&]<Tile kTile>() {
-    if constexpr (sizeof(T) == 2 || !needs_tma(kTile)) {
-      if (plan.tile == kTile)
-        launcher.template run<halo_wgrad<T, kTile.blocks, kTile.columns>>(plan.blocks, kThreads,
-                                                                          plan.shared_bytes(), params);
-    }
+    if (plan.tile == kTile)
+      launcher.template run<halo_wgrad<T, kTile.blocks, kTile.columns>>(plan.blocks, kThreads,
+                                                                        plan.shared_bytes(), params);
   });
   return launcher.status();
 }
