@@ -1,5 +1,6 @@
 # Each method's folder adds its pure sources to the first target and, with CUDA, its kernels to the second.
-add_library(dnnshim_convolution_plan STATIC bias_plan.cpp methods.cpp precision.cpp routing_policy.cpp)
+add_library(dnnshim_convolution_plan STATIC
+  bias_plan.cpp cudnn_time.cpp methods.cpp precision.cpp routing_policy.cpp)
 target_link_libraries(dnnshim_convolution_plan PUBLIC dnnshim_headers)
 if(DNNSHIM_HAS_CUDA)
   add_library(dnnshim_convolution_kernels STATIC gpu.cpp gpu_timing.cpp split_k.cu

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "ops/convolution/cudnn_time.h"
+#include "ops/convolution/dense/estimate.h"
+#include "ops/convolution/halo/plan.h"
+
 namespace dnnshim::convolution {
 namespace {
 
@@ -100,7 +104,7 @@ struct Layer : Problem {
   bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
 };
 
-// None of the layers of random_layers.py with seeds 1 to 3, or of the benchmarks, lost in these.
+// None of the layers of random_layers.py with seeds 3 and 4, or of the benchmarks, lost in these.
 constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Depthwise, unless it is so small that only the launch counts.
     [](const Layer& it) {
@@ -130,7 +134,7 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // NCHW, which cuDNN transposes, in rows of whole vectors.
     [](const Layer& it) {
       return it.is_plain_halo() && it.is_nchw && !it.is_wgrad() && it.products() > 2e9 &&
-             (it.output_channels() <= 256 || it.output_channels() % 128 == 0) &&
+             (it.output_channels() <= 256 || (it.output_channels() % 128 == 0 && it.axes[0].size > 1)) &&
              (it.is_16_bit()
                   ? it.width() % (it.axis_count == 3 ? 8 : 4) == 0 && it.width() >= 16
                   : it.width() % 8 == 0 && it.width() >= 40 && it.is_2d() && it.axes[0].size >= 32 &&
@@ -143,28 +147,41 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     },
     // The rest of what cuDNN transposes, where the channels fill our tiles.
     [](const Layer& it) {
-      const bool transposes = it.has_window()
-                                  ? std::max(it.channels, it.filters) <= (it.is_wgrad() ? 256 : 512)
-                              : it.is_unstrided() ? it.axes[0].size * it.axes[1].size % 8 != 0
-                                                  : it.direction != Direction::backward_data;
+      const bool is_strided_dgrad = !it.is_unstrided() && it.direction == Direction::backward_data;
+      const bool transposes =
+          it.has_window()
+              ? std::max(it.channels, it.filters) <= (it.is_wgrad() || is_strided_dgrad ? 256 : 512)
+          : it.is_unstrided()
+              ? it.axes[0].size * it.axes[1].size % 8 != 0 && (!it.is_wgrad() || it.positions() >= 16'384)
+              : !is_strided_dgrad;
       return it.method == "dense" && it.is_nchw && it.is_16_bit() && it.groups == 1 && it.is_2d() &&
              transposes && it.channels % 128 == 0 && it.filters % 128 == 0 && it.positions() >= 4096 &&
              it.all_axes(
                  [](const Axis& axis) { return axis.window <= 3 && axis.stride <= 2 && axis.dilation == 1; });
     },
+    // The filter gradient of a strided 1x1 window, for which we gather only the pixels that it reads.
+    [](const Layer& it) {
+      return (it.method == "halo" || it.method == "dense") && it.is_nchw && it.is_wgrad() && it.groups == 1 &&
+             !it.has_window() && !it.is_unstrided() && std::min(it.channels, it.filters) >= 128 &&
+             it.positions() >= 4096;
+    },
     // Few channels on one side.
     [](const Layer& it) {
       return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 && it.positions() >= 32'768 &&
-             (it.is_16_bit() || it.axes[0].size > 1) && it.width() >= 20 &&
-             (it.is_nchw || it.axis_count == 2);
-    },
-    // NHWC with an output that leaves cuDNN's tiles part empty.
-    [](const Layer& it) {
-      return it.is_plain_halo() && !it.is_nchw && it.is_16_bit() && !it.is_wgrad() && it.axis_count == 2 &&
-             it.positions() >= 16'384 && it.width() >= 20 && it.output_channels() % 64 != 0 &&
-             (it.channels + it.filters - it.output_channels()) % 32 == 0;
+             (it.is_16_bit() || it.axes[0].size > 1) && it.width() >= 20 && (it.is_nchw || it.is_2d());
     },
 };
+
+// The margins cover the errors of both estimates, which are greatest where threads copy TF32.
+bool is_estimated_to_win(const Layer& it, const DeviceFacts& facts) {
+  if (!it.has_window() || !it.all_axes([](const Axis& axis) { return axis.stride <= 4; })) return false;
+  std::optional<double> ours;
+  if (it.method == "dense") ours = dense::estimate(it, facts);
+  if (const auto plan = it.method == "halo" ? halo::make_plan(it, facts) : std::nullopt)
+    ours = std::visit([](const auto& chosen) { return chosen.time; }, *plan);
+  const double margin = it.is_16_bit() || it.is_wgrad() ? 1.15 : 1.3;
+  return ours && *ours * margin + 1 < least_time_of_cudnn(it, it.is_nchw);
+}
 
 }  // namespace
 
@@ -175,7 +192,8 @@ bool beats_cudnn_in_graph(const Problem& problem, std::string_view method, const
   const Layer layer{problem, !both_packed(problem, true), method};
   // TF32 was measured in NCHW.
   return (layer.is_nchw || layer.is_16_bit() || method == "depthwise") &&
-         std::ranges::any_of(kFasterInGraph, [&](auto holds) { return holds(layer); });
+         (std::ranges::any_of(kFasterInGraph, [&](auto holds) { return holds(layer); }) ||
+          is_estimated_to_win(layer, facts));
 }
 
 bool beats_cudnn(const Problem& problem, const DeviceFacts& facts) {

@@ -6,7 +6,7 @@
 // least-squares fits to the logarithms of tune_convolution's times, and serve only to choose among plans.
 namespace dnnshim::convolution {
 
-inline constexpr double kLaunchTime = 1.8;
+inline constexpr double kLaunchTime = 1.9;
 
 constexpr double time_to_move(double bytes) { return bytes / 4e6; }
 
@@ -18,7 +18,7 @@ double overlapped(Times... times) {
 
 // Of reduce_split_k, without its launch.
 constexpr double time_to_add_splits(double elements, int element_bytes, int splits) {
-  return time_to_move(elements * (4.0 * element_bytes + 1.3 * sizeof(float) * splits));
+  return time_to_move(elements * (4.5 * element_bytes + 1.4 * sizeof(float) * splits));
 }
 
 }  // namespace dnnshim::convolution

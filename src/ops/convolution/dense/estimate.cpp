@@ -13,10 +13,7 @@ class Stopwatch final : public Executor {
       : size_(size_of(problem.type)), k_splits_(plan.k_splits), facts_(facts) {}
 
   Status gather(const Gather& job) override {
-    constexpr int kSide = 64;
-    const auto blocks = static_cast<double>(ceil_div(job.lines, kSide) * ceil_div(job.padded_length, kSide));
-    time_ +=
-        1.96 + std::hypot(1.46 * time_to_move(1.0 * job.lines * job.padded_length * size_), 0.00305 * blocks);
+    time_ += kLaunchTime + 2.1 * time_to_move(1.0 * job.lines * job.padded_length * size_);
     return {};
   }
 

@@ -149,12 +149,16 @@ std::optional<Plan> plan_with(Plan plan, const Problem& problem, const DeviceFac
                            (plan.inner == InnerDim::channels && !is_readable(problem, plan.axes, tensor));
     if (!has_room_for_padding(problem, plan, tensor)) return std::nullopt;
   }
-  if (!cut_into_chunks(problem, budget.chunk_bytes, plan)) return std::nullopt;
+  const std::int64_t whole_filter =
+      problem.output() == kFilter ? most_split_bytes(problem) : plan_filter_input(problem, plan);
+  const std::int64_t lent =
+      std::clamp<std::int64_t>(whole_filter - budget.filter_bytes, 0, budget.most_lent_bytes());
+  if (!cut_into_chunks(problem, budget.chunk_bytes - lent, plan)) return std::nullopt;
   if (plan.inner == InnerDim::images && plan.chunk_images < kFewestImagesInLine) return std::nullopt;
   const std::int64_t filter_bytes = problem.output() == kFilter
                                         ? plan_filter_output(problem, facts, budget.filter_bytes, plan)
                                         : plan_filter_input(problem, plan);
-  if (filter_bytes > budget.filter_bytes) return std::nullopt;
+  if (filter_bytes > budget.filter_bytes + lent) return std::nullopt;
   for (int tensor = 0; tensor < kTensors; ++tensor) {
     plan.places[tensor] = plan.workspace;
     plan.workspace += round_up(tensor == kFilter ? filter_bytes : gathered_bytes(problem, plan, tensor),
@@ -182,8 +186,10 @@ std::size_t workspace_up_to(const Problem& problem, Plan plan, const DeviceFacts
     other.inner = InnerDim::channels;
     chunk_bytes = std::max(chunk_bytes, whole_gathered_bytes(problem, other));
   }
-  return static_cast<std::size_t>(std::min<double>(chunk_bytes, Budget{}.chunk_bytes)) +
-         std::min(filter_bytes, Budget{}.filter_bytes) + kTensors * kWorkspaceAlignment;
+  constexpr Budget kBudget;
+  const auto chunk = static_cast<std::int64_t>(std::min<double>(chunk_bytes, kBudget.chunk_bytes));
+  return std::min(chunk + filter_bytes, kBudget.chunk_bytes + kBudget.filter_bytes) +
+         kTensors * kWorkspaceAlignment;
 }
 
 }  // namespace

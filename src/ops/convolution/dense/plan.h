@@ -14,6 +14,9 @@ namespace dnnshim::convolution::dense {
 struct Budget {
   std::int64_t chunk_bytes = std::int64_t{159} << 20;
   std::int64_t filter_bytes = std::int64_t{96} << 20;  // gathered, or as partial gradients
+
+  // What a larger filter may take of the chunk's part.
+  constexpr std::int64_t most_lent_bytes() const { return chunk_bytes / 4 * 3; }
 };
 
 // The contiguous dimension of the image and the result, as the GEMMs read them.

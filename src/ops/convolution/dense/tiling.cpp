@@ -20,6 +20,45 @@ bool takes(const TileConfig& tile, const Gemm& gemm, const DeviceFacts& facts) {
           (tile.spatial_dims == 3 || gemm.axes[0] == GemmAxis{}));
 }
 
+constexpr double kFullSide = 128;
+constexpr double kFullTile = kFullSide * kFullSide;
+
+// Of one step on Hopper. TMA is slow to fill what lies outside a tensor, the more so as more of the GPU is
+// `busy`, and slow on lines that end inside a sector.
+double loading_time(const Gemm& gemm, const TileConfig& tile, double busy) {
+  const bool is_fprop = gemm.op == Operator::fprop;
+  const int of_image = is_fprop ? tile.rows : tile.columns;
+  const int of_filters = is_fprop ? tile.columns : tile.rows;
+  const auto outside = [busy](int size, int unit) {
+    return busy * (1 - size / static_cast<double>(round_up(size, unit)));
+  };
+  const int size = size_of(gemm.type);
+  const double image =
+      (is_fprop ? 0.143 : 0.0864) *
+      (1 + 2.63 * outside(gemm.channels, is_fprop ? k_step_bytes(tile.mainloop) / size : of_image));
+  const double filters = 0.131 * (1 + 4.11 * outside(gemm.filters, of_filters));
+  return (image * of_image + filters * of_filters) / kFullSide *
+         (gemm.channels * size % kSectorBytes == 0 ? 1 : 1.61);
+}
+
+// What an element costs more than in whole vectors along a row.
+double storing_time(const Gemm& gemm) {
+  const Output& output = gemm.output;
+  if (output.column_stride == 1 && gemm.columns() % 4 == 0) return 0;
+  return (output.column_stride == 1 || output.row_strides[0] == 1 ? 0.946 : 5.87) / kFullTile;
+}
+
+double bytes_of(const Gemm& gemm) {
+  double image = 1.0 * gemm.images * gemm.channels;
+  for (const GemmAxis& axis : gemm.axes)
+    image *= std::min<double>(axis.size, 1.0 * axis.positions * axis.window);
+  const double other = gemm.op == Operator::fprop ? 1.0 * gemm.taps() * gemm.channels : gemm.positions();
+  const double read = gemm.is_empty ? 0 : (image + other * gemm.filters) * size_of(gemm.type);
+  const double written = 1.0 * gemm.rows() * gemm.columns() * gemm.k_splits *
+                         size_of(gemm.output.holds_partials ? ElementType::f32 : gemm.type);
+  return (read + written) * gemm.batches;
+}
+
 }  // namespace
 
 bool fits_tma(const GemmAxis& axis, int spatial_dims) {
@@ -43,32 +82,25 @@ Grid grid_of(const Gemm& gemm, const TileConfig& tile) {
 }
 
 double time_of(const Gemm& gemm, const TileConfig& tile, const DeviceFacts& facts) {
-  constexpr double kSide = 128;
   const Grid grid = grid_of(gemm, tile);
-  const bool is_fprop = gemm.op == Operator::fprop;
-  const int size = size_of(gemm.type);
-  const double share = tile.rows * tile.columns / kSide / kSide;
-  // TMA is slow on lines that end inside a sector.
-  const double loading =
-      (is_fprop ? 0.877 * tile.rows / kSide : 0.641) * (gemm.channels * size % kSectorBytes == 0 ? 1 : 2.04);
-  const double step = tile.mainloop == Mainloop::hopper ? 0.321 * std::hypot(share, loading)
-                                                        : (is_fprop ? 0.409 : 0.565) * (0.3 + share);
-  const Output& output = gemm.output;
-  const double storing = output.column_stride != 1 ? (output.row_strides[0] == 1 ? 0.982 : 5.73)
-                         : gemm.columns() % 4 == 0 ? 0
-                                                   : 0.982;
-  const double sums = 1.0 * gemm.rows() * gemm.columns();
-  const double block = 1.47 + static_cast<double>(ceil_div(grid.steps, gemm.k_splits)) * step +
-                       storing * sums / static_cast<double>(grid.tiles()) / kSide / kSide;
-  const auto waves =
-      static_cast<double>(ceil_div(grid.tiles() * gemm.batches * gemm.k_splits, facts.multiprocessors));
-
-  double image = 1.0 * gemm.images * gemm.channels;
-  for (const GemmAxis& axis : gemm.axes) image *= axis.size;
-  const double other = 1.0 * gemm.filters * (is_fprop ? gemm.taps() * gemm.channels : gemm.positions());
-  const double bytes = (gemm.is_empty ? 0 : (image + other) * size) +
-                       sums * gemm.k_splits * (output.holds_partials ? 4 : size);
-  return kLaunchTime + overlapped((waves + 0.04) * block, time_to_move(bytes * gemm.batches));
+  const bool is_hopper = tile.mainloop == Mainloop::hopper;
+  const std::int64_t blocks = grid.tiles() * gemm.batches * gemm.k_splits;
+  const auto waves = static_cast<double>(ceil_div(blocks, facts.multiprocessors));
+  const auto steps = static_cast<double>(ceil_div(grid.steps, gemm.k_splits));
+  const double share = tile.rows * tile.columns / kFullTile;
+  const double step =
+      is_hopper
+          ? overlapped(0.26 * share,
+                       loading_time(gemm, tile, static_cast<double>(blocks) / waves / facts.multiprocessors))
+          : (gemm.op == Operator::fprop ? 0.35 : 0.548) * (0.3 + share);
+  const double storing =
+      storing_time(gemm) * gemm.rows() * gemm.columns() / static_cast<double>(grid.tiles());
+  const double from_l2 =
+      is_hopper ? 0.00127 * static_cast<double>(blocks) * steps * (tile.rows + tile.columns) / kFullSide : 0;
+  // The smallest tile has twice the stages.
+  const double latency = !is_hopper ? 0.791 : tile.rows < kFullSide ? 0.116 : 0.393;
+  return 2.15 + overlapped(waves * (steps * step + storing + 1.33 * (0.378 + share)),
+                           time_to_move(bytes_of(gemm)), from_l2, steps * latency);
 }
 
 TileConfig choose_tile(const Gemm& gemm, const DeviceFacts& facts) {

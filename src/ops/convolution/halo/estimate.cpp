@@ -6,8 +6,8 @@
 namespace dnnshim::convolution::halo {
 namespace {
 
-constexpr double kCyclesPerMicrosecond = 1620;
-constexpr double kLaunch = 4.3;
+constexpr double kCyclesPerMicrosecond = 1605;
+constexpr double kLaunch = 4.5;
 
 // Of one slice along K, for the whole tile. Narrow tiles wait for shared memory, and so do those whose
 // ldmatrix takes several `passes`.
@@ -60,11 +60,11 @@ bool cuts_sectors(const Image& image, const Box& box, int size) {
 double stored_bytes(const FpropPlan& plan, int size) {
   const Image& image = plan.output.image;
   const bool is_by_element = !plan.output.uses_tma && plan.vectors == Vectors::none;
-  if (image.channel_stride == 1) return size + (is_by_element ? 24.3 : 0);
-  const double bytes = size + 34.1 / run_length(image, plan.box);
+  if (image.channel_stride == 1) return size + (is_by_element ? 24.0 : 0);
+  const double bytes = size + 33.2 / run_length(image, plan.box);
   if (plan.output.uses_tma) return bytes;
-  return bytes + (is_by_element ? 3.61 : 0) + (cuts_sectors(image, plan.box, size) ? 6.13 : 0) +
-         (plan.axes.output_strides[0] > 1 ? 2.18 : 0);
+  return bytes + (is_by_element ? 3.11 : 0) + (cuts_sectors(image, plan.box, size) ? 6.14 : 0) +
+         (plan.axes.output_strides[0] > 1 ? 2.9 : 0);
 }
 
 int chunk_channels(const FpropPlan& plan, int size) {
@@ -77,20 +77,20 @@ double copy_cycles(const FpropPlan& plan, int size) {
   const int pixels = plan.patch.box.volume();
   const int channels = chunk_channels(plan, size);
   const auto batches = static_cast<double>(ceil_div(pixels, kFpropCopyWarps * kWarpThreads));
-  if (plan.patch.image.channel_stride == 1) return batches * (1090 + 2 * 11.3 * channels);
-  return batches * (1090 + 11.3 * channels) +
-         0.656 * pixels * channels / run_length(plan.patch.image, plan.patch.box);
+  if (plan.patch.image.channel_stride == 1) return batches * (1150 + 2 * 10.7 * channels);
+  return batches * (1150 + 10.7 * channels) +
+         0.484 * pixels * channels / run_length(plan.patch.image, plan.patch.box);
 }
 
 double load_cycles(const Patch& patch, int channels) {
   const int pixels = patch.box.volume();
-  if (patch.uses_tma) return patch.is_planar ? 2.23 * pixels / patch.box.side(0) * channels : 0;
+  if (patch.uses_tma) return patch.is_planar ? 2.17 * pixels / patch.box.side(0) * channels : 0;
   channels = std::min(channels, patch.image.channels);
   const auto batches = static_cast<double>(ceil_div(pixels, matrix::kWarpgroupThreads));
-  const double waiting = batches * 1810 * static_cast<double>(ceil_div(channels, kWgradCopyBatch));
+  const double waiting = batches * 1860 * static_cast<double>(ceil_div(channels, kWgradCopyBatch));
   return waiting + channels * (patch.image.channel_stride == 1
-                                   ? 24.4 * batches
-                                   : 0.485 * pixels / run_length(patch.image, patch.box));
+                                   ? 31.4 * batches
+                                   : 0.314 * pixels / run_length(patch.image, patch.box));
 }
 
 }  // namespace
@@ -120,57 +120,54 @@ double Estimator::tile_cycles(const FpropPlan& plan) const {
   const double slices =
       std::ceil(std::min<double>(all_channels, chunks * each) * size_ / matrix::kSliceBytes);
   const double steps = plan.axes.mean_taps * chunks;
-  const double passes =
-      plan.patch.is_planar ? size_ / 2.0 : ldmatrix_passes(plan.box, plan.axes.strides, plan.patch.box);
+  const double passes = plan.patch.is_planar ? (size_ == 2 ? 1 : 4)
+                                             : ldmatrix_passes(plan.box, plan.axes.strides, plan.patch.box);
   const double mainloop = overlapped(
-      with_pauses(plan.axes.mean_taps * slices * slice_cycles(plan.tile, passes), 352 * steps) + 260 * chunks,
-      991 * steps / (plan.filter_stages - 1));
+      with_pauses(plan.axes.mean_taps * slices * slice_cycles(plan.tile, passes), 360 * steps) + 202 * chunks,
+      1030 * steps / (plan.filter_stages - 1));
   const double loading =
-      chunks * (plan.patch.uses_tma ? 1690.0 / (plan.patch_stages - 1) : copy_cycles(plan, size_));
+      chunks * (plan.patch.uses_tma ? 1560.0 / (plan.patch_stages - 1) : copy_cycles(plan, size_));
   const double storing = stored_bytes(plan, size_) * plan.box.volume() *
-                         std::min(plan.tile.columns, plan.output.image.channels) / 37.9 / plan.k_splits;
+                         std::min(plan.tile.columns, plan.output.image.channels) / 36.0 / plan.k_splits;
   const double ending =
-      702 + 7.61 * plan.tile.blocks * plan.tile.columns + (plan.output.uses_tma ? 0 : storing);
+      659 + 6.59 * plan.tile.blocks * plan.tile.columns + (plan.output.uses_tma ? 0 : storing);
   return overlapped(mainloop + ending, loading + storing);
 }
 
 double Estimator::time_of(const FpropPlan& plan) const {
   const double cycles = waves_of(plan.tiles, plan.k_splits) * tile_cycles(plan) +
-                        copy_cycles(plan, size_) / 2 + (plan.k_splits > 1 ? 2810 : 0);
+                        copy_cycles(plan, size_) / 2 + (plan.k_splits > 1 ? 2590 : 0);
   // Memory is slower for short parts of a pixel.
   const int each = chunk_channels(plan, size_);
-  const bool reads_parts = plan.patch.image.channel_stride == 1 && each < plan.patch.image.channels;
-  const double bytes = bytes_[dense::other_than(output_)] * (reads_parts ? 1 + 4.39 / (each * size_) : 1) +
+  const bool reads_parts = plan.patch.image.channel_stride == 1 && each < plan.patch.image.channels &&
+                           each * size_ < matrix::kPanelRowBytes;
+  const double bytes = bytes_[dense::other_than(output_)] * (reads_parts ? 1 + 41.9 / (each * size_) : 1) +
                        bytes_[output_] + bytes_[kFilter];
   return kLaunch + overlapped(cycles / kCyclesPerMicrosecond, time_to_move(bytes)) +
-         (plan.filter_form == FilterForm::gathered ? 3.19 + 1.73 * time_to_move(bytes_[kFilter]) : 0);
+         (plan.filter_form == FilterForm::gathered ? 2.92 + 1.87 * time_to_move(bytes_[kFilter]) : 0);
 }
 
 double Estimator::box_cycles(const WgradPlan& plan) const {
   const double passes =
       plan.x.is_planar ? std::min(plan.strides[0], 4) : ldmatrix_passes(plan.box, plan.strides, plan.x.box);
-  const double multiplying = 356 + 1.0 * plan.depth * size_ / matrix::kSliceBytes *
-                                       with_pauses(slice_cycles(plan.tile, passes), 117);
+  const double multiplying = 328 + 1.0 * plan.depth * size_ / matrix::kSliceBytes *
+                                       with_pauses(slice_cycles(plan.tile, passes), 105);
   const double loading =
       load_cycles(plan.x, plan.tap_units.value() * kBlockRows) + load_cycles(plan.dy, plan.tile.columns);
-  return overlapped(multiplying, loading, plan.uses_only_tma() ? (loading + 4810) / plan.stages : 0);
+  return overlapped(multiplying, loading, plan.uses_only_tma() ? (loading + 4450) / plan.stages : 0);
 }
 
 double Estimator::time_of(const WgradPlan& plan) const {
   const int launches = plan.inputs.launches();
-  const double sums = 1.0 * plan.taps.volume() *
-                      std::min(plan.tap_units.value() * kBlockRows, plan.x.image.channels) *
-                      std::min(plan.tile.columns, plan.dy.image.channels);
-  const double cycles = launches * waves_of(plan.blocks, 1) *
-                        (static_cast<double>(ceil_div(plan.boxes.volume(), plan.splits)) * box_cycles(plan) +
-                         4270 + 0.038 * sums);
-  const double reading = 0.909 * time_to_move(bytes_[kImage] + bytes_[kResult]) *
-                         (plan.dy.is_planar ? 1 + 5.34 / plan.box.side(0) : 1);
+  const double cycles =
+      launches * waves_of(plan.blocks, 1) *
+      (static_cast<double>(ceil_div(plan.boxes.volume(), plan.splits)) * box_cycles(plan) + 4520);
+  const double reading = 0.9 * time_to_move(bytes_[kImage] + bytes_[kResult]) *
+                         (plan.dy.is_planar ? 1 + 4.77 / plan.box.side(0) : 1);
   const int gathers = launches * (int{plan.inputs.gathers(kImage)} + int{plan.inputs.gathers(kResult)});
-  const double gathering =
-      2.63 * gathers + time_to_move(plan.inputs.gathered_bytes()) *
-                           (2.15 + (plan.x.is_planar ? 28.0 / plan.x.image.sizes[0] : 0));
-  return kLaunch + 0.5 + overlapped(cycles / kCyclesPerMicrosecond, reading) + gathering +
+  const double gathering = 2.47 * gathers + time_to_move(plan.inputs.gathered_bytes()) *
+                                                (2.2 + (plan.x.is_planar ? 27.1 / plan.x.image.sizes[0] : 0));
+  return kLaunch + overlapped(cycles / kCyclesPerMicrosecond, reading) + gathering +
          time_to_add_splits(bytes_[kFilter] / size_, size_, plan.splits);
 }
 

@@ -262,7 +262,7 @@ matrix::TensorBox filter_box(const Problem& problem, const FpropPlan& plan, cons
       plan.patch.row_bytes,
       {inputs, outputs, taps, plan.output.image.groups, 1},
       {view.channel, view.outer, tap_stride_of(problem), view.outer * dense::group_width(problem, kResult)},
-      {chunk_channels, plan.tile.columns, 1, 1, 1}};
+      {chunk_channels, plan.loaded_columns(), 1, 1, 1}};
   if (plan.filter_form == FilterForm::gathered) {
     const std::int64_t line = round_up(inputs, dense::vector_length(problem));
     box.strides = {1, line * taps, line, line * taps * outputs};

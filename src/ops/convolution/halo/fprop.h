@@ -78,6 +78,10 @@ struct FpropPlan {
   std::size_t workspace = 0;
   double time = 0;  // as estimated
 
+  // Of the filter's tile, unless it is transposed. TMA is slow to fill rows that no filter has, and the sums
+  // of those columns are dropped, whatever they hold.
+  constexpr int loaded_columns() const { return std::min(tile.columns, output.image.channels); }
+
   constexpr int output_at() const {
     return kBarrierBytes + patch_stages * patch_bytes + filter_stages * filter_bytes;
   }

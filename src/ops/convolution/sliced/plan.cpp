@@ -26,7 +26,7 @@ std::int64_t slice_width(const Problem& problem, std::int64_t most_elements) {
   if (problem.groups > 1 || most >= whole_width(problem)) return 0;
   // Whole vectors keep each slice as aligned as the first.
   const std::int64_t unit = most >= kTileWidth ? kTileWidth : kVectorBytes / size_of(problem.type);
-  return most / unit * unit;
+  return most < unit ? 0 : round_up(even_piece(whole_width(problem), most / unit * unit), unit);
 }
 
 Slice slice_at(const Problem& problem, const Operands& operands, std::int64_t first, std::int64_t width) {

@@ -192,7 +192,8 @@ class Fprop {
       matrix::tma_load(filter_tile() + first_column * row_bytes(), params_.filter_map, corner,
                        filters_.barrier());
     };
-    if (!is_transposed()) return start(0, kTile.columns, {channel, work.first_column, tap, work.group, 0});
+    if (!is_transposed())
+      return start(0, plan_.loaded_columns(), {channel, work.first_column, tap, work.group, 0});
     constexpr int kPanelColumns = matrix::kPanelRowBytes / kSize;
 #pragma unroll
     for (int column = 0; column < kTile.columns; column += kPanelColumns)
