@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from train_alone import in_place_of_cudnn
 
 ROUNDS = 5
 STEPS_PER_ROUND = 6
+IN_CONVOLUTIONS = -1  # in place of a count of steps
 
 
 class Model(NamedTuple):
@@ -93,12 +95,28 @@ def make_step(model: Model, device: str) -> Callable[[], None]:
     return step
 
 
-def serve(model: Model) -> None:
-    """Answers each count of steps with the milliseconds of one."""
+def convolution_time(step: Callable[[], None]) -> float:
+    """Milliseconds of the kernels that one step's convolutions launch, without those of the bias."""
     import torch
 
-    step = make_step(model, "cuda")
+    with torch.profiler.profile() as profile:
+        step()
+        torch.cuda.synchronize()
+    operations = ("aten::cudnn_convolution", "aten::cudnn_convolution_transpose", "aten::convolution_backward")
+    return float(sum(event.self_device_time_total for event in profile.key_averages() if event.key in operations)) / 1000
+
+
+def serve(model: Model) -> None:
+    """Answers each count of steps with the milliseconds of one. It leaves the GPU alone until it is first asked."""
+    import torch
+    import torchvision  # noqa: F401
+
+    step = None
     for count in map(int, sys.stdin):
+        step = step or make_step(model, "cuda")
+        if count == IN_CONVOLUTIONS:
+            print(0 if model.source in ("gpt", "lstm") else convolution_time(step), os.getpid(), flush=True)
+            continue
         torch.cuda.synchronize()
         start = time.perf_counter()
         for _ in range(count):
@@ -136,28 +154,30 @@ class Worker:
             raise RuntimeError(f"the side '{self.side.name}' mapped {sorted(mapped)}")
 
 
-def measure(sides: list[Side], command: list[str], library: Path) -> list[str]:
-    """The step on each side, the others' change from the first, and then each side's first step."""
-    workers = [Worker(side, command) for side in sides]
+def measure(workers: list[Worker], library: Path) -> list[str]:
+    """The step on each side and the others' change from the first. Then each side's first step, and its convolutions."""
     try:
-        # In turns, so that drift hits all alike. The count 0 waits until the model is built.
-        for count in [0, 1, 2] + [STEPS_PER_ROUND] * ROUNDS:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda worker: worker.run(0), workers))  # which builds the model
+        # In turns, so that drift hits all alike.
+        for count in [1, 2, *[STEPS_PER_ROUND] * ROUNDS, IN_CONVOLUTIONS]:
             for worker in workers:
                 worker.run(count)
         if workers[0].has_failed:
-            raise RuntimeError(f"it fails on {sides[0].name}")
+            raise RuntimeError(f"it fails on {workers[0].side.name}")
         for worker in workers:
             if not worker.has_failed:
                 worker.check_libraries(library)
     finally:
         for worker in workers:
             worker.process.communicate()
-    steps = [None if worker.has_failed else statistics.median(worker.times[-ROUNDS:]) for worker in workers]
+    steps = [None if worker.has_failed else statistics.median(worker.times[3:-1]) for worker in workers]
     assert steps[0] is not None
     cells = [f"{steps[0]:.1f}"]
     for step in steps[1:]:
         cells += ["fails", "-"] if step is None else [f"{step:.1f}", f"{step / steps[0] - 1:+.1%}"]
-    return cells + ["fails" if worker.has_failed else f"{worker.times[1]:.0f}" for worker in workers]
+    cells += ["fails" if worker.has_failed else f"{worker.times[1]:.0f}" for worker in workers]
+    return cells + ["fails" if worker.has_failed else f"{worker.times[-1]:.1f}" for worker in workers]
 
 
 def library_of(dnnshim: str) -> Path:
@@ -176,13 +196,17 @@ def main(dnnshim: str, *titles: str) -> None:
             Side("no cuDNN", [], in_place_of_cudnn(str(library), folder), True, False),
         ]
         print("| model | precision and layout | batch | cuDNN, ms | preloaded | change | no cuDNN | change ", end="")
-        print("| first step: cuDNN, ms | preloaded | no cuDNN |\n|---|---|" + "--:|" * 9, flush=True)
-        for number, model in enumerate(MODELS):
-            if titles and model.title not in titles:
-                continue
+        print("| first step: cuDNN, ms | preloaded | no cuDNN ", end="")
+        print("| convolutions: cuDNN, ms | preloaded | no cuDNN |\n|---|---|" + "--:|" * 12, flush=True)
+        numbers = [number for number, model in enumerate(MODELS) if not titles or model.title in titles]
+        started = ([Worker(side, [sys.executable, __file__, "--serve", str(n)]) for side in sides] for n in numbers)
+        upcoming = next(started)
+        for model in (MODELS[number] for number in numbers):
+            # The next model's processes import their packages meanwhile.
+            workers, upcoming = upcoming, next(started, [])
             form = model.precision + (" nhwc" if model.is_channels_last else "")
             batch = model.shape[1 if model.source == "lstm" else 0]
-            cells = measure(sides, [sys.executable, __file__, "--serve", str(number)], library)
+            cells = measure(workers, library)
             print(f"| {model.title} | {form} | {batch} | {' | '.join(cells)} |", flush=True)
 
 

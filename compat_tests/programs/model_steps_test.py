@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from model_steps import Side, measure
+from model_steps import Side, Worker, measure
 
 # Maps the files in MAPS, and answers with the times in TIMES until they run out.
 STAND_IN = """
@@ -16,7 +16,7 @@ maps = [mmap.mmap(os.open(path, os.O_RDWR), 0) for path in os.environ["MAPS"].sp
 for _, time in zip(sys.stdin, os.environ["TIMES"].split()):
     print(time, os.getpid(), flush=True)
 """
-STEADY = "0 900 70 50 50 99 50 49"
+STEADY = "0 900 70 50 50 99 50 49 12"
 
 
 class Steps(unittest.TestCase):
@@ -35,14 +35,14 @@ class Steps(unittest.TestCase):
             Side("preloaded", ["env"], {"MAPS": both, "TIMES": times[1]}, True, True),
             Side("no cuDNN", [], {"MAPS": both if leaks_cudnn else str(self.ours), "TIMES": times[2]}, True, False),
         ]
-        return " ".join(measure(sides, [sys.executable, "-S", "-c", STAND_IN], self.ours))
+        return " ".join(measure([Worker(side, [sys.executable, "-S", "-c", STAND_IN]) for side in sides], self.ours))
 
     def test_a_step_is_the_median_after_the_warm_up(self) -> None:
-        cells = self.cells(STEADY, "0 800 1 40 41 39 40 40", "0 300 1 55 55 55 55 55")
-        self.assertEqual(cells, "50.0 40.0 -20.0% 55.0 +10.0% 900 800 300")
+        cells = self.cells(STEADY, "0 800 1 40 41 39 40 40 9", "0 300 1 55 55 55 55 55 8")
+        self.assertEqual(cells, "50.0 40.0 -20.0% 55.0 +10.0% 900 800 300 12.0 9.0 8.0")
 
     def test_a_side_that_ends_early_gets_no_time(self) -> None:
-        self.assertEqual(self.cells(STEADY, STEADY, "0 300 1 55"), "50.0 50.0 +0.0% fails - 900 900 fails")
+        self.assertEqual(self.cells(STEADY, STEADY, "0 300 1 55"), "50.0 50.0 +0.0% fails - 900 900 fails 12.0 12.0 fails")
         with self.assertRaisesRegex(RuntimeError, "fails on cuDNN"):
             self.cells("0", STEADY, STEADY)
 

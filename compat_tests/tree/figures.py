@@ -63,7 +63,7 @@ class Figures(unittest.TestCase):
         (self.root / "B2/overhead.md").write_text("| launcher | ms | ratio |\n|---|--:|--:|\n| none | 13.1 | 1.000 |\n")
         ran = self.tool("publish", "A1", "B2")
         self.assertEqual(ran.returncode, 0, ran.stderr)
-        self.assertIn("Left as it was: models, for want of models.md", ran.stdout)
+        self.assertIn("Left as it was: train-alone, for want of train-alone.md", ran.stdout)
         self.assertIn("Loss on the B2, speed-up 0.50, in softmax-bench", ran.stdout)
         pages = self.pages()
         self.assertIn("| softmax | 104 | 3.00 | 2.00 | 0.50 | 2.00 |\n", pages["README.md"])
@@ -79,16 +79,16 @@ class Figures(unittest.TestCase):
 
     def test_a_mark_gets_its_first_table_and_then_keeps_one(self):
         (self.root / "A1").mkdir()
-        header = "| model | form | batch | cuDNN, ms | preloaded | change | no cuDNN | change | first | b | c |\n|---|\n"
+        header = "| model | form | batch | cuDNN, ms | preloaded | change | no cuDNN | change | first | b | c | d | e | f |\n|---|\n"
         for step in "51.0", "52.0":
-            row = f"| net | bf16 | 8 | {step} | 50.0 | -2.0% | fails | - | 900 | 800 | fails |\n"
+            row = f"| net | bf16 | 8 | {step} | 50.0 | -2.0% | fails | - | 900 | 800 | fails | 9 | 8 | fails |\n"
             (self.root / "A1/model-steps.md").write_text(header + row)
             self.assertEqual(self.tool("publish", "A1").returncode, 0)
         pages = self.pages()
         self.assertIn("<!-- figures: will-it-help -->\n\n| A1: model | form |", pages["README.md"])
         self.assertIn("--:|\n| net | bf16 | 8 | 52.0 | 50.0 | -2.0% | fails | - |\n\n", pages["README.md"])
         self.assertEqual(pages["README.md"].count("| net |"), 1)
-        self.assertIn("| net | bf16 | 900 | 800 | fails |\n\n", pages["performance.md"])
+        self.assertIn("| net | bf16 | 900 | 800 | fails | 9 | 8 | fails |\n\n", pages["performance.md"])
 
     def test_a_run_that_cannot_stand_for_its_card_changes_nothing(self):
         before = self.pages()

@@ -35,6 +35,10 @@ def laid_out(group: Group, layout: str) -> Group:
     return where(group, lambda case: case.key("layout", "nchw") == layout.lower())
 
 
+def typed(group: Group, name: str) -> Group:
+    return where(group, lambda case: case.key("type", "f32") == name)
+
+
 def layer_of(case: Case) -> str:
     channels, groups = case.key("dims").split("x")[1], case.key("groups", "1")
     if groups != "1":
@@ -42,8 +46,8 @@ def layer_of(case: Case) -> str:
     return "first" if channels == "3" else "dense"
 
 
-def layers(*kinds: str) -> Group:
-    return where(CONVOLUTION, lambda case: layer_of(case) in kinds)
+def layers(*kinds: str, of: Group | None = None) -> Group:
+    return where(of or CONVOLUTION, lambda case: layer_of(case) in kinds)
 
 
 BATCH_NORM = suite("batch-norm-bench")

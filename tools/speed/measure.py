@@ -9,16 +9,22 @@ import tempfile
 import time
 from pathlib import Path
 
-from results import BENCHMARKS, Card
+from random_layers import draw_lines
+from results import BENCHMARKS, RANDOM_LAYERS, Card
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "compat_tests/programs"
-PRINTED = ["model-steps", "models", "models-accuracy", "models-alone", "train-alone", "overhead", "footprint"]
-PARTS = [*BENCHMARKS, "softmax-accuracy", *PRINTED]
+PRINTED = ["model-steps", "models-accuracy", "train-alone", "overhead", "footprint"]
+UNFITTED_SEED = 5
+PARTS = [*BENCHMARKS, RANDOM_LAYERS, "softmax-accuracy", *PRINTED]
 
 
 def harness_command(part: str, dnnshim: Path, card: Card) -> list[str]:
-    job = ["diff", "--suite", "softmax"] if part == "softmax-accuracy" else ["bench", "--suite", part]
+    suite = part
+    if part == RANDOM_LAYERS:
+        suite = str(card.folder / f"{part}.suite")
+        Path(suite).write_text("\n".join(draw_lines(1000, UNFITTED_SEED)), encoding="utf-8")
+    job = ["diff", "--suite", "softmax"] if part == "softmax-accuracy" else ["bench", "--suite", suite]
     return [str(dnnshim), *job, "--json", str(card.folder / f"{part}.json")]
 
 
@@ -33,9 +39,7 @@ def program_command(part: str, dnnshim: Path, card: Card) -> list[str]:
     launchers += [f"{run} --forward all --{observer} --" for observer in ("trace", "profile", "watch")]
     script, *arguments = {
         "model-steps": ["model_steps.py", str(dnnshim)],
-        "models": ["models.py", "time", f"{run} --"],
         "models-accuracy": ["models.py", "accuracy", f"{run} --"],
-        "models-alone": ["models.py", "time", f"env TORCH_CUDNN_V8_API_DISABLED=1 {run} --forward off --"],
         "train-alone": ["train_alone.py", library],
         "overhead": ["step_time.py", "25", *launchers],
     }[part]

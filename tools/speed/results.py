@@ -22,12 +22,15 @@ WHOLE_SUITES = [
     "convolution-wins",
     "convolution-bench-other",
 ]
+RANDOM_LAYERS = "random-layers"
 BENCHMARKS = [
     "batch-norm-bench",
     "softmax-bench",
     "elementwise-bench",
     "reduction-bench",
     "convolution-bench",
+    "convolution-layers-bench",
+    "convolution-modes-bench",
     *WHOLE_SUITES,
 ]
 

@@ -5,8 +5,15 @@ from functools import partial
 from typing import TypeVar
 
 import groups
-from groups import Group, laid_out, large, layers, named, shaped
-from results import WHOLE_SUITES, Card, Case, mean_over_copy, mean_speed_up
+from groups import Group, laid_out, large, layers, named, shaped, typed
+from results import (
+    RANDOM_LAYERS,
+    WHOLE_SUITES,
+    Card,
+    Case,
+    mean_over_copy,
+    mean_speed_up,
+)
 
 Table = list[list[str]]
 T = TypeVar("T")
@@ -114,6 +121,39 @@ def convolution(cards: list[Card]) -> Table:
     return summary(["layers"], rows, ["speed-up", "least", "losses", "over the copy"], cards)
 
 
+def by_form(group: Group) -> list[tuple[list[str], Group]]:
+    return [
+        (["bf16 NHWC"], laid_out(typed(group, "bf16"), "NHWC")),
+        (["bf16 NCHW"], laid_out(typed(group, "bf16"), "NCHW")),
+        (["TF32 NCHW"], typed(group, "f32")),
+    ]
+
+
+def todays_layers(cards: list[Card]) -> Table:
+    suite = groups.suite("convolution-layers-bench")
+    rows = [
+        *by_form(layers("dense", of=suite)),
+        (["patch embedding"], layers("first", of=suite)),
+        (["depthwise"], layers("depthwise", of=suite)),
+    ]
+    return summary(["layers"], rows, ["speed-up", "least", "losses"], cards)
+
+
+def random_layers(cards: list[Card]) -> Table:
+    return summary(["layers"], by_form(groups.suite(RANDOM_LAYERS)), ["speed-up", "least", "losses"], cards)
+
+
+def convolution_modes(cards: list[Card]) -> Table:
+    suite = groups.suite("convolution-modes-bench")
+    rows = [
+        (["true f32, id 1"], typed(suite, "f32")),
+        (["f64, id 1"], typed(suite, "f64")),
+        (["f16 filter gradient, id 0"], groups.named(typed(suite, "f16"), "filter")),
+        (["f16 with a bias and ReLU"], groups.named(suite, "bias_activation")),
+    ]
+    return summary(["calls"], rows, ["speed-up", "least", "losses"], cards)
+
+
 def whole_suites(cards: list[Card]) -> Table:
     rows = [([f"`{name}`"], groups.suite(name)) for name in WHOLE_SUITES]
     return summary(["suite"], rows, ["over the copy", "worst", "speed-up", "least", "losses"], cards)
@@ -152,11 +192,11 @@ def printed(part: str, cards: list[Card]) -> Table:
 
 
 def will_it_help(cards: list[Card]) -> Table:
-    return [row[:-3] for row in printed("model-steps", cards)]
+    return [row[:-6] for row in printed("model-steps", cards)]
 
 
-def first_steps(cards: list[Card]) -> Table:
-    return [row[:2] + row[-3:] for row in printed("model-steps", cards)]
+def within_steps(cards: list[Card]) -> Table:
+    return [row[:2] + row[-6:] for row in printed("model-steps", cards)]
 
 
 def overhead(cards: list[Card]) -> Table:
@@ -171,13 +211,16 @@ def footprint(cards: list[Card]) -> Table:
 
 TABLES: dict[str, Callable[[list[Card]], Table]] = {
     "will-it-help": will_it_help,
-    "first-steps": first_steps,
+    "within-steps": within_steps,
     "headline": headline,
     "batch-norm": batch_norm,
     "softmax": softmax,
     "softmax-host-time": softmax_host_time,
     "other-operations": other_operations,
     "convolution": convolution,
+    "todays-layers": todays_layers,
+    "random-layers": random_layers,
+    "convolution-modes": convolution_modes,
     "whole-suites": whole_suites,
     "batch-norm-cases": partial(every_case, groups.BATCH_NORM),
     "softmax-cases": partial(every_case, groups.SOFTMAX),
@@ -186,5 +229,5 @@ TABLES: dict[str, Callable[[list[Card]], Table]] = {
     "softmax-accuracy": softmax_accuracy,
     "footprint": footprint,
     "overhead": overhead,
-    **{part: partial(printed, part) for part in ("models", "models-accuracy", "models-alone", "train-alone")},
+    **{part: partial(printed, part) for part in ("models-accuracy", "train-alone")},
 }

@@ -5,6 +5,7 @@
 #include "kernels/convolution/dense_host.h"
 #include "kernels/convolution/outcome.h"
 #include "ops/convolution/cpu.h"
+#include "ops/convolution/dense/estimate.h"
 #include "ops/convolution/dense/fold.h"
 #include "ops/convolution/methods.h"
 #include "support/catch.h"
@@ -157,6 +158,21 @@ TEST_CASE("A 16-bit filter gradient stays on tensor cores within the modest work
   lay_out(problem, is_nhwc);
   INFO(to_text(problem));
   CHECK(methods()[choose(problem, kHopperFacts, kModestWorkspace).method].has_tensor_cores == kHasCutlass);
+}
+
+TEST_CASE("The estimate that chooses a method does not depend on beta", "[convolution][dense]") {
+  const Axis axis{56, 3, 2, 1, 1, 1};
+  Problem problem{.direction = Direction::backward_data,
+                  .type = ElementType::f16,
+                  .batch = 32,
+                  .channels = 64,
+                  .filters = 128,
+                  .axes = {axis, axis}};
+  lay_out(problem, false);
+  const std::optional<double> plain = dense::estimate(problem, kHopperFacts);
+  REQUIRE(plain.has_value() == kHasCutlass);
+  problem.beta = 1;
+  CHECK(dense::estimate(problem, kHopperFacts) == plain);
 }
 
 // Ampere's mainloop would overflow an int.

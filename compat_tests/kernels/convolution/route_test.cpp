@@ -158,6 +158,11 @@ TEST_CASE("Beside cuDNN, a graph's convolution is ours only on Hopper, in a clas
   CHECK_FALSE(wins("general", kHopperFacts));
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 1);
   CHECK_FALSE(wins("halo", kHopperFacts));
+  // In no class, but by the estimates: cuDNN's transposes take long beside so few products.
+  layer.reshape(CUDNN_DATA_HALF, 64, 48, 65, 48, 3);
+  CHECK(wins("halo", kHopperFacts));
+  layer.reshape(CUDNN_DATA_HALF, 32, 1280, 33, 1280, 3);
+  CHECK_FALSE(wins("dense", kHopperFacts));
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3, 64);
   CHECK(wins("depthwise", kHopperFacts));
   layer.reshape(CUDNN_DATA_HALF, 1, 64, 8, 64, 3, 64);

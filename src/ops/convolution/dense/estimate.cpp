@@ -44,6 +44,7 @@ class Stopwatch final : public Executor {
 std::optional<double> estimate(const Problem& given, const DeviceFacts& facts) {
   if (!demand(given, facts)) return std::nullopt;
   Problem problem = form_of(given, facts);
+  problem.beta = 0;  // as in a workspace query, which must choose the same method
   const std::optional<Plan> plan = make_plan(problem, facts);
   if (!plan) return std::nullopt;
   // The first chunk of images stands for all.

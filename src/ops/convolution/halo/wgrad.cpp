@@ -9,6 +9,7 @@
 
 #include "core/tensor_view.h"
 #include "ops/convolution/halo/estimate.h"
+#include "ops/convolution/method.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
