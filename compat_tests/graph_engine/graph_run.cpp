@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "comparison/assessor.h"
-#include "comparison/inspect.h"
 #include "operations/graph/family.h"
 #include "problems/parse.h"
-#include "problems/values.h"
-#include "support/catch.h"
+#include "support/output_faults.h"
 
 namespace dnnshim::test {
 
@@ -64,17 +61,7 @@ std::int64_t GraphRun::faults() const {
     // As both libraries, so that dropout too is left to the referee.
     std::vector<SideWindow> copies{{0, true, buffers_[t].data()}};
     if (problem->has_private_state) copies.push_back({1, false, buffers_[t].data()});
-    const Outcome outcome =
-        inspect(*problem, *referee, t, {0, problem->tensors[t].buffer_elements()}, 2, copies, {}).sides[0];
-    if (outcome.assessed.judged == 0) throw std::logic_error("nothing was judged");
-    if (const std::optional<Place> place = outcome.assessed.first_wrong()) {
-      const Expected expected = expected_at(*referee, *place);
-      const double got = decode(problem->tensors[t].type, outcome.seen.samples.at(*place));
-      UNSCOPED_INFO(concat(problem->tensors[t].name, "[", place->index, "] is ", exact_text(got),
-                           ", and must be within ", exact_text(expected.tolerance), " of ",
-                           exact_text(expected.value)));
-    }
-    count += outcome.assessed.wrong + std::max<std::int64_t>(outcome.seen.stray_writes, 0);
+    count += output_faults(*problem, *referee, t, copies);
   }
   return count;
 }

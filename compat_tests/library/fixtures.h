@@ -24,6 +24,10 @@ inline std::string last_error() {
   return text.data();
 }
 
+inline void succeed(cudnnStatus_t status) {
+  if (status != CUDNN_STATUS_SUCCESS) FAIL(last_error());
+}
+
 // A real cuDNN on this machine must not answer for us.
 inline const ScopedVariable kNoForwarding("DNNSHIM_FORWARD", "off");
 

@@ -32,10 +32,6 @@ using TransformerDescriptor =
     Owned<cudnnSpatialTransformerDescriptor_t, cudnnCreateSpatialTransformerDescriptor,
           cudnnDestroySpatialTransformerDescriptor>;
 
-void succeed(cudnnStatus_t status) {
-  if (status != CUDNN_STATUS_SUCCESS) FAIL(last_error());
-}
-
 void check_close(const Values& got, const Values& wanted, double margin = 1e-6) {
   REQUIRE(got.size() == wanted.size());
   for (std::size_t i = 0; i < got.size(); ++i) {

@@ -13,10 +13,6 @@ constexpr int kSide = 6;
 constexpr int kHidden = 4;
 constexpr int kClasses = 3;
 
-void must(cudnnStatus_t status) {
-  if (status != CUDNN_STATUS_SUCCESS) FAIL(last_error());
-}
-
 Floats noise(std::size_t count, float size, std::mt19937& random) {
   Floats values(count);
   for (float& value : values) value = size * (static_cast<float>(random() % 2001) / 1000 - 1);
@@ -54,26 +50,27 @@ class Network {
 
   // Gives the mean cross entropy.
   double forward(const Floats& images, bool is_training) {
-    must(cudnnConvolutionForward(handle_, &kOne, images_, images.data(), first_desc_, first_.value.data(),
-                                 padded_, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, nullptr, 0, &kZero, hidden_,
-                                 convolved_.value.data()));
-    must(is_training ? cudnnBatchNormalizationForwardTraining(
-                           handle_, CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, hidden_, convolved_.value.data(),
-                           hidden_, normal_.value.data(), channels_, scale_.value.data(), shift_.value.data(),
-                           0.2, mean_.data(), variance_.data(), 1e-5, nullptr, nullptr)
-                     : cudnnBatchNormalizationForwardInference(
-                           handle_, CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, hidden_, convolved_.value.data(),
-                           hidden_, normal_.value.data(), channels_, scale_.value.data(), shift_.value.data(),
-                           mean_.data(), variance_.data(), 1e-5));
-    must(cudnnActivationForward(handle_, relu_, &kOne, hidden_, normal_.value.data(), &kZero, hidden_,
-                                active_.value.data()));
+    succeed(cudnnConvolutionForward(handle_, &kOne, images_, images.data(), first_desc_, first_.value.data(),
+                                    padded_, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, nullptr, 0, &kZero, hidden_,
+                                    convolved_.value.data()));
+    succeed(is_training
+                ? cudnnBatchNormalizationForwardTraining(
+                      handle_, CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, hidden_, convolved_.value.data(),
+                      hidden_, normal_.value.data(), channels_, scale_.value.data(), shift_.value.data(), 0.2,
+                      mean_.data(), variance_.data(), 1e-5, nullptr, nullptr)
+                : cudnnBatchNormalizationForwardInference(
+                      handle_, CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, hidden_, convolved_.value.data(),
+                      hidden_, normal_.value.data(), channels_, scale_.value.data(), shift_.value.data(),
+                      mean_.data(), variance_.data(), 1e-5));
+    succeed(cudnnActivationForward(handle_, relu_, &kOne, hidden_, normal_.value.data(), &kZero, hidden_,
+                                   active_.value.data()));
     float* scores = scores_.value.data();
-    must(cudnnConvolutionForward(handle_, &kOne, hidden_, active_.value.data(), second_desc_,
-                                 second_.value.data(), plain_, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
-                                 nullptr, 0, &kZero, scores_desc_, scores));
-    must(cudnnAddTensor(handle_, &kOne, classes_, bias_.value.data(), &kOne, scores_desc_, scores));
-    must(cudnnSoftmaxForward(handle_, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, scores_desc_,
-                             scores, &kZero, scores_desc_, scores));
+    succeed(cudnnConvolutionForward(handle_, &kOne, hidden_, active_.value.data(), second_desc_,
+                                    second_.value.data(), plain_, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
+                                    nullptr, 0, &kZero, scores_desc_, scores));
+    succeed(cudnnAddTensor(handle_, &kOne, classes_, bias_.value.data(), &kOne, scores_desc_, scores));
+    succeed(cudnnSoftmaxForward(handle_, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, scores_desc_,
+                                scores, &kZero, scores_desc_, scores));
     double loss = 0;
     for (int n = 0; n < kBatch; ++n) loss -= scores[n * kClasses + n % kClasses];
     return loss / kBatch;
@@ -83,24 +80,25 @@ class Network {
     Floats seed(scores_.value.size());
     for (int n = 0; n < kBatch; ++n) seed[n * kClasses + n % kClasses] = -1.0F / kBatch;
     float* scores = scores_.gradient.data();
-    must(cudnnSoftmaxBackward(handle_, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, scores_desc_,
-                              scores_.value.data(), scores_desc_, seed.data(), &kZero, scores_desc_, scores));
-    must(cudnnConvolutionBackwardBias(handle_, &kOne, scores_desc_, scores, &kZero, classes_,
-                                      bias_.gradient.data()));
-    must(cudnnConvolutionBackwardFilter(handle_, &kOne, hidden_, active_.value.data(), scores_desc_, scores,
-                                        plain_, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, nullptr, 0, &kZero,
-                                        second_desc_, second_.gradient.data()));
-    must(cudnnConvolutionBackwardData(handle_, &kOne, second_desc_, second_.value.data(), scores_desc_,
-                                      scores, plain_, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, nullptr, 0, &kZero,
-                                      hidden_, active_.gradient.data()));
-    must(cudnnActivationBackward(handle_, relu_, &kOne, hidden_, active_.value.data(), hidden_,
-                                 active_.gradient.data(), hidden_, normal_.value.data(), &kZero, hidden_,
-                                 normal_.gradient.data()));
-    must(cudnnBatchNormalizationBackward(
+    succeed(cudnnSoftmaxBackward(handle_, CUDNN_SOFTMAX_LOG, CUDNN_SOFTMAX_MODE_CHANNEL, &kOne, scores_desc_,
+                                 scores_.value.data(), scores_desc_, seed.data(), &kZero, scores_desc_,
+                                 scores));
+    succeed(cudnnConvolutionBackwardBias(handle_, &kOne, scores_desc_, scores, &kZero, classes_,
+                                         bias_.gradient.data()));
+    succeed(cudnnConvolutionBackwardFilter(handle_, &kOne, hidden_, active_.value.data(), scores_desc_,
+                                           scores, plain_, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, nullptr, 0,
+                                           &kZero, second_desc_, second_.gradient.data()));
+    succeed(cudnnConvolutionBackwardData(handle_, &kOne, second_desc_, second_.value.data(), scores_desc_,
+                                         scores, plain_, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, nullptr, 0,
+                                         &kZero, hidden_, active_.gradient.data()));
+    succeed(cudnnActivationBackward(handle_, relu_, &kOne, hidden_, active_.value.data(), hidden_,
+                                    active_.gradient.data(), hidden_, normal_.value.data(), &kZero, hidden_,
+                                    normal_.gradient.data()));
+    succeed(cudnnBatchNormalizationBackward(
         handle_, CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, &kOne, &kZero, hidden_, convolved_.value.data(),
         hidden_, normal_.gradient.data(), hidden_, convolved_.gradient.data(), channels_, scale_.value.data(),
         scale_.gradient.data(), shift_.gradient.data(), 1e-5, nullptr, nullptr));
-    must(cudnnConvolutionBackwardFilter(
+    succeed(cudnnConvolutionBackwardFilter(
         handle_, &kOne, images_, images.data(), hidden_, convolved_.gradient.data(), padded_,
         CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0, nullptr, 0, &kZero, first_desc_, first_.gradient.data()));
   }

@@ -1,13 +1,12 @@
 #include "trial.h"
 
-#include "comparison/assessor.h"
-#include "comparison/inspect.h"
 #include "emulated.h"
 #include "ops/ctc/launch.h"
 #include "ops/ctc/plan.h"
 #include "ops/rnn/launch.h"
 #include "problems/parse.h"
 #include "support/catch.h"
+#include "support/output_faults.h"
 
 namespace dnnshim::test {
 namespace {
@@ -113,21 +112,10 @@ std::int64_t SequenceTrial::faults() const {
   const std::unique_ptr<Referee> referee = problem->referee();
   std::int64_t count = 0;
   for (int t = 0; t < std::ssize(problem->tensors); ++t) {
-    const Tensor& tensor = problem->tensors[t];
-    if (!tensor.is_output) continue;
+    if (!problem->tensors[t].is_output) continue;
     std::vector<SideWindow> copies{{0, true, buffers[t].data()}};
     if (problem->agreement) copies.insert(copies.begin(), {1, true, on_cpu.buffers[t].data()});
-    const Outcome outcome =
-        inspect(*problem, *referee, t, {0, tensor.buffer_elements()}, 2, copies, {}).sides[0];
-    if (outcome.assessed.judged == 0) throw std::logic_error("nothing was judged");
-    if (const std::optional<Place> place = outcome.assessed.first_wrong()) {
-      const Expected expected = expected_at(*referee, *place);
-      UNSCOPED_INFO(concat(tensor.name, "[", place->index, "] is ",
-                           exact_text(decode(tensor.type, outcome.seen.samples.at(*place))),
-                           ", and must be within ", exact_text(expected.tolerance), " of ",
-                           exact_text(expected.value)));
-    }
-    count += outcome.assessed.wrong + std::max<std::int64_t>(outcome.seen.stray_writes, 0);
+    count += output_faults(*problem, *referee, t, copies);
   }
   return count;
 }
