@@ -3,7 +3,6 @@
 #include "commands/commands.h"
 #include "problems/parse.h"
 #include "problems/source.h"
-#include "reports/progress.h"
 #include "support/embedded.h"
 
 namespace dnnshim::harness {

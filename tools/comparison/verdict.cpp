@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "comparison/assessor.h"
+#include "comparison/deliberate.h"
 #include "comparison/evidence.h"
 #include "comparison/mutual.h"
 #include "core/text.h"

@@ -1,9 +1,7 @@
 #include <bit>
 
 #include "graph/convolution_words.h"
-#include "problems/values.h"
 #include "replay/convolution_problem.h"
-#include "worker/library.h"
 
 namespace dnnshim::harness {
 namespace {

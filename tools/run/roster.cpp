@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/environment.h"
 #include "observe/run_folder.h"
 #include "support/error.h"
 #include "support/files.h"

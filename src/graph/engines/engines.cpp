@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/data_type.h"
 #include "core/environment.h"
 #include "ops/attention/hopper/plan.h"
 #include "ops/attention/routing_policy.h"

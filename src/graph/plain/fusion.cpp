@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/data_type.h"
 #include "core/integer_math.h"
 
 namespace dnnshim::graph::plain {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "core/data_type.h"
 #include "ops/rnn/buffers.h"
 
 namespace dnnshim::rnn {

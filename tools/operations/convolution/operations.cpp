@@ -2,7 +2,6 @@
 #include "operations/convolution/family.h"
 #include "ops/convolution/methods.h"
 #include "problems/saved_inputs.h"
-#include "replay/backend_plan.h"
 #include "replay/convolution_problem.h"
 
 namespace dnnshim::harness::convolution_family {

@@ -6,7 +6,6 @@
 #include "ops/convolution/depthwise/plan.h"
 #include "ops/convolution/methods.h"
 #include "ops/convolution/precision.h"
-#include "problems/values.h"
 #include "replay/backend_plan.h"
 #include "replay/convolution_problem.h"
 #include "support/error.h"

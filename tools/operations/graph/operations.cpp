@@ -8,7 +8,6 @@
 #include "operations/common/keys.h"
 #include "operations/graph/family.h"
 #include "problems/saved_inputs.h"
-#include "problems/values.h"
 #include "replay/backend_call.h"
 #include "replay/graph_inputs.h"
 #include "support/error.h"

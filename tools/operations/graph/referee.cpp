@@ -3,7 +3,6 @@
 
 #include "graph/interpreter.h"
 #include "operations/graph/family.h"
-#include "problems/values.h"
 
 namespace dnnshim::harness::graph_family {
 namespace {

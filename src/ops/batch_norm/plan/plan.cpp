@@ -4,7 +4,6 @@
 
 #include "core/integer_math.h"
 #include "ops/batch_norm/plan/builder.h"
-#include "ops/batch_norm/plan/limits.h"
 #include "ops/batch_norm/plan/tuning.h"
 
 namespace dnnshim::batch_norm {
