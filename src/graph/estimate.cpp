@@ -7,10 +7,7 @@
 namespace dnnshim::graph {
 namespace {
 
-// Of one rounding to nearest, in units of the last place.
-constexpr double kRounding = 0.29;
-
-// Of a library function, in epsilons. Fast exponentials and divisions are good to a few.
+// A library function's deviation, in epsilons. Fast exponentials and divisions are good to a few.
 constexpr double kApproximation = 2;
 
 // A step that is in doubt has its height as its deviation. Unlike the far end of a smooth error it may well

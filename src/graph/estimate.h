@@ -12,6 +12,9 @@ namespace dnnshim::graph {
 // Right results lie within this many deviations.
 inline constexpr double kDeviations = 5;
 
+// The standard deviation of one rounding to nearest, in units of the last place: 1 / sqrt(12).
+inline constexpr double kRounding = 0.29;
+
 struct Estimate {
   double value = 0;
   double deviation = 0;  // infinite where rounding decides whether the value is finite

@@ -16,7 +16,7 @@ constexpr Estimate kNotComputed{0, -1};
 
 // Hopper's tensor cores keep fewer bits of a sum of fp8 products. TF32 may be truncated, not rounded.
 constexpr double kFp8SumEpsilon = 0x1p-13;
-constexpr double kTf32Deviation = 0.58 * 0x1p-10;
+constexpr double kTf32Deviation = 2 * kRounding * 0x1p-10;
 
 std::int64_t row_major_index(const Coordinates& at, const Shape& shape) {
   std::int64_t index = 0;
@@ -113,7 +113,7 @@ double Interpreter::narrowing_of(ValueId a, ValueId b) const {
   const cudnnDataType_t second = graph_.values[b].type;
   const int f32_factors = (first == CUDNN_DATA_FLOAT ? 1 : 0) + (second == CUDNN_DATA_FLOAT ? 1 : 0);
   const double tf32 = use_ == Use::tf32_referee ? std::sqrt(f32_factors) * kTf32Deviation : 0;
-  return std::max(tf32, first == second ? 0 : 0.29 * std::max(epsilon_of(first), epsilon_of(second)));
+  return std::max(tf32, first == second ? 0 : kRounding * std::max(epsilon_of(first), epsilon_of(second)));
 }
 
 double Interpreter::summing_epsilon(const Value& value, ValueId a, ValueId b) const {

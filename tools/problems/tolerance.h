@@ -9,6 +9,8 @@
 // The error analysis that operations share. docs/internals/tolerances.md explains each term.
 namespace dnnshim::harness {
 
+inline constexpr double kTf32Epsilon = 0x1p-10;
+
 // A few roundings, and an exp, log or division that is good to two units in the last place.
 inline constexpr double kElementaryEpsilons = 8;
 

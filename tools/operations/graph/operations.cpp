@@ -8,6 +8,7 @@
 #include "operations/common/keys.h"
 #include "operations/graph/family.h"
 #include "problems/saved_inputs.h"
+#include "problems/tolerance.h"
 #include "replay/backend_call.h"
 #include "replay/graph_inputs.h"
 #include "support/error.h"
@@ -18,7 +19,6 @@ namespace {
 using graph::GraphTensor;
 
 constexpr int kLeastRank = 3;
-constexpr double kTf32Epsilon = 0x1p-10;
 
 // Two right results differ by a few roundings of the coarsest type that the values pass through.
 constexpr double kEpsilonsBetweenSides = 8;

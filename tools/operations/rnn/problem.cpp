@@ -3,6 +3,7 @@
 #include "ops/rnn/check.h"
 #include "ops/rnn/plan.h"
 #include "ops/rnn/reference.h"
+#include "problems/tolerance.h"
 #include "support/error.h"
 
 namespace dnnshim::harness::rnn_family {
@@ -135,7 +136,6 @@ double RnnProblem::products() const {
 }
 
 double RnnProblem::factor_epsilon() const {
-  constexpr double kTf32Epsilon = 0x1p-10;
   return call.type == ElementType::f32 && call.allows_tensor_cores ? kTf32Epsilon : 0;
 }
 
