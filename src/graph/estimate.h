@@ -30,7 +30,7 @@ Estimate estimate_of(const Formula& formula, std::span<const Estimate> operands,
 // Another library draws other numbers, so only their distribution is known.
 Estimate estimate_of(const Random& random);
 
-// Of arithmetic in this type. 0 for integers.
+// The machine epsilon of arithmetic in this type, or 0 for integers.
 double epsilon_of(cudnnDataType_t compute_type);
 
 class EstimatedSum {

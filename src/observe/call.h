@@ -27,7 +27,7 @@ struct Call {
   std::string summary;         // stands for a long problem string in tables; may be empty
   Explainer explain;           // may be empty
 
-  // By a tensor's name, that of its saved file, where the two differ.
+  // Maps a tensor's name to the name of its saved file, where the two differ.
   std::map<std::string, std::string> file_names;
 
   // More fields, from values in the program's memory such as sequence lengths. As that waits for the GPU, it

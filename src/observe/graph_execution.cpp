@@ -104,7 +104,7 @@ bool decode_execution(const Invocation& invocation, Call& call) {
   // A pack that overrides shapes runs another problem than its plan's.
   if (plan.graph == nullptr || pack->node.find(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS) != nullptr)
     return false;
-  // Not before now, since most plans of a search never run.
+  // The text is made at the first execution, since most plans of a search never run.
   std::call_once(plan.observed, [&] {
     plan.observation =
         std::make_shared<PlanText>(text_of(plan.graph->description, plan.graph->lowered, plan.engine));

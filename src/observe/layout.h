@@ -8,7 +8,7 @@
 // Where the elements of an observed tensor lie.
 namespace dnnshim::observe {
 
-// Of the elements alone.
+// The elements' bytes, without the gaps between them.
 double payload_bytes(const TensorUse& tensor);
 
 bool share_memory(const TensorUse& first, const TensorUse& second);

@@ -9,7 +9,7 @@
 
 namespace dnnshim::observe {
 
-// Of the monotonic clock, which the processes of one machine share.
+// Reads the monotonic clock, which the processes of one machine share.
 double host_microseconds();
 
 // Times the calls of one CUDA context with a pair of events on their stream, and picks up the results later,
@@ -30,15 +30,15 @@ class Stopwatch {
   // Nothing if the call cannot be timed. The stream must not be capturing.
   std::optional<Lap> start(cudaStream_t stream);
 
-  // Returns the place for what is to hear of the result, which the caller may leave empty.
+  // Returns the lap's callback, which the caller may set or leave empty.
   Report& stop(const Lap& lap);
 
   void collect_finished();
 
-  // Until every stopped lap has finished on the GPU. It reports nothing.
+  // Blocks until every stopped lap has finished on the GPU. It calls no Report.
   void wait() const;
 
-  // Those of the collected laps.
+  // Destroys the events of the collected laps.
   void free_events();
 
  private:

@@ -237,7 +237,7 @@ void blame_nans(const Problem& problem, const Trial& trial, Result& result) {
   const Observation& baseline = trial.sides[kBaseline].seen;
   const Observation& candidate = trial.sides[kCandidate].seen;
   std::array places = {first_nan(problem, baseline), first_nan(problem, candidate)};
-  // Those of an older recording may not, but the same bits have the same NaNs.
+  // An older recording's samples may lack its first NaN, but identical outputs have the same NaNs.
   if (!result.changed && baseline.succeeded() && candidate.succeeded())
     places.fill(std::max(places[0], places[1]));
   if (!places[kBaseline] || !has_finite_inputs(problem)) return;

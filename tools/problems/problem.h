@@ -153,7 +153,7 @@ struct Operation {
 
 const std::vector<Operation>& operations();
 
-// Of the operation that a problem string starts with, or null.
+// The operation that a problem string starts with, or null.
 const Operation* operation_of(std::string_view problem);
 
 // Throws, naming the nearest, if there is none of this name.

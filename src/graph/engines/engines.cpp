@@ -22,7 +22,7 @@ constexpr std::int64_t index_of(std::size_t pair, bool allows_tf32) {
   return kFirstEngine + 2 * static_cast<std::int64_t>(pair) + (allows_tf32 ? 1 : 0);
 }
 
-// A norm has no second engine, so this one has its index.
+// A norm has no second engine, so attention with unordered dQ takes that index.
 constexpr std::int64_t kUnorderedAttention = index_of(kNormPair, true);
 
 bool may_use_tf32(const convolution::Problem& problem) {
@@ -76,7 +76,7 @@ ExecutablePointer prepare_attention(const Lowered& graph, const DeviceFacts& fac
     work.rest = without_unused({graph.bindings, graph.values, work.fused.other_outputs});
     work.rest_plan = plain::make_plan(work.rest, facts, false);
   }
-  // One runs after the other, so they share it.
+  // The fused kernels and the rest run in turn, so they share the workspace.
   const std::int64_t workspace_bytes = std::max(work.plan.workspace_bytes, work.rest_plan.workspace_bytes);
   return std::make_shared<Executable>(
       Executable{engine_with(index_of(kAttentionPair, uses_wgmma), true), workspace_bytes, std::move(work)});
@@ -87,7 +87,7 @@ bool permits_any_order(const FusedAttention& fused) {
   return fused.has_dq_sums && read_variable("CUDNN_FRONTEND_ATTN_DP_WORKSPACE_LIMIT").empty();
 }
 
-// From the engine on WGMMA. Null if there is none.
+// The variant of the WGMMA engine that adds up dQ in any order. Null if there is none.
 ExecutablePointer with_unordered_dq(const ExecutablePointer& ordered, const DeviceFacts& facts) {
   const auto* given = ordered ? std::get_if<Executable::Attention>(&ordered->work) : nullptr;
   if (given == nullptr || !given->plan.prefers_wgmma) return nullptr;

@@ -14,7 +14,7 @@ struct ConvolutionStep {
   std::array<Operand, convolution::kTensors> tensors;
   Operand workspace;
 
-  // Once the operands are bound.
+  // Valid only after bind().
   convolution::Operands operands() const;
 };
 

@@ -18,7 +18,7 @@ class RnnProblem final : public ScriptedProblem {
 
   bool is_forward() const { return call.pass <= rnn::Pass::training; }
 
-  // Of the forward pass.
+  // The number of multiply-adds in the forward pass.
   double products() const;
 
   // What the factors of products may be rounded to, beyond the tensors' type.

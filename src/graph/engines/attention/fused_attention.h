@@ -39,7 +39,7 @@ struct FusedAttention {
   // Those that take no matrix product, such as the sinks' gradient, are left to the plain engine.
   std::vector<Output> other_outputs;
 
-  // By a causal mask or a window.
+  // Whether a causal mask or a sliding window limits the keys of a query.
   bool is_banded() const {
     return std::ranges::any_of(masks,
                                [](const MaskScalars& mask) { return mask.side != MaskScalars::Side::none; });
@@ -48,7 +48,7 @@ struct FusedAttention {
   attention::Problem bind(const Lowered& graph, std::span<void* const> addresses) const;
 };
 
-// Nothing unless it accounts for every output. `why_not` is then told what it met.
+// Nothing unless the match accounts for every output. On failure, `why_not` gets the reason.
 std::optional<FusedAttention> match_attention(const Lowered& graph, Status* why_not = nullptr);
 
 // As in "dQ".

@@ -114,7 +114,7 @@ bool AttentionMatcher::take_mask(Product& product) {
   return true;
 }
 
-// Gives its shape, with a row for each query or key.
+// Returns the input's shape, with a row for each query or key.
 Shape AttentionMatcher::take_input(Port port, ValueId id, bool is_transposed) {
   for (id = unconverted(id); swaps_last_two(at(id)); id = unconverted(at(id).inputs[0]))
     is_transposed = !is_transposed;
@@ -188,7 +188,7 @@ void AttentionMatcher::take_per_head(Port port, ValueId id) {
           name_of(port), " do not have one value for each head");
 }
 
-// Those of an absent value have no binding.
+// For kAbsent, returns lengths with no binding.
 AttentionMatcher::Lengths AttentionMatcher::lengths_of(ValueId id) const {
   if (id == kAbsent) return {};
   const auto source = [&](ValueId view) -> const Value& {
