@@ -12,6 +12,9 @@ namespace dnnshim::graph {
 // Right results lie within this many deviations.
 inline constexpr double kDeviations = 5;
 
+// The standard deviation of one rounding to nearest, in units of the last place: 1 / sqrt(12).
+inline constexpr double kRounding = 0.29;
+
 struct Estimate {
   double value = 0;
   double deviation = 0;  // infinite where rounding decides whether the value is finite
@@ -27,7 +30,7 @@ Estimate estimate_of(const Formula& formula, std::span<const Estimate> operands,
 // Another library draws other numbers, so only their distribution is known.
 Estimate estimate_of(const Random& random);
 
-// Of arithmetic in this type. 0 for integers.
+// The machine epsilon of arithmetic in this type, or 0 for integers.
 double epsilon_of(cudnnDataType_t compute_type);
 
 class EstimatedSum {
