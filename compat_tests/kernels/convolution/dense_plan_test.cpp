@@ -133,7 +133,7 @@ TEST_CASE("A dense workspace keeps every smaller batch on tensor cores", "[convo
       most_used = std::max(most_used, plan.value_or(dense::Plan{}).workspace);
       const std::size_t asked = dense::demand(problem, kHopperFacts).value_or(most_used);
       for (Problem smaller = problem; asked < most_used && smaller.batch > 0; --smaller.batch)
-        shortfalls += !methods()[choose(smaller, kHopperFacts, asked).method].has_tensor_cores;
+        shortfalls += !methods()[choose(smaller, kHopperFacts, asked).method].has_tensor_cores();
     }
     INFO(to_text(problem));
     CHECK(shortfalls == 0);
@@ -157,7 +157,7 @@ TEST_CASE("A 16-bit filter gradient stays on tensor cores within the modest work
                   .axes = {axis, axis}};
   lay_out(problem, is_nhwc);
   INFO(to_text(problem));
-  CHECK(methods()[choose(problem, kHopperFacts, kModestWorkspace).method].has_tensor_cores == kHasCutlass);
+  CHECK(methods()[choose(problem, kHopperFacts, kModestWorkspace).method].has_tensor_cores() == kHasCutlass);
 }
 
 TEST_CASE("The estimate that chooses a method does not depend on beta", "[convolution][dense]") {

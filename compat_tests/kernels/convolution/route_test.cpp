@@ -158,15 +158,22 @@ TEST_CASE("Beside cuDNN, a graph's convolution is ours only on Hopper, in a clas
   CHECK_FALSE(wins("general", kHopperFacts));
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 1);
   CHECK_FALSE(wins("halo", kHopperFacts));
-  // In no class, but by the estimates: cuDNN's transposes take long beside so few products.
-  layer.reshape(CUDNN_DATA_HALF, 64, 48, 65, 48, 3);
-  CHECK(wins("halo", kHopperFacts));
-  layer.reshape(CUDNN_DATA_HALF, 32, 1280, 33, 1280, 3);
-  CHECK_FALSE(wins("dense", kHopperFacts));
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3, 64);
   CHECK(wins("depthwise", kHopperFacts));
   layer.reshape(CUDNN_DATA_HALF, 1, 64, 8, 64, 3, 64);
   CHECK_FALSE(wins("depthwise", kHopperFacts));
+}
+
+TEST_CASE("Beside cuDNN, a layer in no class is ours where it is estimated to win") {
+  RoutedLayer layer(false, true);
+  const auto wins = [&](convolution::Direction direction, cudnnDataType_t type) {
+    layer.reshape(type, 32, 320, 64, 320, 3);
+    convolution::Problem problem;
+    REQUIRE(check(layer.described(direction), problem).ok());
+    return beats_cudnn_in_graph(problem, "halo", kHopperFacts);
+  };
+  CHECK(wins(convolution::Direction::backward_filter, CUDNN_DATA_FLOAT));
+  CHECK_FALSE(wins(convolution::Direction::forward, CUDNN_DATA_FLOAT));
 }
 
 TEST_CASE("Only id 0 may borrow a workspace, and it asks for none") {

@@ -58,7 +58,7 @@ ExecutablePointer prepare_convolution(const FusedConvolution& fused, const Devic
   if (allows_tf32 && !(is_f32 && may_use_tf32(fused.problem))) return nullptr;
   const PlannedConvolution planned =
       plan_convolution(allows_tf32 ? fused.problem : convolution::in_true_f32(fused.problem), facts, first);
-  const bool has_tensor_cores = convolution::methods()[planned.choice.method].has_tensor_cores;
+  const bool has_tensor_cores = convolution::methods()[planned.choice.method].has_tensor_cores();
   if (allows_tf32 && !has_tensor_cores) return nullptr;
   return std::make_shared<Executable>(Executable{
       engine_with(index_of(kFirstConvolutionPair + planned.choice.method, allows_tf32), has_tensor_cores),
@@ -141,7 +141,8 @@ std::vector<void*> Executable::Attention::addresses_of_rest(const Lowered& graph
 bool Executable::is_tuned() const {
   const auto* convolution = std::get_if<Convolution>(&work);
   if (convolution == nullptr) return !std::holds_alternative<plain::Plan>(work);
-  return !convolution::methods()[convolution->planned.choice.method].name.starts_with("general");
+  return convolution::methods()[convolution->planned.choice.method].kind !=
+         convolution::Method::Kind::fallback;
 }
 
 bool Executable::beats_cudnn(const DeviceFacts& facts) const {

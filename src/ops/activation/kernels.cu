@@ -1,3 +1,4 @@
+#include "cuda/reciprocal.cuh"
 #include "elementwise/kernels.cuh"
 #include "ops/activation/launch.h"
 
@@ -5,11 +6,7 @@ namespace dnnshim::activation {
 namespace {
 
 // For x from 1 to 2, where the approximation is within one unit of the last place.
-__device__ __forceinline__ float reciprocal(float x) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
-  return result;
-}
+__device__ __forceinline__ float reciprocal(float x) { return cuda::reciprocal_without_subnormals(x); }
 
 __device__ __forceinline__ double reciprocal(double x) { return 1 / x; }
 

@@ -11,7 +11,7 @@ namespace dnnshim::convolution {
 
 std::span<const Method> methods() {
   static constexpr Method kMethods[] = {
-#define DNNSHIM_METHOD(name, has_tensor_cores) {#name, name::demand, has_tensor_cores},
+#define DNNSHIM_METHOD(name, kind) {#name, name::demand, Method::Kind::kind},
 #include "ops/convolution/methods.def"
 #undef DNNSHIM_METHOD
   };

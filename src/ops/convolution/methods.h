@@ -9,9 +9,14 @@
 namespace dnnshim::convolution {
 
 struct Method {
+  // A fallback is made for no class of layer, and seldom beats cuDNN.
+  enum class Kind : std::uint8_t { direct, tensor_cores, fallback };
+
   std::string_view name;
   Demand (*demand)(const Problem&, const DeviceFacts&);
-  bool has_tensor_cores;
+  Kind kind;
+
+  constexpr bool has_tensor_cores() const { return kind == Kind::tensor_cores; }
 };
 
 std::span<const Method> methods();

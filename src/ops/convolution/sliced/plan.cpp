@@ -49,7 +49,7 @@ Demand demand(const Problem& problem, const DeviceFacts& facts) {
   if (width == 0) return std::nullopt;
   const Choice first = choose(narrowed(problem, width), facts);
   const Choice last = choose(narrowed(problem, (whole_width(problem) - 1) % width + 1), facts);
-  if (!methods()[first.method].has_tensor_cores) return std::nullopt;
+  if (!methods()[first.method].has_tensor_cores()) return std::nullopt;
   // A choice allows for a workspace that is not aligned, and this one will be.
   return std::max({first.workspace, last.workspace, kWorkspaceAlignment}) - kWorkspaceAlignment;
 }

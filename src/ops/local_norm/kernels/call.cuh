@@ -2,6 +2,7 @@
 
 #include "cuda/blended.cuh"
 #include "cuda/exponential.cuh"
+#include "cuda/reciprocal.cuh"
 #include "ops/local_norm/problem.h"
 
 namespace dnnshim::local_norm {
@@ -37,9 +38,7 @@ inline __device__ __noinline__ double power_of(double base, double exponent) {
 }
 
 __device__ __forceinline__ float reciprocal(float value) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
-  return result;
+  return cuda::reciprocal_without_subnormals(value);
 }
 
 inline __device__ __noinline__ double reciprocal(double value) { return 1 / value; }

@@ -2,6 +2,7 @@
 
 #include "cuda/dependent_launch.cuh"
 #include "cuda/exponential.cuh"
+#include "cuda/reciprocal.cuh"
 #include "cuda/reduce.cuh"
 #include "ops/softmax/kernels/tensors.cuh"
 
@@ -58,8 +59,7 @@ class Normaliser {
     if constexpr (std::is_same_v<Real, double>) {
       return 1 / x;
     } else {
-      float estimate;
-      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+      const float estimate = cuda::reciprocal_without_subnormals(x);
       if (kRoundsCoarsely || estimate == 0) return estimate;
       return fmaf(estimate, fmaf(-x, estimate, 1), estimate);
     }
