@@ -14,9 +14,9 @@ class Pipeline {
       : barriers_(reinterpret_cast<Barriers*>(aligned_shared())[number]), stages_(stages) {}
 
   // By one thread, before a barrier of the block.
-  __device__ __forceinline__ void init(int producer_warps, int consumers) const {
+  __device__ __forceinline__ void init(int producers, int consumers) const {
     for (int s = 0; s < stages_; ++s) {
-      init_mbarrier(&barriers_.full[s], producer_warps);
+      init_mbarrier(&barriers_.full[s], producers);
       init_mbarrier(&barriers_.empty[s], consumers);
     }
     fence_async_proxy();
@@ -33,12 +33,10 @@ class Pipeline {
   __device__ __forceinline__ void wait() const { wait_for_phase(barrier(), parity_); }
   __device__ __forceinline__ void release() { leave(barriers_.empty); }
 
-  // Each thread then counts as a consumer. racecheck sees no order between a bulk load and the reads of lanes
-  // that did not arrive themselves.
-  __device__ __forceinline__ void release_by_thread() {
-    arrive(barriers_.empty + stage_);
-    advance();
-  }
+  // With these each thread counts in `init`, and not each warp. racecheck sees no order between the accesses
+  // of lanes that did not arrive themselves.
+  __device__ __forceinline__ void commit_by_thread() { leave_by_thread(barriers_.full); }
+  __device__ __forceinline__ void release_by_thread() { leave_by_thread(barriers_.empty); }
 
  private:
   struct Barriers {
@@ -50,6 +48,11 @@ class Pipeline {
   __device__ __forceinline__ void leave(Mbarrier* barriers) {
     __syncwarp();
     if (threadIdx.x % kWarpThreads == 0) arrive(barriers + stage_);
+    advance();
+  }
+
+  __device__ __forceinline__ void leave_by_thread(Mbarrier* barriers) {
+    arrive(barriers + stage_);
     advance();
   }
 

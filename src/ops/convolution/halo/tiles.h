@@ -11,6 +11,7 @@ namespace dnnshim::convolution::halo {
 
 inline constexpr int kConsumers = 2;
 inline constexpr int kConsumerWarps = kConsumers * matrix::kWarpgroupWarps;
+inline constexpr int kConsumerThreads = kConsumerWarps * kWarpThreads;
 inline constexpr int kThreads = matrix::threads_with(kConsumers);
 
 // A warp has this many rows of each of its WGMMAs.

@@ -32,9 +32,9 @@ class Fprop {
   // By all threads.
   __device__ __forceinline__ void init() const {
     if (threadIdx.x == 0) {
-      patches_.init(plan_.patch.uses_tma ? 1 : kFpropCopyWarps, kConsumerWarps);
+      patches_.init((plan_.patch.uses_tma ? 1 : kFpropCopyWarps) * kWarpThreads, kConsumerThreads);
       filters_.init(1, kConsumerWarps);
-      outputs_.init(kConsumerWarps, 1);
+      outputs_.init(kConsumerThreads, 1);
     }
     if (k_splits() > 1) ClusterSum(k_splits(), output_tile()).init(kTile);
   }
@@ -132,7 +132,7 @@ class Fprop {
       outputs_.acquire();
       store.to_shared(output_tile());
       matrix::fence_async_proxy();
-      outputs_.commit();
+      outputs_.commit_by_thread();
     }
   }
 
@@ -171,7 +171,7 @@ class Fprop {
         start_patch(patch_tile(), plan_.patch, params_.image_map, corner, {work.group, channel},
                     patches_.barrier());
       }
-      patches_.commit();
+      patches_.commit_by_thread();
     });
   }
 
@@ -222,7 +222,7 @@ class Fprop {
       }
       filters_.release();
     });
-    patches_.release();
+    patches_.release_by_thread();
   }
 
   template <class Operand>

@@ -58,7 +58,7 @@ class Wgrad {
 
   // By all threads. Nothing writes the zeros again, nor the rows that pad a box of dy.
   __device__ __forceinline__ void init() const {
-    if (threadIdx.x == 0) stages_.init(matrix::kWarpgroupWarps, kConsumerWarps);
+    if (threadIdx.x == 0) stages_.init(matrix::kWarpgroupThreads, kConsumerThreads);
     for (int at = kBarrierBytes + static_cast<int>(threadIdx.x) * kVectorBytes; at < plan_.shared_bytes();
          at += kThreads * kVectorBytes)
       *reinterpret_cast<uint4*>(matrix::aligned_shared() + at) = {0, 0, 0, 0};
@@ -80,7 +80,7 @@ class Wgrad {
         offsets()[position] = exists ? offset_of_pixel(at * plan_.strides) : kOutside;
       }
       if (!uses_tma(plan_.dy)) matrix::fence_async_proxy();
-      stages_.commit();
+      stages_.commit_by_thread();
     }
   }
 
@@ -93,7 +93,7 @@ class Wgrad {
     for (int box = split_; box < plan_.boxes.volume(); box += plan_.splits) {
       stages_.wait();
       add_box(sums, units);
-      stages_.release();
+      stages_.release_by_thread();
     }
 #pragma unroll
     for (int m = 0; m < kBlocks; ++m) {
