@@ -27,7 +27,7 @@ def serve():
     with torch.device("cuda"):
         model = LlamaForCausalLM(LlamaConfig(num_hidden_layers=8, **sizes)).bfloat16().eval()
     for length in map(int, sys.stdin):
-        count = TOKENS if length > 8 else 2
+        count = int(os.environ.get("TOKENS", TOKENS)) if length > 8 else 2
         prompt = torch.randint(3, 1000, (1, length), device="cuda")
         start = time.perf_counter()
         with sdpa_kernel(getattr(SDPBackend, os.environ.get("BACKEND", "CUDNN_ATTENTION"))):
@@ -38,13 +38,13 @@ def serve():
 def main(dnnshim, folder):
     library = library_of(dnnshim)
     sides = [
-        Side("cuDNN", [], {}, False, True),
+        Side("cuDNN", [], {"TOKENS": "32"}, False, True),
         Side("PyTorch's flash kernel", [], {"BACKEND": "FLASH_ATTENTION"}, False, True),
         Side("preloaded", [dnnshim, "run", "--quiet", "--"], {}, True, True),
         Side("no cuDNN", [], in_place_of_cudnn(str(library), folder), True, False),
     ]
     workers = [Worker(side, [sys.executable, __file__, "--serve"]) for side in sides]
-    # A short prompt warms up. No length comes twice, and cuDNN is so slow that one round tells.
+    # A short prompt warms up. No length comes twice, and cuDNN is so slow that one short round tells.
     for number, length in enumerate([8, *range(32, 32 + ROUNDS * TOKENS, TOKENS)]):
         for worker in workers[number > 1 :]:
             worker.run(length)
