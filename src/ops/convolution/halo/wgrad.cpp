@@ -25,10 +25,10 @@ class WgradPlanner {
         estimator_(problem, facts),
         plan_{inputs} {
     for (const int tensor : {kImage, kResult}) {
-      (tensor == kImage ? plan_.x : plan_.dy) = {.image = inputs.image(tensor),
-                                                 .box{},
-                                                 .uses_tma = inputs.uses_tma(tensor),
-                                                 .is_planar = size_ == sizeof(float)};
+      Patch& patch = tensor == kImage ? plan_.x : plan_.dy;
+      patch.image = inputs.image(tensor);
+      patch.uses_tma = inputs.uses_tma(tensor);
+      patch.is_planar = size_ == sizeof(float);
     }
     plan_.groups = FastDivmod(plan_.x.image.groups);
     const dense::GemmAxes axes = dense::axes_of(problem);
