@@ -16,11 +16,10 @@ class ClusterSum {
 
   // By all threads.
   __device__ __forceinline__ void init(const Tile& tile) const {
-    if (threadIdx.x == 0) {
-      cuda::init_cluster_barrier(barrier(), 1);
-      cuda::arrive_expecting(barrier(), tile.rows() * tile.columns * static_cast<int>(sizeof(float)));
-    }
+    if (threadIdx.x == 0) cuda::init_cluster_barrier(barrier(), 1);
     cuda::sync_cluster();
+    if (threadIdx.x == 0)
+      cuda::arrive_expecting(barrier(), tile.rows() * tile.columns * static_cast<int>(sizeof(float)));
   }
 
   // Returns whether this warp now has the totals. They are added in the order of the blocks.
