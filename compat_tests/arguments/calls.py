@@ -50,7 +50,7 @@ SPECIAL = {
     ("ReorderFilterAndBias", "filter_desc"): Tensor((32, 32, 1, 1), INT8X32),
     ("ReorderFilterAndBias", "reorder_bias"): 1,
 }
-# Of RNNs and CTC.
+# Arguments of the RNN and CTC calls.
 STATE, FRAMES = Tensor((1, 2, 4)), Tensor((3, 2, 4))
 SEQUENCES = {
     "h_desc": STATE, "c_desc": STATE, "probs_desc": FRAMES, "gradients_desc": FRAMES, "dev_seq_lengths": None,

@@ -13,7 +13,7 @@ class EmulatedAttention {
   EmulatedAttention(const EmulatedAttention&) = delete;
   EmulatedAttention& operator=(const EmulatedAttention&) = delete;
 
-  // Of the last plan that was executed. Empty if it was that engine's.
+  // Why the last plan that was executed was not fused. Empty if it was.
   const std::string& why_not_fused() const;
 };
 

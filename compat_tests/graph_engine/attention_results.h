@@ -6,7 +6,7 @@
 
 namespace dnnshim::test {
 
-// Of a 16-bit output.
+// The output must have a 16-bit type.
 std::vector<double> elements_of(GraphRun& run, const graph::Output& output);
 
 bool has_only_finite_results(GraphRun& run);

@@ -25,7 +25,7 @@ Array convolve(const Array& x, const Array& w, const Window& window);
 void for_each_tap(const Dims& x, const Dims& size, const Window& window,
                   const std::function<void(const Dims&, const Dims&)>& visit);
 
-// Of four dimensions. Neighbouring heads of `a` share one of `b`.
+// Both have four dimensions. Neighbouring heads of `a` share one of `b`.
 Array matmul(const Array& a, const Array& b);
 
 // Elements that map to the same index of `statistics` are normalised together. Each of its dimensions divides
@@ -40,7 +40,7 @@ struct Norm {
   Array y;
 };
 
-// Of the sum of dy * f(), by central differences in `argument`, which f must read.
+// The gradient of the sum of dy * f(), by central differences in `argument`, which f must read.
 Array gradient(Array& argument, const Array& dy, const std::function<Array()>& f);
 
 }  // namespace dnnshim::test::naive

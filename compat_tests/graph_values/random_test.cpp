@@ -51,7 +51,7 @@ double distance(std::vector<double> sample, double (*cdf)(double)) {
   return largest * std::sqrt(count);
 }
 
-// Of two uniform samples, the second `lag` places on, in standard deviations.
+// The correlation of two uniform samples, the second `lag` places on, in standard deviations.
 double correlation(const Array& a, const Array& b, std::size_t lag) {
   double sum = 0;
   for (std::size_t i = 0; i + lag < a.values.size(); ++i)

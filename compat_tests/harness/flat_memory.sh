@@ -10,7 +10,7 @@ if grep -qa '__[at]san_init' "$build/bin/dnnshim" || ! grep -q VmHWM /proc/self/
 cp "$build/tests/libplanted.so" libplanted_last_element.so
 mkfifo page accepted
 
-# Of the program alone, since a worker's fixed size would hide it. It waits at the second pipe while we look.
+# Measures the program alone, since a worker's fixed size would hide it. It waits at the second pipe while we look.
 measure_peak_kib() {
   seq -f 'softmax_forward dims=1x10x1x1 seed=%.0f' "$1" >suite
   dnnshim diff --baseline shim --candidate ./libplanted_last_element.so --suite ./suite --threads 2 \

@@ -139,7 +139,7 @@ class Dropper {
   std::vector<char> reserve = std::vector<char>(kElements / 8);
 };
 
-// Of two fair masks, half the elements agree, give or take 64.
+// Two fair masks agree in half their elements, give or take 64.
 bool are_unrelated(const Floats& first, const Floats& second, int shift = 0) {
   int agreeing = 0;
   for (int i = 0; i < Dropper::kElements; ++i)

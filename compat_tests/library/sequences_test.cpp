@@ -41,7 +41,7 @@ class Lstm {
     return std::accumulate(y.begin(), y.end(), 0.0);
   }
 
-  // Of that sum.
+  // The gradient of that sum.
   Doubles gradient() {
     const Doubles dy(y.size(), 1);
     REQUIRE(cudnnRNNBackwardData_v8(handle, rnn, nullptr, data, y.data(), dy.data(), data, dx.data(), nullptr,

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-# Of a result's largest magnitude. The second is two steps of bf16, for a case that names a coarse type.
+# Shares of a result's largest magnitude. The second is two steps of bf16, for a case that names a coarse type.
 F32_TOLERANCE = 2.0**-12
 COARSE_TOLERANCE = 2.0**-7
 COARSE_TYPES = {"f16", "bf16", "tf32"}

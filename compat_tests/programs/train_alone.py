@@ -17,7 +17,7 @@ BATCH = 32
 LOSS_SCALE = 256
 LEARNING_RATE = 0.004
 
-# Of the first loss. Training amplifies rounding, so two runs on cuDNN with other algorithms part too.
+# A share of the first loss. Training amplifies rounding, so two runs on cuDNN with other algorithms part too.
 MOST_GAP = 0.03
 
 

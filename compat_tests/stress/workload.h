@@ -8,7 +8,7 @@
 
 namespace dnnshim::stress {
 
-// Of the input, and the most that one step writes.
+// The input's size, and the most that one step writes.
 inline constexpr std::size_t kElements = 1 << 21;
 inline constexpr std::size_t kWorkspaceBytes = 64 << 20;
 

@@ -58,7 +58,7 @@ inline constexpr TypeFacts kTypeFacts[] = {
 };
 // clang-format on
 
-// Of a type that only a later cuDNN knows.
+// Stands for a type that only a later cuDNN knows.
 inline constexpr TypeFacts kUnknownType{"", ""};
 
 constexpr const TypeFacts& facts_of(cudnnDataType_t type) {

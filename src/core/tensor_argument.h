@@ -15,7 +15,7 @@ struct TensorArgument {
   const TensorDescriptor* descriptor = nullptr;
   const void* data = nullptr;
 
-  // Of rank 0 if the descriptor is null.
+  // The view has rank 0 if the descriptor is null.
   TensorView view() const { return descriptor != nullptr ? TensorView(*descriptor) : TensorView(); }
 
   // The data of an output, which the program gave as a pointer that is not const.

@@ -40,7 +40,7 @@ inline constexpr int kElementsPerThread = 4;
 inline constexpr int kTileItems = 16;
 inline constexpr int kSmallTileItems = 4;  // of Kernel::copy_tiles alone
 
-// Of Kernel::flat.
+// The items that a thread of Kernel::flat takes.
 constexpr int flat_items(int element_bytes) { return element_bytes == 1 ? 4 : element_bytes == 8 ? 2 : 1; }
 
 // With fewer threads than this a call is bound by latency, so each thread should take one item.

@@ -106,7 +106,7 @@ struct Output {
   ValueId offsets = kAbsent;  // of a ragged tensor
 };
 
-// Of a graph that is one norm, which is easier to match as it was stated.
+// Describes a graph that is one norm, which is easier to match as it was stated.
 struct LoneNorm {
   std::int64_t mode = 0;
   bool is_backward = false;

@@ -11,7 +11,7 @@ namespace dnnshim::matrix {
 inline constexpr int kWarpgroupWarps = 4;
 inline constexpr int kWarpgroupThreads = kWarpgroupWarps * kWarpThreads;
 
-// Of a block that has a producer warpgroup too.
+// The threads of a block that has a producer warpgroup too.
 constexpr int threads_with(int consumers) { return (1 + consumers) * kWarpgroupThreads; }
 
 // One WGMMA has this many rows, and takes a slice of this many bytes along K.
@@ -25,7 +25,7 @@ inline constexpr int kPanelSlices = kPanelRowBytes / kSliceBytes;
 // What a Hopper block may have.
 inline constexpr int kHopperSharedBytes = 227 * 1024;
 
-// Of a pipeline.
+// The most stages that a pipeline has.
 inline constexpr int kMostStages = 16;
 
 // The start of shared memory is kept for the barriers of up to four pipelines.

@@ -40,10 +40,10 @@ class Ledger {
 
   void note(std::string_view comment);
 
-  // Of the current context, whose events it also frees. Other threads' calls go on meanwhile.
+  // Waits for the current context, and frees its events. Other threads' calls go on meanwhile.
   void wait_for_timings();
 
-  // Of the primary contexts too. Only for the exit, since until then other threads may reset their devices.
+  // Waits for the primary contexts too. Only for the exit: until then other threads may reset their devices.
   void wait_for_last_timings();
 
   // Empty if there is no profile.

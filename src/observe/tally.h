@@ -18,7 +18,7 @@ struct Tally {
   double trial_microseconds = 0;
 };
 
-// Of one process or of many.
+// The calls of one process or of many.
 struct Profile {
   std::vector<Tally> tallies;
   double span_microseconds = 0;  // from each process's first call to the end of its last, added up

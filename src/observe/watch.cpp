@@ -47,7 +47,7 @@ bool may_reach(const Call& call, const TensorUse* input, const TensorUse* output
 Oddities worst_of(Oddities kinds) { return (kinds & kNan) != 0 ? kNan : kinds; }
 const char* name_of(Oddities kinds) { return kinds == kNan ? "NaN" : "infinity"; }
 
-// Of one call, an output at a time.
+// Judges one call, an output at a time.
 struct Judgement {
   void add(const Call& call, Watch::Tainted output, const Tensors& inputs,
            const std::vector<Oddities>& in_inputs) {

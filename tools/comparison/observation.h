@@ -41,7 +41,7 @@ struct Observation {
 
   // What no sample shows. Of a graph: its NaNs and infinities, or -1 where they were not counted.
   std::int64_t not_finite = -1;
-  // Of dropout: how many elements it dropped and should have, both 0 unless they are too far apart.
+  // How many elements dropout dropped and should have, both 0 unless they are too far apart.
   std::int64_t zeros = 0;
   std::int64_t likely_zeros = 0;
 
@@ -69,7 +69,7 @@ struct Assessment {
   // These elements have no error to measure, so they are counted.
   std::map<WrongClass, std::int64_t> wrong_classes;
 
-  // Of the elements that may be 0 by chance: how many were, and the mean and variance of that count.
+  // How many of the elements that may be 0 by chance were, and the mean and variance of that count.
   std::int64_t zeros = 0;
   double mean_zeros = 0;
   double variance_of_zeros = 0;

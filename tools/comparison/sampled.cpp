@@ -7,7 +7,7 @@
 namespace dnnshim::harness {
 namespace {
 
-// Of each output, however much smaller it is than the largest.
+// Each output gets this many samples, however much smaller it is than the largest.
 constexpr std::int64_t kFewestSampled = 16;
 
 // One element of each stretch of `one_in`, placed at random so that the sample keeps to no column.

@@ -22,7 +22,7 @@ struct WorkloadShare {
 
   void add(const std::string& problem, const Usage& usage, const std::optional<Timing>& timing);
 
-  // Of the candidate's total over the baseline's, in percent. Some calls must have been timed.
+  // How far the candidate's total exceeds the baseline's, in percent. Some calls must have been timed.
   double slowdown() const { return 100 * (microseconds[kCandidate] / microseconds[kBaseline] - 1); }
 
   Usage whole;

@@ -18,7 +18,7 @@ from results import (
 Table = list[list[str]]
 T = TypeVar("T")
 
-# Of the cases in a row. Each gives a ratio, but for the count of losses.
+# Summaries of the cases in a row. Each gives a ratio, but for the count of losses.
 MEASURES: dict[str, Callable[[list[Case]], float]] = {
     "over the copy": mean_over_copy,
     "time over a plain copy's": mean_over_copy,

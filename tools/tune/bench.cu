@@ -132,7 +132,7 @@ double Bench::elapsed_microseconds(const std::function<void()>& work) {
   return milliseconds * 1000.0;
 }
 
-// Of one call, from the median of three replays after a first.
+// The time of one call, from the median of three replays after a first.
 double Bench::microseconds(const Launch& launch) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t replay = nullptr;

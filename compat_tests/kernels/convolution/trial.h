@@ -37,7 +37,7 @@ class Buffer {
     return bytes;
   }
 
-  // Of the elements on the GPU, those that differ from the host's. A 16-bit one may be rounded twice.
+  // Counts the elements on the GPU that differ from the host's. A 16-bit one may be rounded twice.
   std::int64_t count_wrong() {
     const Bytes got = download();
     const double share = type_ == ElementType::bf16 ? 0x1p-7 : type_ == ElementType::f16 ? 0x1p-10 : 0;

@@ -84,7 +84,7 @@ Status get_attribute(const Object& object, const Query& query);
 Status list_engines(const Object& heuristic, std::span<const ExecutablePointer> engines, const Query& query,
                     std::int64_t first = 0);
 
-// Of the query's descriptors, only those that are filled need to be valid. A negative type allows any.
+// Checks only the descriptors that the query will fill. A negative type allows any.
 Status check_blanks(const Query& query, int type, std::int64_t filled);
 
 // In finalize.cpp. These leave `is_final` to the caller. A graph that we cannot run is no failure.

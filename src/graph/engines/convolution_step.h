@@ -19,7 +19,7 @@ bool suits_convolution(const TensorLayout& layout, int tensor);
 // have it, since the fast methods are for those.
 convolution::Problem for_kernels(convolution::Problem problem, cudnnDataType_t type, bool allows_tf32);
 
-// Of a tensor of a problem that for_kernels() has widened to two dimensions.
+// A tensor's strides after for_kernels() has widened its problem to two dimensions.
 Strides with_unit_height(Strides strides);
 
 // The best method from `first` on.

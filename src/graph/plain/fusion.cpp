@@ -11,7 +11,7 @@ namespace {
 // Enough to fill any card. It is fixed so that a sum's order, and so its bits, do not depend on the card.
 constexpr std::int64_t kEnoughBlocks = 1024;
 
-// Of the units that one thread reduces. A longer chain would lose digits, and a shorter one is all overhead.
+// How many units one thread reduces. More would lose digits, and fewer are all overhead.
 constexpr std::int64_t kLongestChain = 256;
 constexpr std::int64_t kShortestChain = 4;
 

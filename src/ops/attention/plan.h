@@ -42,7 +42,7 @@ constexpr Tile tile_of(Kernel kernel, int width) {
   }
 }
 
-// Of keys, and as many of values. With few queries, one is too little in flight for the memory's bandwidth.
+// Stages of keys, and as many of values. With few queries, one stage cannot saturate the memory's bandwidth.
 constexpr int stages_of(Kernel kernel, int width) {
   return kernel != Kernel::split_forward ? 1 : width == 64 ? 3 : width == 128 ? 2 : 1;
 }

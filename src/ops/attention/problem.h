@@ -11,7 +11,7 @@ namespace dnnshim::attention {
 
 inline constexpr int kWidestHead = 256;
 
-// Of queries or keys, so that no sum of a position, a length and a bound leaves an int.
+// Limits queries and keys, so that no sum of a position, a length and a bound leaves an int.
 inline constexpr int kLongestSequence = 1 << 26;
 inline constexpr int kUnbounded = 1 << 29;
 
@@ -125,7 +125,7 @@ struct Problem {
 
   constexpr bool has(Port port) const { return tensors[port].is_used; }
 
-  // Of Q, K, V, O and their gradients.
+  // The port is Q, K, V, O or one of their gradients.
   constexpr int heads_of(Port port) const {
     return port == kK || port == kDk ? key_heads : port == kV || port == kDv ? value_heads : heads;
   }

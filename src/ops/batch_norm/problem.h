@@ -21,9 +21,9 @@ inline constexpr int kResult = 0;  // y, or dx
 inline constexpr int kX = 1;
 inline constexpr int kGradient = 2;  // dy
 inline constexpr int kAddend = 3;    // z is read, dz is written
-// Of add_relu, in the reserve space: a byte an element, 0 where the ReLU cut the value off and else 1.
-// Training writes it and backward reads it. It is packed, with its dimensions in the order that those of x
-// have in memory.
+// The mask of add_relu, in the reserve space: a byte an element, 0 where the ReLU cut the value off and
+// else 1. Training writes it and backward reads it. It is packed, with its dimensions in the order that those
+// of x have in memory.
 inline constexpr int kGate = 4;
 inline constexpr int kMaxTensors = 5;
 

@@ -32,7 +32,7 @@ inline constexpr bool kHasCutlass = true;
 // No method asks for more, whatever the batch.
 inline constexpr std::size_t kMostWorkspace = std::size_t{256} << 20;
 
-// Of the workspace that a method is given.
+// A method's workspace is aligned to this.
 inline constexpr std::size_t kWorkspaceAlignment = 256;
 
 }  // namespace dnnshim::convolution

@@ -42,7 +42,7 @@ struct Place {
   int channel = 0;
 };
 
-// Of the element with this index, counted over the dimensions from kFirst on.
+// The place of the element with this index, counted over the dimensions from kFirst on.
 template <int kFirst>
 __device__ __forceinline__ Place locate(const ReduceCall& call, int index) {
   Place place{.target = call.first_target};

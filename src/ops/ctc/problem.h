@@ -7,7 +7,7 @@
 
 namespace dnnshim::ctc {
 
-// Of a tensor that is frames by sequences by classes.
+// The strides of a tensor that is frames by sequences by classes.
 struct FrameStrides {
   std::int64_t frame = 0;
   std::int64_t sequence = 0;

@@ -57,7 +57,7 @@ struct Network {
     return {first + (is_second ? bias_elements() / 2 : 0), exists ? hidden : 0, 1, gates()};
   }
 
-  // Of one direction of one layer.
+  // Counts one direction of one layer.
   constexpr std::int64_t matrix_elements(int layer) const {
     return shape(layer, Part::input).elements() + shape(layer, Part::recurrent).elements() +
            shape(layer, Part::projection).elements();

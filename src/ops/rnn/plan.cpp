@@ -30,7 +30,7 @@ int cycles_of_step(const Persistence& shape, int steps) {
          shape.chunks * 2500 / steps;
 }
 
-// Of a step that is a GEMM: its launches, its products, and its sums and states, which go through memory.
+// Counts the launches, the products, and the sums and states, which go through memory.
 std::int64_t cycles_of_gemm_step(const Problem& problem) {
   const Network& net = problem.network;
   const double cells = 1.0 * problem.batch * net.hidden * net.directions;

@@ -107,7 +107,7 @@ struct Spaces {
   std::size_t reserve = 0;
 };
 
-// Of the problem's pass. They are the same for every plan and card, and for all lengths.
+// The spaces of the problem's pass. They are the same for every plan and card, and for all lengths.
 Spaces gpu_spaces(const Problem& problem);
 
 }  // namespace dnnshim::rnn

@@ -271,7 +271,7 @@ Tensors Model::backward_data(const Values& w, Tensors given) {
   return given;
 }
 
-// Of one matrix and its bias: the outer products of what went in and the gradient of what came out.
+// The gradients of one matrix and its bias: outer products of its input and its output's gradient.
 void Model::sum_gradients(int layer, int direction, Part part, Values& dw) {
   for (const bool is_bias : {false, true}) {
     const Matrix matrix = is_bias ? net_.bias(layer, direction, part) : net_.matrix(layer, direction, part);

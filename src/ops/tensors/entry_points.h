@@ -50,7 +50,7 @@ struct TransformCall {
   const FilterDescriptor* x_filter = nullptr;
   const FilterDescriptor* y_filter = nullptr;
 
-  // Of rank 0 if the descriptor is null.
+  // A view has rank 0 if its descriptor is null.
   TensorView x_view() const { return x_filter != nullptr ? x_filter->view() : x.view(); }
   TensorView y_view() const { return y_filter != nullptr ? y_filter->view() : y.view(); }
 };

@@ -142,7 +142,7 @@ void BatchNormProblem::write_norm(Script& script) const {
 
 namespace {
 
-// Of rank 4 or 5, and often a batch of planes like those of a network.
+// The shape has rank 4 or 5, and is often a batch of planes like those of a network.
 void draw_shape(Random& random, std::int64_t elements, Fields& fields) {
   Integers dims(4, 1);
   if (random.percent(50) || elements < 64) {

@@ -16,7 +16,7 @@ constexpr std::int64_t kFewestJudged = 16;
 constexpr std::int64_t kMostInputBytes = std::int64_t{2} << 30;
 constexpr std::int64_t kMostMappedElements = 1 << 24;
 
-// Of the graph's coarsest type, for an engine that says it is inexact, as Winograd's are.
+// In epsilons of the graph's coarsest type, for an engine that says it is inexact, as Winograd's are.
 constexpr double kInexactEpsilons = 16;
 
 constexpr Expected kAnything{.tolerance = HUGE_VAL, .may_be_unwritten = true};

@@ -17,7 +17,7 @@ class LocalNormReferee final : public RowReferee {
         sum_error_(compute_.epsilon * (2 + sum_epsilons(places_, places_))) {}
 
  private:
-  // Of one window's power of its base, relative to it.
+  // Relative errors of one window's power of its base.
   struct Errors {
     double own;
     double running;

@@ -10,7 +10,7 @@ namespace dnnshim::graph {
 bool is_host_scalar(const Lowered& graph, ValueId id);
 double host_value(const Lowered& graph, ValueId id, std::span<void* const> addresses);
 
-// Of a constant, or a tensor passed by value.
+// The bits of a constant, or of a tensor passed by value.
 std::uint64_t host_bits(const Lowered& graph, ValueId id, std::span<void* const> addresses);
 
 // Each scalar with its exponent, which is 1 or -1.

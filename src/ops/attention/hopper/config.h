@@ -58,7 +58,7 @@ struct Config {
   constexpr int ds_bytes() const { return sums_dq ? rows() * columns() * kElementBytes : 0; }
   constexpr int ds_stages() const { return width == 64 || is_general ? 1 : 2; }
 
-  // Of a warp, for its part of dQ, or half of that.
+  // A warp's shared memory for its part of dQ, or for half of that.
   constexpr int dq_bytes() const { return !sums_dq ? 0 : width == 64 && is_general ? 2048 : 4096; }
   constexpr int warps() const { return consumers * matrix::kWarpgroupWarps; }
 

@@ -9,7 +9,7 @@
 // The end of a row of the forward pass, and of one whose keys were split.
 namespace dnnshim::attention {
 
-// Of a row, or a part of it: the largest score, and the sum of exp(score - maximum).
+// The statistics of a row, or a part of it: the largest score, and the sum of exp(score - maximum).
 struct Softmax {
   float maximum;
   float sum;

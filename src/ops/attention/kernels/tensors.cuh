@@ -19,7 +19,7 @@ struct Matrix {
   int row_stride;
   int rows;
 
-  // Of a ragged tensor, `most_rows` may be more than the entry has.
+  // In a ragged tensor, `most_rows` may be more than the entry has.
   __device__ __forceinline__ Matrix(const Tensor& tensor, int batch, int head, int most_rows)
       : row_stride(tensor.row_stride), rows(most_rows) {
     std::int64_t start = batch * tensor.batch_stride;

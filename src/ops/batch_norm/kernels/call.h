@@ -5,8 +5,8 @@
 
 namespace dnnshim::batch_norm {
 
-// Of the distances from a guess at the mean and of their squares, or of dy and of dy * (x - mean): what one
-// block of Phase::sums found for one channel.
+// Sums of the distances from a guess at the mean and of their squares, or of dy and of dy * (x - mean): what
+// one block of Phase::sums found for one channel.
 template <class Real>
 struct alignas(4 * sizeof(Real)) Partial {
   Real plain;

@@ -6,7 +6,7 @@
 // The arithmetic that is done once for a channel.
 namespace dnnshim::batch_norm {
 
-// Of the distances from a guess at the mean and of their squares, or of dy and of dy * (x - mean).
+// Sums of the distances from a guess at the mean and of their squares, or of dy and of dy * (x - mean).
 template <class Real>
 struct alignas(2 * sizeof(Real)) Sums {
   Real plain = 0;

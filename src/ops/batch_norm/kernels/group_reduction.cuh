@@ -30,7 +30,7 @@ struct Reducer {
 
   __device__ bool is_needed() const { return channel < channels; }
 
-  // Of all the block's reducers for the channel.
+  // This thread's place among all the block's reducers for the channel.
   __device__ int number_in_block() const { return kEveryWarp ? threadIdx.x : number; }
   __device__ bool is_first() const { return is_needed() && number_in_block() == 0; }
 };

@@ -44,7 +44,7 @@ inline constexpr int kGeneralBlockShares =
 // A cluster takes a channel up to this many times what its blocks hold, two to an SM. A larger one is split.
 inline constexpr int kMostStreamedShares = 8;
 
-// Of a split call. A thread of `apply` loads many vectors, so that few of them fill the shared memory beside
+// In a split call, a thread of `apply` loads many vectors, so that few of them fill the shared memory beside
 // the sums. Registers allow no more threads than these on an SM then.
 inline constexpr int kMostAppliedLoads = 16;
 inline constexpr int kThreadsWhileSumming = 1024;

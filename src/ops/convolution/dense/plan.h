@@ -37,7 +37,7 @@ struct Plan {
   int cut_axis = 0;
   int chunk_rows = 1;
 
-  // Of a filter gradient.
+  // Only a filter gradient uses these.
   bool adds_partials = false;
   int k_splits = 1;
 
@@ -73,7 +73,7 @@ constexpr int filter_line_tensor(const Problem& problem, const Plan& plan) {
 // A filter gradient for a caller with little workspace: in fewer splits, and smaller chunks.
 namespace dnnshim::convolution::dense_modest {
 
-// Of a problem's form.
+// The problem must be in the form that the dense method gives it.
 std::optional<dense::Plan> make_plan(const Problem& problem, const DeviceFacts& facts);
 
 Demand demand(const Problem& problem, const DeviceFacts& facts);

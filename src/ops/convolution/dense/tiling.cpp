@@ -23,8 +23,8 @@ bool takes(const TileConfig& tile, const Gemm& gemm, const DeviceFacts& facts) {
 constexpr double kFullSide = 128;
 constexpr double kFullTile = kFullSide * kFullSide;
 
-// Of one step on Hopper. TMA is slow to fill what lies outside a tensor, the more so as more of the GPU is
-// `busy`, and slow on lines that end inside a sector.
+// The time to load one step on Hopper. TMA is slow to fill what lies outside a tensor, the more so as more of
+// the GPU is `busy`, and slow on lines that end inside a sector.
 double loading_time(const Gemm& gemm, const TileConfig& tile, double busy) {
   const bool is_fprop = gemm.op == Operator::fprop;
   const int of_image = is_fprop ? tile.rows : tile.columns;

@@ -37,8 +37,8 @@ struct Stencil {
   constexpr int reads() const { return stride_mode == StrideMode::downsample ? 2 : 1; }
   constexpr int writes() const { return stride_mode == StrideMode::upsample ? 2 : 1; }
 
-  // Of the target. The images of most networks are a multiple of 7 wide, and threads that are an odd number
-  // of words apart use different banks.
+  // A thread's columns of the target. The images of most networks are a multiple of 7 wide, and threads that
+  // are an odd number of words apart use different banks.
   constexpr int columns() const { return 7 * writes(); }
 
   // Whether an upsampling strip starts on a gap. It is fixed at what the usual padding gives.

@@ -122,7 +122,7 @@ struct Gemm {
 
 Gemm gemm_of(const Problem& problem);
 
-// Of the output, or of a tensor of its shape. Its columns are counted through all groups.
+// A view of the output, or of a tensor of its shape. Its columns are counted through all groups.
 View output_view(const Problem& problem, const Strides& strides);
 
 }  // namespace dnnshim::convolution::general

@@ -102,7 +102,7 @@ namespace {
 
 constexpr std::int64_t kBlocksPerMultiprocessor = 4;  // for a filter gradient; others gain less from a split
 
-// Of a split. A block takes about as long for them as the second launch does.
+// The fewest terms in a split. A block takes about as long for them as the second launch does.
 constexpr std::int64_t kFewestTerms = 64;
 
 // The most workspace that it takes: 255 whole tiles, which keep a GPU busy. So the method also serves callers

@@ -9,8 +9,8 @@ namespace {
 constexpr double kCyclesPerMicrosecond = 1605;
 constexpr double kLaunch = 4.5;
 
-// Of one slice along K, for the whole tile. Narrow tiles wait for shared memory, and so do those whose
-// ldmatrix takes several `passes`.
+// The cycles of one slice along K, for the whole tile. Narrow tiles wait for shared memory, and so do those
+// whose ldmatrix takes several `passes`.
 double slice_cycles(const Tile& tile, double passes) {
   return kConsumers * tile.blocks * std::max(tile.columns / 2.0, 4 + 16 * passes + tile.columns / 4.0);
 }

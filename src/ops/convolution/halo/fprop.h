@@ -18,7 +18,7 @@ inline constexpr int kFpropCopyWarps = matrix::kWarpgroupWarps - 1;
 // Split-K is for problems with few tiles, so it is compiled for the small ones.
 constexpr bool can_split(const Tile& tile) { return tile.blocks == 1 && tile.columns <= 160; }
 
-// Of a panel of an NHWC output in shared memory. 0 if the tile is too narrow to have one.
+// A row's bytes in a shared-memory panel of an NHWC output. 0 if the tile is too narrow to have one.
 constexpr int output_row_bytes(const Tile& tile, int element_bytes) {
   return tile.columns < 32 ? 0 : tile.columns * element_bytes % matrix::kPanelRowBytes == 0 ? 128 : 64;
 }
@@ -78,8 +78,8 @@ struct FpropPlan {
   std::size_t workspace = 0;
   double time = 0;  // as estimated
 
-  // Of the filter's tile, unless it is transposed. TMA is slow to fill rows that no filter has, and the sums
-  // of those columns are dropped, whatever they hold.
+  // The loaded columns of the filter's tile, unless it is transposed. TMA is slow to fill rows that no filter
+  // has, and the sums of those columns are dropped, whatever they hold.
   constexpr int loaded_columns() const { return std::min(tile.columns, output.image.channels); }
 
   constexpr int output_at() const {

@@ -74,10 +74,11 @@ struct Patch {
 
   constexpr int bytes() const { return box.volume() * row_bytes; }
 
-  // Of the whole patch, or if it is planar, of one panel with rows of 128 bytes.
+  // The TMA box of the whole patch, or if it is planar, of one panel with rows of 128 bytes.
   matrix::TensorBox tensor_box(ElementType type, const void* data) const;
 
-  // Of a whole planar patch, with a panel for each of its rows. The channel is the second coordinate.
+  // The TMA box of a whole planar patch, with a panel for each of its rows. The channel is the second
+  // coordinate.
   matrix::TensorBox planar_box(ElementType type, const void* data, bool is_swizzled) const;
 };
 

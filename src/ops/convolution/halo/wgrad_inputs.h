@@ -19,7 +19,7 @@ class WgradInputs {
   // With both fit for TMA. Nothing if one image needs more than `room`, or a group is not whole vectors.
   static std::optional<WgradInputs> gathered(const Problem& problem, std::int64_t room);
 
-  // Of one launch.
+  // What one launch reads.
   const Image& image(int tensor) const { return of(tensor).read; }
   int images() const { return image(kImage).sizes[3]; }
   int launches() const { return static_cast<int>(ceil_div(x_.given.sizes[3], images())); }
@@ -30,7 +30,7 @@ class WgradInputs {
   // Enough for any smaller batch too.
   constexpr std::int64_t workspace() const { return workspace_; }
 
-  // Of all images.
+  // The total over all images.
   double gathered_bytes() const;
 
   // For the launch that starts at `first_image`.

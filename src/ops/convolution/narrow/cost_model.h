@@ -16,7 +16,7 @@ struct Cost {
   std::size_t workspace = 0;  // never less for a larger batch
 };
 
-// Of the channels that a block takes from each pixel. Fewer leave the loads of a thread half empty.
+// The fewest channels that a block takes from each pixel. Fewer leave the loads of a thread half empty.
 inline constexpr int kLeastSliceChannels = 16;
 
 template <class Tiling>

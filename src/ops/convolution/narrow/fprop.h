@@ -59,7 +59,7 @@ struct Writeback {
   FastDivmod middle;
   int outer_step = 1;
 
-  // Of the sums, in floats.
+  // Pitches of the sums, in floats.
   int channel_pitch = 0;
   int position_pitch = 0;
   int phase_pitch = 0;

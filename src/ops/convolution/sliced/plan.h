@@ -7,7 +7,7 @@
 // channels instead, so no sum is ever cut.
 namespace dnnshim::convolution::sliced {
 
-// Of a slice's filter. In f32 they take three quarters of the workspace.
+// The most elements in a slice's filter. In f32 they take three quarters of the workspace.
 inline constexpr std::int64_t kMostElements = kMostWorkspace / 4 * 3 / sizeof(float);
 
 struct Slice {

@@ -4,7 +4,7 @@
 
 namespace dnnshim::ctc {
 
-// Of every kernel. The labels and lengths of its operands are in GPU memory.
+// Every kernel's argument. The labels and lengths of its operands are in GPU memory.
 struct Params {
   Problem problem;
   Plan plan;

@@ -13,7 +13,7 @@ class PersistentForward : PersistentThread<T, kCells, Precision> {
       Base::unit_;
   using typename Base::Math, typename Base::Weights;
 
-  // Of a warp's h.
+  // The vectors in a warp's h.
   static constexpr int kVectors = Persistence::kWarpUnits / Weights::kVector * kCells * Base::kQuad;
 
  public:

@@ -35,7 +35,8 @@ struct Padding {
     return index % stride < size ? index / stride * size + index % stride : -1;
   }
 
-  // Of the kWidthMultiple columns from this multiple of that on, how many are not padding. At least one.
+  // Counts the columns that are not padding in the group of kWidthMultiple that starts at `index`: at
+  // least 1.
   constexpr int true_count(int index) const { return std::min(size - index % stride, int{kWidthMultiple}); }
 };
 

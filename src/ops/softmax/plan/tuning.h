@@ -41,7 +41,7 @@ inline constexpr int kMostRegisterVectors = 1024;
 inline constexpr int kBlockThreads = 128;
 inline constexpr int kStagedThreads = 256;
 
-// Of an unaligned column whose slab is at most a cache line wide.
+// The limit for an unaligned column whose slab is at most a cache line wide.
 inline constexpr int kLongestNarrowPackedColumn = 32;
 
 // A folded block pays more for its reductions than one on rows, so it takes more input. Forward, which
@@ -51,7 +51,7 @@ inline constexpr int kFoldedBlockBytes = 56 * 1024;
 // A row is spread over a larger cluster to fill the GPU only while each block keeps this much of it.
 inline constexpr int kLeastClusterBlockBytes = 8 * 1024;
 
-// Of shared memory, so that the blocks of split_rows' second launch fit beside those of its first.
+// Limits shared memory, so that the blocks of split_rows' second launch fit beside those of its first.
 inline constexpr int kSplitBlockBytes = 56 * 1024;
 
 // Below this much input for each multiprocessor, a call takes as long as its slowest thread.

@@ -87,7 +87,7 @@ class Fprop {
     return matrix::aligned_shared() + plan_.output_at();
   }
 
-  // Of what this lane loads of a block's first slice, before the swizzle.
+  // The offset of what this lane loads of a block's first slice, before the swizzle.
   __device__ __forceinline__ unsigned place_in_planes(int first_row) const {
     constexpr int kPixels = matrix::kPanelRowBytes / kSize;
     const int channel =

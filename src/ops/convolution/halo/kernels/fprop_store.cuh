@@ -73,7 +73,7 @@ class FpropStore {
     }
   }
 
-  // Of the warp's rows, from a column on.
+  // One of the warp's rows, from a column on.
   __device__ __forceinline__ Row row_at(int row, int column) const {
     const Point position = work_.corner + plan_.box.at(first_row_ + row);
     const Point pixel = position * plan_.axes.output_strides + work_.remainders;

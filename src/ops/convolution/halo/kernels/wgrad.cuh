@@ -36,7 +36,7 @@ class Wgrad {
   using Sums = float[kBlocks][kTile.columns / 8][4];
   using Fragments = uint4[kBlocks];
 
-  // Of what a lane loads for a slice.
+  // The positions that a lane loads for a slice, and their addresses.
   static constexpr int kLanePositions = kIsTf32 ? 2 : 1;
   struct Addresses {
     unsigned of[kBlocks][kLanePositions];
