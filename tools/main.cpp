@@ -9,8 +9,9 @@
 #include "commands/link.h"
 #include "libraries/locate.h"
 #include "observe/options.h"
-#include "reports/progress.h"
 #include "run/run.h"
+#include "support/print.h"
+#include "support/threads.h"
 #include "worker/protocol.h"
 
 namespace dnnshim::harness {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/plain/workspace.h"
 #include "ops/convolution/cpu.h"
 // Each group of includes must follow the one before.
 #include "emulator/cuda.h"

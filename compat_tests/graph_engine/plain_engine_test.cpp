@@ -5,6 +5,7 @@
 #include "graph/engines/engines.h"
 #include "graph/interpreter.h"
 #include "graph/plain/chain.h"
+#include "graph/plain/workspace.h"
 #include "graph_run.h"
 #include "graph_texts.h"
 #include "problems/draw.h"

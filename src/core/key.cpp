@@ -37,6 +37,7 @@ Key strides_key(const std::string& tensor) { return {tensor + ".strides", Key::K
 Key offset_key(const std::string& tensor) { return count_key(tensor + ".offset", 0); }
 Key nan_key() { return word_key("nan", "skip propagate"); }
 Key in_place_key() { return word_key("inplace", "no yes"); }
+Key engine_key() { return {"engine", Key::Kind::text, kHeuristicEngine}; }
 
 std::string field_text(const Key& key, std::string_view value) {
   return key.always_shown || value != key.fallback ? concat(" ", key.name, "=", value) : "";

@@ -47,6 +47,10 @@ Key offset_key(const std::string& tensor);
 Key nan_key();
 Key in_place_key();
 
+// Which engine of the graph API runs a problem: an index, or by default the heuristics' first.
+inline constexpr const char* kHeuristicEngine = "heuristic";
+Key engine_key();
+
 // " key=value", or nothing where the value goes without saying.
 std::string field_text(const Key& key, std::string_view value);
 

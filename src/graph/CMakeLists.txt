@@ -39,8 +39,8 @@ target_link_libraries(dnnshim_graph PUBLIC dnnshim_basics)
 
 # Our engines' plans, which are pure.
 add_library(dnnshim_graph_plan STATIC
-  engines/convolution_step.cpp engines/engines.cpp engines/fused_convolution.cpp engines/norms.cpp
-  plain/chain.cpp plain/fusion.cpp plain/plan.cpp plain/storage.cpp)
+  engines/convolution_step.cpp engines/engines.cpp engines/executable.cpp engines/fused_convolution.cpp engines/norms.cpp
+  plain/chain.cpp plain/fusion.cpp plain/plan.cpp plain/product_types.cpp plain/storage.cpp plain/workspace.cpp)
 target_link_libraries(dnnshim_graph_plan
   PUBLIC dnnshim_graph dnnshim_core dnnshim_attention_plan dnnshim_convolution_plan dnnshim_layer_norm_plan)
 

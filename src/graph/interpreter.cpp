@@ -117,10 +117,11 @@ double Interpreter::narrowing_of(ValueId a, ValueId b) const {
 }
 
 double Interpreter::summing_epsilon(const Value& value, ValueId a, ValueId b) const {
-  const auto is_fp8 = [&](ValueId id) {
+  const auto is_narrower_than_bf16 = [&](ValueId id) {
     return epsilon_of(graph_.values[id].type) > facts_of(CUDNN_DATA_BFLOAT16).epsilon;
   };
-  return std::max(epsilon_of(value.compute_type), is_fp8(a) || is_fp8(b) ? kFp8SumEpsilon : 0);
+  return std::max(epsilon_of(value.compute_type),
+                  is_narrower_than_bf16(a) || is_narrower_than_bf16(b) ? kFp8SumEpsilon : 0);
 }
 
 Estimate Interpreter::compute(const Value& value, const Input& input, const Coordinates& at) {

@@ -1,6 +1,6 @@
 #include "commands/commands.h"
 #include "problems/parse.h"
-#include "reports/progress.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 namespace {

@@ -3,7 +3,7 @@
 #include "commands/commands.h"
 #include "libraries/locate.h"
 #include "problems/suite.h"
-#include "reports/progress.h"
+#include "support/print.h"
 #include "worker/device.h"
 
 namespace dnnshim::harness {

@@ -2,9 +2,9 @@
 
 #include "libraries/locate.h"
 #include "libraries/python_environment.h"
-#include "reports/progress.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 

@@ -2,7 +2,8 @@
 
 #include "commands/commands.h"
 #include "reports/formats.h"
-#include "reports/progress.h"
+#include "support/print.h"
+#include "support/threads.h"
 
 namespace dnnshim::harness {
 

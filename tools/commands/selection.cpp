@@ -4,7 +4,7 @@
 #include "commands/hints.h"
 #include "problems/parse.h"
 #include "problems/suite.h"
-#include "reports/progress.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 namespace {

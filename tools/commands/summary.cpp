@@ -2,7 +2,7 @@
 #include "observe/formats.h"
 #include "observe/tally.h"
 #include "problems/text_file.h"
-#include "reports/progress.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 

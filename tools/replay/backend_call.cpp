@@ -1,5 +1,6 @@
 #include "replay/backend_call.h"
 
+#include "ops/convolution/fields.h"
 #include "replay/backend_plan.h"
 
 namespace dnnshim::harness {

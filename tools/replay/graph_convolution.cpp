@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "graph/convolution_words.h"
+#include "ops/convolution/fields.h"
 #include "replay/convolution_problem.h"
 
 namespace dnnshim::harness {

@@ -5,16 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "core/key.h"
 #include "graph/description.h"
 #include "graph/engine.h"
 #include "graph/tensors.h"
-#include "ops/convolution/fields.h"
 
 // Reads the fields of a graph's problem string. Each function throws, naming the place, if the text is not
 // that.
 namespace dnnshim::harness {
-
-using convolution::kHeuristicEngine;
 
 graph::Description parse_nodes(const std::string& text);
 

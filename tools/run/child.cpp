@@ -10,11 +10,11 @@
 #include <cstring>
 #include <utility>
 
-#include "reports/progress.h"
 #include "reports/report.h"
 #include "run/group_witness.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 namespace {

@@ -10,10 +10,10 @@
 
 #include "observe/run_folder.h"
 #include "observe/tally.h"
-#include "reports/progress.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/mapped_file.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "libraries/elf.h"
 #include "libraries/locate.h"
-#include "reports/progress.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 namespace {

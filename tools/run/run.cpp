@@ -9,13 +9,13 @@
 #include "libraries/locate.h"
 #include "observe/options.h"
 #include "observe/run_folder.h"
-#include "reports/progress.h"
 #include "run/child.h"
 #include "run/closing_line.h"
 #include "run/observations.h"
 #include "run/preload.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/print.h"
 #include "support/threads.h"
 
 namespace dnnshim::harness {

@@ -6,9 +6,9 @@
 
 #include "core/environment.h"
 #include "core/read_file.h"
-#include "reports/progress.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/print.h"
 
 namespace dnnshim::harness {
 namespace {

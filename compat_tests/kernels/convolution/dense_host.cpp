@@ -12,7 +12,7 @@ using namespace convolution::dense;
 std::optional<std::int64_t> image_offset(const Gemm& gemm, int position, int tap) {
   std::int64_t offset = 0;
   for (int a = 2; a >= 0; --a) {
-    const GemmAxis& axis = gemm.axes[a];
+    const convolution::GemmAxis& axis = gemm.axes[a];
     const int at = position % axis.positions * axis.stride + tap % axis.window * axis.dilation - axis.pad;
     if (at < 0 || at >= axis.size) return std::nullopt;
     offset += at * gemm.image.strides[1 + a];
@@ -77,7 +77,7 @@ void write_element(ElementType type, void* data, std::int64_t offset, float valu
   dispatch_host_element(type, [&]<class Stored>(Stored) { store_element<Stored>(data, offset, value); });
 }
 
-Status HostExecutor::gather(const Gather& job) {
+Status HostExecutor::gather(const convolution::Gather& job) {
   for (int number = 0; number < job.lines; ++number) {
     const auto [from, to] = job.locate(number);
     if (to * job.element_bytes % kVectorBytes != 0) ++misalignments_;

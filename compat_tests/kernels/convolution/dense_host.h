@@ -10,7 +10,7 @@ class HostExecutor final : public convolution::dense::Executor {
   HostExecutor(const convolution::Problem& problem, int k_splits, void* output)
       : problem_(problem), splits_(k_splits), output_(output) {}
 
-  Status gather(const convolution::dense::Gather& job) override;
+  Status gather(const convolution::Gather& job) override;
   Status multiply(const convolution::dense::Gemm& gemm) override;
   Status add_partials(const float* sums, std::int64_t split_stride, const Strides& strides) override;
 

@@ -6,7 +6,7 @@
 #include "kernels/convolution/outcome.h"
 #include "ops/convolution/cpu.h"
 #include "ops/convolution/dense/estimate.h"
-#include "ops/convolution/dense/fold.h"
+#include "ops/convolution/implicit_gemm/fold.h"
 #include "ops/convolution/methods.h"
 #include "support/catch.h"
 
@@ -36,7 +36,7 @@ TEST_CASE("A dense plan's gathers and products add up to the convolution", "[con
     ++seen[dense::name_of(plan)];
     seen["cut into images"] += plan.chunk_images < problem.batch;
     seen["cut into rows"] +=
-        plan.chunk_rows < dense::length_of(plan.axes[plan.cut_axis], dense::cut_tensor(problem));
+        plan.chunk_rows < length_of(plan.axes[plan.cut_axis], dense::cut_tensor(problem));
     seen["gathered output"] += plan.gathers[problem.output()] && problem.beta == 0;
     seen["split"] += plan.k_splits > 1;
   }
@@ -66,7 +66,7 @@ TEST_CASE("Folded windows give the same sums, in a few launches with long lines"
     std::ranges::copy(axes, problem.axes.begin());
     lay_out(problem, form < 3);
     INFO(to_text(problem));
-    const Problem folded = dense::fold_windows(problem).value();
+    const Problem folded = fold_windows(problem).value();
     CHECK(folded.channels == (form < 3 ? lines_last : lines_first));
     const dense::Plan plan = dense::make_plan(folded, kHopperFacts).value();
     Bytes workspace(plan.workspace);
@@ -98,10 +98,10 @@ TEST_CASE("Windows that leave part of the image out are folded only where it is 
           "[convolution][dense]") {
   Problem problem{.channels = 3, .filters = 8, .axes = {Axis{20, 8, 8}, Axis{20, 8, 8}}};
   lay_out(problem, GENERATE(false, true));
-  const Problem folded = dense::fold_windows(problem).value();
+  const Problem folded = fold_windows(problem).value();
   CHECK(agrees_with_cpu(problem, false, [&](const Operands& operands) { run_on_cpu(folded, operands); }));
   problem.direction = Direction::backward_data;
-  CHECK_FALSE(dense::fold_windows(problem));
+  CHECK_FALSE(fold_windows(problem));
 }
 
 TEST_CASE("A dense plan stays within the workspace asked for", "[convolution][dense]") {

@@ -32,7 +32,7 @@ void run_emulated(const HaloCase& one, const convolution::Operands& operands, bo
     return;
   }
   (void)halo::for_each_launch(
-      problem, *wgrad, operands, workspace.data(), [&](const dense::Gather& job) { return host.gather(job); },
+      problem, *wgrad, operands, workspace.data(), [&](const Gather& job) { return host.gather(job); },
       launch);
   (void)host.add_partials(reinterpret_cast<const float*>(workspace.data()), problem.shape(kFilter).elements(),
                           halo::partial_strides(problem));

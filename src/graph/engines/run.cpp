@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "core/backend.h"
-#include "graph/engines/engines.h"
+#include "graph/engines/executable.h"
 #include "graph/interpreter.h"
 #include "ops/batch_norm/launch.h"
 #include "ops/convolution/run.h"
@@ -9,6 +9,7 @@
 #if DNNSHIM_HAS_CUDA
 #include "cuda/scratch.h"
 #include "graph/plain/launch.h"
+#include "graph/plain/workspace.h"
 #include "ops/attention/kernels/launch.h"
 #include "ops/layer_norm/launch.h"
 #endif

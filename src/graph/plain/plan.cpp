@@ -6,15 +6,14 @@
 #include "core/data_type.h"
 #include "core/integer_math.h"
 #include "graph/plain/fusion.h"
+#include "graph/plain/product_types.h"
 #include "graph/plain/storage.h"
-#include "ops/convolution/reference.h"
+#include "graph/plain/workspace.h"
 
 namespace dnnshim::graph::plain {
 namespace {
 
 using Axes = std::array<int, kMaxRank>;
-
-constexpr std::int64_t kBufferAlignment = convolution::kWorkspaceAlignment;
 
 TensorLayout layout_of(const Operand& operand, const Shape& shape) { return {shape, operand.strides}; }
 
@@ -36,25 +35,6 @@ std::optional<Strides> reshaped_strides(const TensorLayout& from, const Shape& t
     left /= to.dims[t];
   }
   return strides;
-}
-
-// The narrowest type that holds both factors.
-cudnnDataType_t factor_type_of(const Value& product, const Value& a, const Value& b) {
-  const auto either = [&](cudnnDataType_t type) { return a.type == type || b.type == type; };
-  if (either(CUDNN_DATA_DOUBLE) || either(CUDNN_DATA_INT32) || either(CUDNN_DATA_INT64) ||
-      product.compute_type == CUDNN_DATA_DOUBLE)
-    return CUDNN_DATA_DOUBLE;
-  if (either(CUDNN_DATA_FLOAT) || (either(CUDNN_DATA_HALF) && either(CUDNN_DATA_BFLOAT16)))
-    return CUDNN_DATA_FLOAT;
-  return either(CUDNN_DATA_BFLOAT16) ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_HALF;
-}
-
-// Whether a sum of products of bytes could pass 2^24, above which f32 skips integers.
-bool outgrows_float(const Value& a, const Value& b, std::int64_t terms) {
-  const auto largest = [](const Value& factor) {
-    return facts_of(factor.type).kind == TypeFacts::real ? 0 : facts_of(factor.type).largest + 1;
-  };
-  return largest(a) * largest(b) * static_cast<double>(terms) > 0x1p24;
 }
 
 class Planner {
@@ -81,7 +61,7 @@ class Planner {
           copy_out(output);
       }
     }
-    place_buffers();
+    place_buffers(buffer_bytes_, static_cast<int>(graph_.bindings.size()), plan_);
     return std::move(plan_);
   }
 
@@ -233,7 +213,7 @@ class Planner {
                     .b = place(product.inputs[1]),
                     .c = destination_of(id),
                     .padding = matmul.padding};
-    step.factor_type = outgrows_float(a, b, step.depth) ? CUDNN_DATA_DOUBLE : factor_type_of(product, a, b);
+    step.factor_type = matmul_factor_type(graph_, product);
     for (int d = 0; d < rank - 2; ++d) {
       step.a_groups[d] = product.shape.dims[d] / a.shape.dims[d];
       step.b_groups[d] = product.shape.dims[d] / b.shape.dims[d];
@@ -250,26 +230,18 @@ class Planner {
     return step.c;
   }
 
-  // The kernels take tensors of one type. TF32 holds every 16-bit and 8-bit value, so f32 copies lose
-  // nothing.
   Operand store(ValueId id, const Convolve& convolve) {
     using namespace convolution;
     const Value& made = value(id);
     Problem problem = convolve.problem;
     const int output = problem.output();
-    const Value& a = value(made.inputs[(output + 1) % kTensors]);
-    const Value& b = value(made.inputs[(output + 2) % kTensors]);
-    const bool needs_double = factor_type_of(made, a, b) == CUDNN_DATA_DOUBLE ||
-                              outgrows_float(a, b, reference::most_terms(problem));
-    cudnnDataType_t type = needs_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
-    if (!needs_double && is_floating(a.type) && b.type == a.type && made.type == a.type) type = a.type;
-    const bool has_f32 = a.type == CUDNN_DATA_FLOAT || b.type == CUDNN_DATA_FLOAT;
-
+    const ConvolutionTypes types = convolution_types(graph_, id);
     const Operand result = destination_of(id);
     ConvolutionStep step;
     for (int t = 0; t < kTensors; ++t) {
       const Shape shape = problem.shape(t);
       Operand& tensor = step.tensors[t] = t == output ? result : place(made.inputs[t]);
+      const cudnnDataType_t type = t == output ? types.sums : types.factors;
       if (tensor.type != type || !suits_convolution(layout_of(tensor, shape), t)) {
         const Operand given = tensor;
         const bool is_channels_last = shape.dims[1] > 1 && given.strides[1] == 1;
@@ -278,7 +250,8 @@ class Planner {
       }
       problem.strides[t] = tensor.strides;
     }
-    step.planned = plan_convolution(for_kernels(problem, type, !has_f32 || allows_tf32_), facts_);
+    step.planned =
+        plan_convolution(for_kernels(problem, types.factors, !types.has_f32_factor || allows_tf32_), facts_);
     if (const auto bytes = static_cast<std::int64_t>(step.planned.choice.workspace); bytes > 0)
       step.workspace = buffer(CUDNN_DATA_UINT8, shape_of({bytes}), {});
     plan_.steps.emplace_back(step);
@@ -306,32 +279,6 @@ class Planner {
   }
   Operand store(ValueId id, const Resample& resample) {
     return gather(id, {.kind = GatherStep::Kind::resample, .resample = resample});
-  }
-
-  // Each buffer takes the lowest place that is free from its first use to its last.
-  void place_buffers() {
-    const auto bindings = static_cast<int>(graph_.bindings.size());
-    std::vector<std::pair<std::size_t, std::size_t>> lives(buffer_bytes_.size(), {SIZE_MAX, 0});
-    for (std::size_t s = 0; s < plan_.steps.size(); ++s) {
-      for_each_operand(plan_.steps[s], [&](const Operand& operand) {
-        if (operand.slot >= bindings)
-          lives[operand.slot - bindings] = {std::min(lives[operand.slot - bindings].first, s), s};
-      });
-    }
-    for (std::size_t b = 0; b < lives.size(); ++b) {
-      std::vector<std::pair<std::int64_t, std::int64_t>> taken;
-      for (std::size_t other = 0; other < b; ++other) {
-        if (lives[other].first <= lives[b].second && lives[b].first <= lives[other].second)
-          taken.emplace_back(plan_.buffer_offsets[other], plan_.buffer_offsets[other] + buffer_bytes_[other]);
-      }
-      std::ranges::sort(taken);
-      std::int64_t offset = 0;
-      for (const auto& [begin, end] : taken) {
-        if (begin < offset + buffer_bytes_[b]) offset = std::max(offset, end);
-      }
-      plan_.buffer_offsets.push_back(offset);
-      plan_.workspace_bytes = std::max(plan_.workspace_bytes, offset + buffer_bytes_[b] + kBufferAlignment);
-    }
   }
 
   static constexpr double kNoLimit = INFINITY;
@@ -362,23 +309,6 @@ convolution::Operands ConvolutionStep::operands() const {
 
 Plan make_plan(const Lowered& graph, const DeviceFacts& facts, bool allows_tf32) {
   return Planner(graph, facts, allows_tf32).plan();
-}
-
-Step bind(Step step, const Lowered& graph, const Plan& plan, std::span<void* const> addresses,
-          void* workspace) {
-  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(workspace) % kBufferAlignment;
-  for_each_operand(step, [&](Operand& operand) {
-    if (operand.slot == Operand::kNoSlot) return;
-    if (operand.slot >= std::ssize(addresses)) {
-      operand.data =
-          static_cast<std::byte*>(workspace) + skipped + plan.buffer_offsets[operand.slot - addresses.size()];
-    } else if (graph.bindings[operand.slot].is_by_value) {
-      std::memcpy(operand.scalar.bytes, addresses[operand.slot], facts_of(operand.type).bytes());
-    } else {
-      operand.data = addresses[operand.slot];
-    }
-  });
-  return step;
 }
 
 }  // namespace dnnshim::graph::plain

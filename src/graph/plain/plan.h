@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "graph/engines/convolution_step.h"
 #include "graph/lowered.h"
 #include "graph/plain/steps.h"
@@ -27,25 +25,5 @@ struct Plan {
 };
 
 Plan make_plan(const Lowered& graph, const DeviceFacts& facts, bool allows_tf32);
-
-// Fills in the step's addresses, and copies the scalars that were passed by value.
-Step bind(Step step, const Lowered& graph, const Plan& plan, std::span<void* const> addresses,
-          void* workspace);
-
-template <class Visit>
-void for_each_operand(Step& step, Visit visit) {
-  const auto each = [&](auto& list) {
-    for (Operand& operand : list) visit(operand);
-  };
-  if (auto* fused = std::get_if<FusedStep>(&step)) {
-    each(fused->sources), visit(fused->seed), visit(fused->offset), visit(fused->output);
-  } else if (auto* matmul = std::get_if<MatmulStep>(&step)) {
-    each(matmul->sizes), visit(matmul->a), visit(matmul->b), visit(matmul->c);
-  } else if (auto* gather = std::get_if<GatherStep>(&step)) {
-    each(gather->inputs), visit(gather->output);
-  } else if (auto* convolution = std::get_if<ConvolutionStep>(&step)) {
-    each(convolution->tensors), visit(convolution->workspace);
-  }
-}
 
 }  // namespace dnnshim::graph::plain

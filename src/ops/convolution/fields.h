@@ -31,9 +31,6 @@ inline Integers along_axes(const Problem& problem, std::int64_t Axis::*member) {
 // In the order of Math.
 inline Key math_key() { return word_key("math", "default tensor convert fma"); }
 
-inline constexpr const char* kHeuristicEngine = "heuristic";
-inline Key engine_key() { return {"engine", Key::Kind::text, kHeuristicEngine}; }
-
 // Adds the sizes that the tensors give. False if they disagree, or a problem string cannot hold them.
 inline bool read_sizes(const std::array<TensorView, kTensors>& tensors, Problem& problem) {
   const auto fits = [](std::int64_t value, std::int64_t least) {

@@ -4,7 +4,6 @@
 #include "operations/attention/family.h"
 #include "operations/common/keys.h"
 #include "operations/graph/family.h"
-#include "ops/convolution/fields.h"
 #include "support/error.h"
 
 namespace dnnshim::harness::attention_family {
@@ -144,8 +143,8 @@ std::vector<Operation> operations() {
                              flag("alibi"),
                              number_key("dropout", 0)});
     keys.insert(keys.end(), own.begin(), own.end());
-    keys.insert(keys.end(), {count_key("offset", 0), convolution::engine_key(),
-                             word_key("data", "unit negative masked"), count_key("seed", 0)});
+    keys.insert(keys.end(), {count_key("offset", 0), engine_key(), word_key("data", "unit negative masked"),
+                             count_key("seed", 0)});
     read_with(canonical_engine, "engine", keys);
     return keys;
   };

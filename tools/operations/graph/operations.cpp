@@ -7,6 +7,7 @@
 #include "graph/vocabulary.h"
 #include "operations/common/keys.h"
 #include "operations/graph/family.h"
+#include "ops/convolution/fields.h"
 #include "problems/saved_inputs.h"
 #include "problems/tolerance.h"
 #include "replay/backend_call.h"
@@ -261,9 +262,9 @@ void set_graph(const graph::Description& description, Fields& fields) {
 std::vector<Operation> operations() {
   const auto text = [](const char* name) { return Key{name, Key::Kind::text, ""}; };
   // The first three are for the reader, and for --filter.
-  Keys keys = {text("operations"),        text("type"),      text("dims"),    convolution::math_key(),
-               convolution::engine_key(), text("nodes"),     text("scalars"), text("values"),
-               count_key("seed", 0),      saved_inputs_key()};
+  Keys keys = {text("operations"),   text("type"),      text("dims"),    convolution::math_key(),
+               engine_key(),         text("nodes"),     text("scalars"), text("values"),
+               count_key("seed", 0), saved_inputs_key()};
   read_with(canonical_engine, "engine", keys);
   return {{"graph", keys, make_graph_problem, draw, 1, {}}};
 }

@@ -1,10 +1,9 @@
 target_sources(dnnshim_convolution_plan PRIVATE
-  fold.cpp wgrad.cpp geometry.cpp layouts.cpp chunks.cpp placement.cpp plan.cpp gemm_builder.cpp
-  schedule.cpp tiling.cpp estimate.cpp)
+  chunks.cpp estimate.cpp gemm_builder.cpp placement.cpp plan.cpp schedule.cpp tiling.cpp wgrad.cpp)
 if(NOT DNNSHIM_HAS_CUDA)
   return()
 endif()
-target_sources(dnnshim_convolution_kernels PRIVATE launch.cpp kernels/gather.cu kernels/params.cpp)
+target_sources(dnnshim_convolution_kernels PRIVATE launch.cpp kernels/params.cpp)
 if(NOT DNNSHIM_HAS_CUTLASS)
   target_compile_definitions(dnnshim_convolution_plan PUBLIC DNNSHIM_LACKS_CUTLASS)
   return()

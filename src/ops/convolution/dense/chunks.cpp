@@ -42,7 +42,7 @@ class Cut {
   }
 
   double extent(int tensor) const {
-    const View view = view_of(problem_, tensor);
+    const AxisStrides view = axis_strides(problem_, tensor);
     double elements = (images_ - 1) * static_cast<double>(view.outer);
     for (int a = 0; a < 3; ++a) elements += (length(tensor, a) - 1) * static_cast<double>(view.at[a]);
     return elements;

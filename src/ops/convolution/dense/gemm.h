@@ -7,6 +7,7 @@
 #include "core/element_type.h"
 #include "core/gpu_sizes.h"
 #include "core/integer_math.h"
+#include "ops/convolution/implicit_gemm/geometry.h"
 
 // What one launch computes. Every direction and layout is mapped to one of two operators.
 namespace dnnshim::convolution::dense {
@@ -17,25 +18,6 @@ enum class Operator : std::uint8_t {
   fprop,  // output[position][filter] = sum of image[position + tap][channel] * other[filter][tap][channel]
   wgrad   // output[filter][tap][channel] = sum of image[position + tap][channel] * other[position][filter]
 };
-
-// Position p and tap t read the image at p * stride + t * dilation - pad, or 0 outside it.
-struct GemmAxis {
-  int size = 1;
-  int window = 1;
-  int stride = 1;
-  int dilation = 1;
-  int pad = 0;  // may be negative
-  int positions = 1;
-
-  constexpr bool operator==(const GemmAxis&) const = default;
-
-  constexpr int reach() const { return (window - 1) * dilation; }
-  // How far the last position's first tap lies beyond the image's last element.
-  constexpr int overhang() const { return (positions - 1) * stride - pad - (size - 1); }
-};
-
-// Depth, height and width.
-using GemmAxes = std::array<GemmAxis, 3>;
 
 enum class Mainloop : std::uint8_t { ampere, hopper };
 

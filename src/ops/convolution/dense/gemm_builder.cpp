@@ -26,7 +26,7 @@ Gemm GemmBuilder::fprop(const Chunk& chunk, int from) const {
             .output = output_at(chunk.offsets[to]),
             .batches = static_cast<int>(problem_.groups)};
   Output& output = gemm.output;
-  const View& view = placement_.view(to);
+  const AxisStrides& view = placement_.view(to);
   output.row_strides = {view.at[2], view.at[1], view.at[0], view.outer};
   output.column_stride = view.channel;
   output.batch_stride = view.channel * gemm.filters;
@@ -91,8 +91,8 @@ Gemm GemmBuilder::on_planes(const Chunk& chunk) const {
 Gemm GemmBuilder::filter_gradient(const Chunk& chunk) const {
   Gemm gemm = outline_wgrad(problem_, plan_, chunk.axes, chunk.images);
   if (plan_.inner == InnerDim::planes) {
-    const View& x = placement_.view(kImage);
-    const View& dy = placement_.view(kResult);
+    const AxisStrides& x = placement_.view(kImage);
+    const AxisStrides& dy = placement_.view(kResult);
     gemm.image = {placement_.given(chunk, kResult),
                   {dy.channel, kUnusedStride, dy.outer * gemm.axes[2].size, dy.outer}};
     gemm.other = {placement_.given(chunk, kImage), {x.outer, x.channel}};

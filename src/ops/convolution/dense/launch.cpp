@@ -1,9 +1,9 @@
 #include "ops/convolution/dense/launch.h"
 
-#include "ops/convolution/dense/kernels/gather.h"
 #include "ops/convolution/dense/kernels/params.h"
 #include "ops/convolution/dense/schedule.h"
 #include "ops/convolution/dense/tiling.h"
+#include "ops/convolution/implicit_gemm/launch_gather.h"
 #include "ops/convolution/split_k.h"
 
 namespace dnnshim::convolution::dense {

@@ -26,7 +26,7 @@ Placement::Placement(const Problem& problem, const Plan& plan, const Operands& o
       plan_(plan),
       operands_(operands),
       workspace_(static_cast<std::byte*>(workspace)),
-      views_{view_of(problem, kImage), view_of(problem, kFilter), view_of(problem, kResult)} {}
+      views_{axis_strides(problem, kImage), axis_strides(problem, kFilter), axis_strides(problem, kResult)} {}
 
 const std::byte* Placement::given(const Chunk& chunk, int tensor) const {
   return advanced(static_cast<const std::byte*>(operands_.tensors[tensor]), chunk.offsets[tensor]);
@@ -36,7 +36,7 @@ Input<4> Placement::lines(const Chunk& chunk, int tensor) const {
   const bool has_images_inside = plan_.inner == InnerDim::images;
   const auto lengths =
       lengths_of(has_images_inside ? group_width(problem_, tensor) : chunk.images, chunk.axes, tensor);
-  const View& view = views_[tensor];
+  const AxisStrides& view = views_[tensor];
   Input<4> input{
       plan_.gathers[tensor] ? place(tensor) : given(chunk, tensor),
       {view.outer, view.at[0], view.at[1], view.at[2]},
@@ -59,7 +59,7 @@ Input<2> Placement::evenly_spaced_result(const Chunk& chunk) const {
 }
 
 Input<2> Placement::filter() const {
-  const View& view = views_[kFilter];
+  const AxisStrides& view = views_[kFilter];
   if (!plan_.gathers[kFilter]) {
     const std::array windows{plan_.axes[0].window, plan_.axes[1].window, plan_.axes[2].window};
     return {given({}, kFilter),
@@ -73,7 +73,7 @@ Input<2> Placement::filter() const {
 }
 
 Gather Placement::gather(const Chunk& chunk, int tensor) const {
-  const View& view = views_[tensor];
+  const AxisStrides& view = views_[tensor];
   const Input<4> gathered = lines(chunk, tensor);
   std::pair inner{group_width(problem_, tensor), view.channel};
   std::pair outer{chunk.images, view.outer};
@@ -93,7 +93,7 @@ Gather Placement::gather(const Chunk& chunk, int tensor) const {
 }
 
 Gather Placement::gather_filter() const {
-  const View& view = views_[kFilter];
+  const AxisStrides& view = views_[kFilter];
   const int along = filter_line_tensor(problem_, plan_);
   const Input<2> gathered = filter();
   Gather job{.from = given({}, kFilter),
@@ -119,7 +119,7 @@ Gather Placement::gather_filter() const {
 }
 
 Gather Placement::gather_planes(const Chunk& chunk) const {
-  const View& view = views_[kImage];
+  const AxisStrides& view = views_[kImage];
   const Input<4> computed = lines(chunk, kImage);
   const auto plane = static_cast<int>(volume_of(chunk.axes, kImage));
   const int width = group_width(problem_, kImage);

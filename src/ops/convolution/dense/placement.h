@@ -1,7 +1,8 @@
 #pragma once
 
-#include "ops/convolution/dense/gather.h"
+#include "ops/convolution/dense/gemm.h"
 #include "ops/convolution/dense/plan.h"
+#include "ops/convolution/implicit_gemm/gather.h"
 #include "ops/convolution/operands.h"
 
 namespace dnnshim::convolution::dense {
@@ -22,7 +23,7 @@ class Placement {
  public:
   Placement(const Problem& problem, const Plan& plan, const Operands& operands, void* workspace);
 
-  const View& view(int tensor) const { return views_[tensor]; }
+  const AxisStrides& view(int tensor) const { return views_[tensor]; }
   std::byte* place(int tensor) const { return workspace_ + plan_.places[tensor]; }
 
   template <class Byte>
@@ -53,7 +54,7 @@ class Placement {
   const Plan& plan_;
   const Operands& operands_;
   std::byte* workspace_;
-  std::array<View, kTensors> views_;
+  std::array<AxisStrides, kTensors> views_;
 };
 
 }  // namespace dnnshim::convolution::dense

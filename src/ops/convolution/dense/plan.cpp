@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "ops/convolution/dense/chunks.h"
-#include "ops/convolution/dense/fold.h"
 #include "ops/convolution/dense/tiling.h"
 #include "ops/convolution/dense/wgrad.h"
+#include "ops/convolution/implicit_gemm/fold.h"
 #include "ops/convolution/methods.h"
 
 namespace dnnshim::convolution::dense {
@@ -73,7 +73,7 @@ bool gains_from_folding(const Problem& problem, const Problem& folded, const Dev
 }
 
 bool has_room_for_padding(const Problem& problem, const Plan& plan, int tensor) {
-  const View view = view_of(problem, tensor);
+  const AxisStrides view = axis_strides(problem, tensor);
   double packed_stride = static_cast<double>(problem.groups) * padded_width(problem, tensor);
   double padding = 0;
   for (int a = 2; a >= 0; --a) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 #include "ops/convolution/method.h"
 
 // Convolution as implicit GEMMs on tensor cores. They need a contiguous, aligned innermost dimension, so an

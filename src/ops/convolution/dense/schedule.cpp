@@ -38,11 +38,11 @@ class Scheduler {
     const GemmAxis& axis = plan_.axes[plan_.cut_axis];
     const int cut = cut_tensor(problem_);
     const int rows = std::min(plan_.chunk_rows, length_of(axis, cut) - row);
-    const Slice slice = rows == length_of(axis, cut) ? Slice{axis} : slice_of(axis, cut, row, rows);
+    const AxisSlice slice = rows == length_of(axis, cut) ? AxisSlice{axis} : slice_of(axis, cut, row, rows);
     Chunk chunk{.images = images, .axes = plan_.axes, .is_first = image == 0 && row == 0};
     chunk.axes[plan_.cut_axis] = slice.axis;
     for (const int tensor : {kImage, kResult}) {
-      const View& view = placement_.view(tensor);
+      const AxisStrides& view = placement_.view(tensor);
       const int first = tensor == kImage ? slice.first_of_image : slice.first_of_result;
       chunk.offsets[tensor] = image * view.outer + first * view.at[plan_.cut_axis];
     }

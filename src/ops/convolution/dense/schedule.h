@@ -1,8 +1,9 @@
 #pragma once
 
 #include "core/status.h"
-#include "ops/convolution/dense/gather.h"
+#include "ops/convolution/dense/gemm.h"
 #include "ops/convolution/dense/plan.h"
+#include "ops/convolution/implicit_gemm/gather.h"
 #include "ops/convolution/operands.h"
 
 // From a plan and its pointers to the steps that carry it out.

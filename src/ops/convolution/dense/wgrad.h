@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/convolution/dense/gemm.h"
 #include "ops/convolution/dense/plan.h"
 
 // The GEMM that a filter gradient becomes, which depends on the plan's innermost dimension.

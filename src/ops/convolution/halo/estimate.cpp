@@ -1,6 +1,6 @@
 #include "ops/convolution/halo/estimate.h"
 
-#include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 #include "ops/convolution/times.h"
 
 namespace dnnshim::convolution::halo {
@@ -141,7 +141,7 @@ double Estimator::time_of(const FpropPlan& plan) const {
   const int each = chunk_channels(plan, size_);
   const bool reads_parts = plan.patch.image.channel_stride == 1 && each < plan.patch.image.channels &&
                            each * size_ < matrix::kPanelRowBytes;
-  const double bytes = bytes_[dense::other_than(output_)] * (reads_parts ? 1 + 41.9 / (each * size_) : 1) +
+  const double bytes = bytes_[other_than(output_)] * (reads_parts ? 1 + 41.9 / (each * size_) : 1) +
                        bytes_[output_] + bytes_[kFilter];
   return kLaunch + overlapped(cycles / kCyclesPerMicrosecond, time_to_move(bytes)) +
          (plan.filter_form == FilterForm::gathered ? 2.92 + 1.87 * time_to_move(bytes_[kFilter]) : 0);

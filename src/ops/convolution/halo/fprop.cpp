@@ -3,25 +3,23 @@
 #include <climits>
 #include <cmath>
 
-#include "ops/convolution/dense/layouts.h"
 #include "ops/convolution/halo/estimate.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
 
 constexpr int kPanelColumns = matrix::kPanelRowBytes / 2;
 
-int taps_of(const Problem& problem) {
-  return static_cast<int>(dense::volume_of(dense::axes_of(problem), kFilter));
-}
+int taps_of(const Problem& problem) { return static_cast<int>(volume_of(axes_of(problem), kFilter)); }
 
 std::optional<FpropAxes> axes_for(const Problem& problem) {
-  const dense::GemmAxes given = dense::axes_of(problem);
+  const GemmAxes given = axes_of(problem);
   const bool is_forward = problem.direction == Direction::forward;
   FpropAxes axes;
   Point phases{1, 1, 1, 1};
   for (int a = 0, tap_stride = 1; a < 3; tap_stride *= given[2 - a++].window) {
-    const dense::GemmAxis& axis = given[2 - a];
+    const GemmAxis& axis = given[2 - a];
     const auto place_of = [&](int tap) {
       return (problem.flips_filter ? axis.window - 1 - tap : tap) * tap_stride;
     };
@@ -35,9 +33,9 @@ std::optional<FpropAxes> axes_for(const Problem& problem) {
     phases[a] = std::min(axis.stride, axis.size);
     if (phases[a] > kMostPhases) return std::nullopt;
     axes.output_strides[a] = axis.stride;
-    axes.tap_steps[a] = place_of(0) - place_of(dense::tap_order_of(given).periods[2 - a]);
+    axes.tap_steps[a] = place_of(0) - place_of(tap_order_of(given).periods[2 - a]);
     for (int remainder = 0; remainder < phases[a]; ++remainder) {
-      const auto [own, last_tap] = dense::phase_of(axis, remainder);
+      const auto [own, last_tap] = phase_of(axis, remainder);
       axes.of_phase[a][remainder] = {last_tap ? own.window : 0, own.pad, own.positions,
                                      place_of(last_tap.value_or(0))};
       axes.dilations[a] = std::max(axes.dilations[a], own.dilation);
@@ -49,7 +47,7 @@ std::optional<FpropAxes> axes_for(const Problem& problem) {
 
 // 0 unless the taps are evenly spaced.
 std::int64_t tap_stride_of(const Problem& problem) {
-  return dense::even_step(problem, dense::axes_of(problem), kFilter, false);
+  return even_step(problem, axes_of(problem), kFilter, false);
 }
 
 bool has_vectors_along(const Image& output, Vectors vectors, const Box& box, ElementType type) {
@@ -74,7 +72,7 @@ class FpropPlanner {
  public:
   FpropPlanner(const Problem& problem, const DeviceFacts& facts, const FpropAxes& axes, const Choices& only)
       : problem_(problem), facts_(facts), only_(only), estimator_(problem, facts) {
-    const int from = dense::other_than(problem.output());
+    const int from = other_than(problem.output());
     plan_.axes = axes;
     plan_.patch.image = Image(problem, from);
     // The rest of a slice would be the next group's channels.
@@ -89,7 +87,7 @@ class FpropPlanner {
     if (!filter_box(problem, plan_, nullptr).fits_tma() || (from != kImage && size_of(problem.type) != 2)) {
       plan_.filter_form = FilterForm::gathered;
       plan_.workspace = problem.groups * plan_.output.image.channels * taps_of(problem) *
-                        dense::padded_width(problem, from) * size_of(problem.type);
+                        padded_width(problem, from) * size_of(problem.type);
     }
     for (int a = 0; a < 3; ++a) {
       int windows = 0;
@@ -255,16 +253,16 @@ matrix::TensorBox filter_box(const Problem& problem, const FpropPlan& plan, cons
   const int outputs = plan.output.image.channels;
   const int taps = taps_of(problem);
   const int chunk_channels = plan.patch.row_bytes / size_of(problem.type);
-  const dense::View view = dense::view_of(problem, kFilter);
+  const AxisStrides view = axis_strides(problem, kFilter);
   matrix::TensorBox box{
       data,
       problem.type,
       plan.patch.row_bytes,
       {inputs, outputs, taps, plan.output.image.groups, 1},
-      {view.channel, view.outer, tap_stride_of(problem), view.outer * dense::group_width(problem, kResult)},
+      {view.channel, view.outer, tap_stride_of(problem), view.outer * group_width(problem, kResult)},
       {chunk_channels, plan.loaded_columns(), 1, 1, 1}};
   if (plan.filter_form == FilterForm::gathered) {
-    const std::int64_t line = round_up(inputs, dense::vector_length(problem));
+    const std::int64_t line = round_up(inputs, vector_length(problem));
     box.strides = {1, line * taps, line, line * taps * outputs};
   } else if (plan.filter_form == FilterForm::transposed) {
     std::swap(box.sizes[0], box.sizes[1]);
@@ -274,26 +272,26 @@ matrix::TensorBox filter_box(const Problem& problem, const FpropPlan& plan, cons
   return box;
 }
 
-dense::Gather filter_gather(const Problem& problem, const void* filter, void* workspace) {
-  const int from = dense::other_than(problem.output());
-  const dense::GemmAxes axes = dense::axes_of(problem);
-  const dense::View view = dense::view_of(problem, kFilter);
-  dense::Gather job{.from = static_cast<const std::byte*>(filter),
-                    .to = static_cast<std::byte*>(workspace),
-                    .element_bytes = size_of(problem.type),
-                    .length = dense::group_width(problem, from),
-                    .padded_length = dense::padded_width(problem, from),
-                    .stride = from == kImage ? view.channel : view.outer};
-  const std::array<std::pair<std::int64_t, std::int64_t>, dense::Gather::kDigits> digits{
+Gather filter_gather(const Problem& problem, const void* filter, void* workspace) {
+  const int from = other_than(problem.output());
+  const GemmAxes axes = axes_of(problem);
+  const AxisStrides view = axis_strides(problem, kFilter);
+  Gather job{.from = static_cast<const std::byte*>(filter),
+             .to = static_cast<std::byte*>(workspace),
+             .element_bytes = size_of(problem.type),
+             .length = group_width(problem, from),
+             .padded_length = padded_width(problem, from),
+             .stride = from == kImage ? view.channel : view.outer};
+  const std::array<std::pair<std::int64_t, std::int64_t>, Gather::kDigits> digits{
       {{axes[2].window, view.at[2]},
        {axes[1].window, view.at[1]},
        {axes[0].window, view.at[0]},
-       {dense::group_width(problem, problem.output()), from == kImage ? view.outer : view.channel},
-       {problem.groups, view.outer * dense::group_width(problem, kResult)}}};
+       {group_width(problem, problem.output()), from == kImage ? view.outer : view.channel},
+       {problem.groups, view.outer * group_width(problem, kResult)}}};
   std::int64_t packed_stride = job.padded_length;
-  for (int d = 0; d < dense::Gather::kDigits; packed_stride *= digits[d++].first)
+  for (int d = 0; d < Gather::kDigits; packed_stride *= digits[d++].first)
     job.digits[d] = {FastDivmod(static_cast<int>(digits[d].first)), digits[d].second, packed_stride};
-  return dense::with_nearest_digit_first(job);
+  return with_nearest_digit_first(job);
 }
 
 }  // namespace dnnshim::convolution::halo

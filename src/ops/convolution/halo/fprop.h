@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ops/convolution/dense/gather.h"
 #include "ops/convolution/halo/tiles.h"
+#include "ops/convolution/implicit_gemm/gather.h"
 #include "ops/convolution/operands.h"
 
 // The forward pass, and each phase of a data gradient (see dense/geometry.h). A tile's rows are a box of
@@ -96,6 +96,6 @@ std::optional<FpropPlan> plan_fprop(const Problem& problem, const DeviceFacts& f
 // group. The data is the filter, or the workspace.
 matrix::TensorBox filter_box(const Problem& problem, const FpropPlan& plan, const void* data);
 
-dense::Gather filter_gather(const Problem& problem, const void* filter, void* workspace);
+Gather filter_gather(const Problem& problem, const void* filter, void* workspace);
 
 }  // namespace dnnshim::convolution::halo

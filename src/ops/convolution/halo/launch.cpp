@@ -1,6 +1,6 @@
 #include "ops/convolution/halo/launch.h"
 
-#include "ops/convolution/dense/kernels/gather.h"
+#include "ops/convolution/implicit_gemm/launch_gather.h"
 #include "ops/convolution/split_k.h"
 
 namespace dnnshim::convolution::halo {
@@ -31,7 +31,7 @@ Status run(const Problem& problem, const FpropPlan& plan, const Operands& operan
       require_vectors(plan.patch.uses_tma, operands.tensors[problem.output() == kResult ? kImage : kResult]));
   DNNSHIM_TRY(require_vectors(!gathers, operands.tensors[kFilter]));
   if (gathers)
-    DNNSHIM_TRY(dense::launch_gather(filter_gather(problem, operands.tensors[kFilter], workspace), queue));
+    DNNSHIM_TRY(launch_gather(filter_gather(problem, operands.tensors[kFilter], workspace), queue));
   return multiply(problem, plan, operands, workspace, queue);
 }
 
@@ -41,8 +41,7 @@ Status run(const Problem& problem, const WgradPlan& plan, const Operands& operan
     DNNSHIM_TRY(require_vectors(plan.inputs.uses_tma(tensor) && !plan.inputs.gathers(tensor),
                                 operands.tensors[tensor]));
   DNNSHIM_TRY(for_each_launch(
-      problem, plan, operands, workspace,
-      [&](const dense::Gather& job) { return dense::launch_gather(job, queue); },
+      problem, plan, operands, workspace, [&](const Gather& job) { return launch_gather(job, queue); },
       [&](const WgradPlan& own, const Operands& inputs) {
         return multiply(problem, own, inputs, workspace, queue);
       }));

@@ -1,6 +1,6 @@
 #include "ops/convolution/halo/patch.h"
 
-#include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
@@ -12,11 +12,11 @@ bool is_pointwise(const Axis& axis) {
 }  // namespace
 
 Image::Image(const Problem& problem, int tensor)
-    : channels(dense::group_width(problem, tensor)), groups(static_cast<int>(problem.groups)) {
-  const dense::GemmAxes axes = dense::axes_of(problem);
-  const dense::View view = dense::view_of(problem, tensor);
+    : channels(group_width(problem, tensor)), groups(static_cast<int>(problem.groups)) {
+  const GemmAxes axes = axes_of(problem);
+  const AxisStrides view = axis_strides(problem, tensor);
   for (int a = 0; a < 3; ++a) {
-    sizes[a] = dense::length_of(axes[2 - a], tensor);
+    sizes[a] = length_of(axes[2 - a], tensor);
     strides[a] = view.at[2 - a];
   }
   sizes[3] = static_cast<int>(problem.batch);
@@ -58,16 +58,16 @@ bool suits_tma(const Image& image, ElementType type, int group_bytes, bool as_pl
 Problem flattened(const Problem& problem, bool with_batch) {
   if (!std::ranges::all_of(problem.axes, is_pointwise)) return problem;
   const auto as_given = [&] { return with_batch ? flattened(problem, false) : problem; };
-  const dense::GemmAxes axes = dense::axes_of(problem);
+  const GemmAxes axes = axes_of(problem);
   const std::int64_t images = with_batch ? problem.batch : 1;
-  const std::int64_t pixels = dense::volume_of(axes, kImage);
-  if (pixels > dense::kMostElements / 4 / images) return as_given();
+  const std::int64_t pixels = volume_of(axes, kImage);
+  if (pixels > kMostElements / 4 / images) return as_given();
   Problem flat = problem;
   flat.batch /= images;
   flat.axis_count = 1;
   flat.axes = {Axis{images * pixels}};
   for (const int tensor : {kImage, kResult}) {
-    const std::int64_t step = dense::even_step(problem, axes, tensor, with_batch);
+    const std::int64_t step = even_step(problem, axes, tensor, with_batch);
     if (step == 0) return as_given();
     flat.strides[tensor] = {problem.strides[tensor][0], problem.strides[tensor][1], step};
   }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "core/gpu_sizes.h"
+#include "core/integer_math.h"
 #include "matrix/shared_tiles.h"
 #include "matrix/tensor_box.h"
-#include "ops/convolution/dense/geometry.h"
+#include "ops/convolution/implicit_gemm/geometry.h"
 
 // A *patch* is a box of an image's pixels in shared memory. Each pixel is a swizzled row that holds one
 // *chunk* of its channels.

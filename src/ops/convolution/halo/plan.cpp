@@ -5,8 +5,8 @@
 
 #include "core/fork_safe_mutex.h"
 #include "ops/convolution/dense/estimate.h"
-#include "ops/convolution/dense/fold.h"
-#include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/implicit_gemm/fold.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 
 namespace dnnshim::convolution::halo {
 namespace {
@@ -22,14 +22,12 @@ bool is_within_limits(const Problem& problem) {
   constexpr std::int64_t kMostStep = 1 << 10;
   for (const Axis& axis : problem.axes) {
     if (std::max({axis.window, axis.stride, axis.dilation}) > kMostStep ||
-        std::max({axis.size, std::abs(axis.pad_before), std::abs(axis.pad_after)}) >
-            dense::kMostElements / 4) {
+        std::max({axis.size, std::abs(axis.pad_before), std::abs(axis.pad_after)}) > kMostElements / 4) {
       return false;
     }
   }
-  return problem.batch <= dense::kMostElements &&
-         std::max(problem.channels, problem.filters) <= dense::kLargestStep &&
-         problem.shape(kFilter).elements() <= dense::kMostElements;
+  return problem.batch <= kMostElements && std::max(problem.channels, problem.filters) <= kLargestStep &&
+         problem.shape(kFilter).elements() <= kMostElements;
 }
 
 using Key = std::array<std::int64_t, 11 + 6 * kMaxAxes + kTensors*(2 + kMaxAxes)>;
@@ -80,7 +78,7 @@ std::optional<Plan> make_plan(const Problem& problem, const DeviceFacts& facts) 
 }
 
 Problem form_of(const Problem& problem) {
-  return dense::fold_windows(problem).value_or(dense::without_unread_pixels(problem));
+  return fold_windows(problem).value_or(without_unread_pixels(problem));
 }
 
 std::size_t workspace_of(const Plan& plan) {

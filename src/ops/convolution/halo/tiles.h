@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/device_facts.h"
+#include "core/integer_math.h"
 #include "ops/convolution/halo/patch.h"
 
 // What both planners know of a block, and how they cut an image into boxes.

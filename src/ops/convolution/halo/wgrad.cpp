@@ -31,7 +31,7 @@ class WgradPlanner {
       patch.is_planar = size_ == sizeof(float);
     }
     plan_.groups = FastDivmod(plan_.x.image.groups);
-    const dense::GemmAxes axes = dense::axes_of(problem);
+    const GemmAxes axes = axes_of(problem);
     for (int a = 0; a < 3; ++a) {
       plan_.strides[a] = axes[2 - a].stride;
       plan_.dilations[a] = axes[2 - a].dilation;

@@ -57,23 +57,22 @@ const void* WgradInputs::data(int tensor, const Operands& operands, const void* 
                          : given(tensor, operands, first_image);
 }
 
-dense::Gather WgradInputs::gather(int tensor, const Operands& operands, void* workspace,
-                                  int first_image) const {
+Gather WgradInputs::gather(int tensor, const Operands& operands, void* workspace, int first_image) const {
   const Image& from = of(tensor).given;
   const Image& to = image(tensor);
-  dense::Gather job{.from = given(tensor, operands, first_image),
-                    .to = static_cast<std::byte*>(workspace) + of(tensor).place,
-                    .element_bytes = size_of(type_)};
+  Gather job{.from = given(tensor, operands, first_image),
+             .to = static_cast<std::byte*>(workspace) + of(tensor).place,
+             .element_bytes = size_of(type_)};
   for (int a = 0; a < 4; ++a) {
     const int count = a < 3 ? from.sizes[a] : std::min(images(), from.sizes[3] - first_image);
     job.digits[a] = {FastDivmod(count), from.strides[a], to.strides[a]};
   }
-  dense::Gather::Digit line{FastDivmod(from.groups * from.channels), from.channel_stride, to.channel_stride};
+  Gather::Digit line{FastDivmod(from.groups * from.channels), from.channel_stride, to.channel_stride};
   if (is_planar()) std::swap(line, job.digits[0]);
   job.length = line.count.value();
   job.padded_length = static_cast<int>(round_up(job.length, kVectorBytes / size_of(type_)));
   job.stride = line.from;
-  return dense::with_nearest_digit_first(job);
+  return with_nearest_digit_first(job);
 }
 
 }  // namespace dnnshim::convolution::halo

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "ops/convolution/dense/gather.h"
 #include "ops/convolution/halo/patch.h"
+#include "ops/convolution/implicit_gemm/gather.h"
 #include "ops/convolution/operands.h"
 
 namespace dnnshim::convolution::halo {
@@ -35,7 +35,7 @@ class WgradInputs {
 
   // For the launch that starts at `first_image`.
   const void* data(int tensor, const Operands& operands, const void* workspace, int first_image) const;
-  dense::Gather gather(int tensor, const Operands& operands, void* workspace, int first_image) const;
+  Gather gather(int tensor, const Operands& operands, void* workspace, int first_image) const;
 
  private:
   struct Input {

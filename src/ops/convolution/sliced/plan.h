@@ -8,7 +8,7 @@
 namespace dnnshim::convolution::sliced {
 
 // The most elements in a slice's filter. In f32 they take three quarters of the workspace.
-inline constexpr std::int64_t kMostElements = kMostWorkspace / 4 * 3 / sizeof(float);
+inline constexpr std::int64_t kMostSliceElements = kMostWorkspace / 4 * 3 / sizeof(float);
 
 struct Slice {
   Problem problem;
@@ -18,7 +18,7 @@ struct Slice {
 // How many filters or channels are cut, and how many of them a slice has. That is 0 if there is nothing to
 // gain.
 std::int64_t whole_width(const Problem& problem);
-std::int64_t slice_width(const Problem& problem, std::int64_t most_elements = kMostElements);
+std::int64_t slice_width(const Problem& problem, std::int64_t most_elements = kMostSliceElements);
 
 Slice slice_at(const Problem& problem, const Operands& operands, std::int64_t first, std::int64_t width);
 

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "ops/convolution/dense/geometry.h"
+#include "core/gpu_sizes.h"
+#include "core/integer_math.h"
+#include "ops/convolution/implicit_gemm/geometry.h"
 
 // Which tensors a GEMM can read in place.
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 
 // Ampere's mainloop computes offsets in an int. A chunk may span this many elements, and so may its padding.
 inline constexpr std::int64_t kMostElements = std::int64_t{1} << 29;
@@ -42,4 +44,4 @@ bool is_readable(const Problem& problem, const GemmAxes& axes, int tensor);
 bool is_filter_readable(const Problem& problem, const GemmAxes& axes);
 bool is_filter_writable(const Problem& problem, const GemmAxes& axes);
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

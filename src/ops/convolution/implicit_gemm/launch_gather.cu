@@ -1,18 +1,18 @@
+#include "core/gpu_sizes.h"
 #include "cuda/dispatch.cuh"
-#include "ops/convolution/dense/gemm.h"
-#include "ops/convolution/dense/kernels/gather.h"
+#include "ops/convolution/implicit_gemm/launch_gather.h"
 
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 namespace {
 
 // A block transposes a square through shared memory: this many elements of as many lines.
 constexpr int kSide = 64;
-constexpr int kThreads = 256;
-constexpr int kRowsAtOnce = kThreads / kSide;
+constexpr int kGatherThreads = 256;
+constexpr int kRowsAtOnce = kGatherThreads / kSide;
 constexpr int kItems = kSide / kRowsAtOnce;
 
 template <class Bits>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kGatherThreads)
     gather_squares(const __grid_constant__ Gather job, FastDivmod squares_along, bool reads_along_lines) {
   constexpr int kVector = kVectorBytes / sizeof(Bits);
   __shared__ Gather::Line lines[kSide];
@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(kThreads)
   if (first_element + element >= job.padded_length) return;
   Bits* const to = reinterpret_cast<Bits*>(job.to) + first_element + element;
 #pragma unroll
-  for (int item = 0; item < kSide * kVectorsAlong / kThreads; ++item) {
-    const int line = threadIdx.x / kVectorsAlong + item * (kThreads / kVectorsAlong);
+  for (int item = 0; item < kSide * kVectorsAlong / kGatherThreads; ++item) {
+    const int line = threadIdx.x / kVectorsAlong + item * (kGatherThreads / kVectorsAlong);
     if (line >= line_count) return;
     const auto* words = reinterpret_cast<const std::uint32_t*>(&square[line][element]);
     __stwb(reinterpret_cast<uint4*>(to + lines[line].to), uint4{words[0], words[1], words[2], words[3]});
@@ -70,7 +70,7 @@ Status launch_gather(const Gather& job, const cuda::Queue& queue) {
   const bool reads_along_lines = job.stride < std::abs(job.digits[0].from) || job.lines == 1;
   return cuda::launch_with(job.element_bytes == 4 ? cuda::entry<gather_squares<std::uint32_t>>()
                                                   : cuda::entry<gather_squares<std::uint16_t>>(),
-                           {blocks, kThreads}, queue, job, squares_along, reads_along_lines);
+                           {blocks, kGatherThreads}, queue, job, squares_along, reads_along_lines);
 }
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

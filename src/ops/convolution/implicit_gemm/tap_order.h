@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 
 // An element of a strided data gradient uses only one class of taps: those with one remainder by a period.
 // The gathered filter keeps each class together and reversed, so that each is a plain filter of its own.
@@ -31,4 +31,4 @@ struct TapOrder {
   }
 };
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

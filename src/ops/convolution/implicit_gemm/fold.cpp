@@ -1,11 +1,11 @@
-#include "ops/convolution/dense/fold.h"
+#include "ops/convolution/implicit_gemm/fold.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 namespace {
 
 // Smaller strides have few phases as they are.
@@ -109,4 +109,4 @@ Problem without_unread_pixels(Problem problem) {
   return problem;
 }
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

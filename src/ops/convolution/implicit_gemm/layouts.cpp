@@ -1,8 +1,8 @@
-#include "ops/convolution/dense/layouts.h"
+#include "ops/convolution/implicit_gemm/layouts.h"
 
 #include <algorithm>
 
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 namespace {
 
 bool is_step(const Problem& problem, std::int64_t stride) {
@@ -10,14 +10,14 @@ bool is_step(const Problem& problem, std::int64_t stride) {
 }
 
 bool has_lines_of_channels(const Problem& problem, int tensor) {
-  return view_of(problem, tensor).channel == 1 &&
+  return axis_strides(problem, tensor).channel == 1 &&
          group_width(problem, tensor == kResult ? kResult : kImage) % vector_length(problem) == 0;
 }
 
 }  // namespace
 
 std::int64_t even_step(const Problem& problem, const GemmAxes& axes, int tensor, bool with_batch) {
-  const View view = view_of(problem, tensor);
+  const AxisStrides view = axis_strides(problem, tensor);
   std::int64_t step = vector_length(problem);
   std::int64_t count = 1;
   for (int a = 2; a >= (with_batch ? -1 : 0); --a) {
@@ -32,7 +32,7 @@ std::int64_t even_step(const Problem& problem, const GemmAxes& axes, int tensor,
 }
 
 bool has_planes(const Problem& problem, const GemmAxes& axes, int tensor) {
-  const View view = view_of(problem, tensor);
+  const AxisStrides view = axis_strides(problem, tensor);
   return even_step(problem, axes, tensor, false) == 1 &&
          volume_of(axes, tensor) % vector_length(problem) == 0 && is_step(problem, view.channel) &&
          is_step(problem, view.outer) && view.channel * group_width(problem, tensor) <= kMostElements;
@@ -51,7 +51,7 @@ bool is_gemm_on_planes(const Problem& problem, const GemmAxes& axes) {
 }
 
 bool is_readable(const Problem& problem, const GemmAxes& axes, int tensor) {
-  const View view = view_of(problem, tensor);
+  const AxisStrides view = axis_strides(problem, tensor);
   for (int a = 0; a < 3; ++a) {
     if (length_of(axes[a], tensor) > 1 && !is_step(problem, view.at[a])) return false;
   }
@@ -63,7 +63,7 @@ bool is_readable(const Problem& problem, const GemmAxes& axes, int tensor) {
 }
 
 bool is_filter_readable(const Problem& problem, const GemmAxes& axes) {
-  const std::int64_t outer = view_of(problem, kFilter).outer;
+  const std::int64_t outer = axis_strides(problem, kFilter).outer;
   const std::int64_t step = even_step(problem, axes, kFilter, false);
   return has_lines_of_channels(problem, kFilter) &&
          (!problem.flips_filter || volume_of(axes, kFilter) == 1) && step != 0 && is_step(problem, step) &&
@@ -77,4 +77,4 @@ bool is_filter_writable(const Problem& problem, const GemmAxes& axes) {
            even_step(problem, axes, kFilter, false) == group_width(problem, kImage)));
 }
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "core/integer_math.h"
-#include "ops/convolution/dense/tap_order.h"
+#include "ops/convolution/implicit_gemm/tap_order.h"
 
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 
 // Repacks a tensor with any strides into *lines*: contiguous runs that are padded with zeros to whole
 // vectors, as a Gemm reads them.
@@ -63,4 +63,4 @@ inline Gather with_nearest_digit_first(Gather job) {
   return job;
 }
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

@@ -4,7 +4,7 @@
 
 #include "ops/convolution/operands.h"
 
-namespace dnnshim::convolution::dense {
+namespace dnnshim::convolution {
 
 // Windows that do not overlap, as in a patch embedding, make a plain matrix product. This gives the same sums
 // on the same memory, with the longest contiguous run of a window as its channels. Lines are then long, and a
@@ -15,4 +15,4 @@ std::optional<Problem> fold_windows(const Problem& problem);
 // no others are loaded or gathered. A data gradient must clear the others, and stays as it is.
 Problem without_unread_pixels(Problem problem);
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

@@ -1,9 +1,11 @@
-#include "ops/convolution/dense/geometry.h"
+#include "ops/convolution/implicit_gemm/geometry.h"
 
 #include <algorithm>
 #include <numeric>
 
-namespace dnnshim::convolution::dense {
+#include "core/integer_math.h"
+
+namespace dnnshim::convolution {
 namespace {
 
 int period_of(const GemmAxis& axis) { return axis.stride / std::gcd(axis.stride, axis.dilation); }
@@ -24,15 +26,15 @@ GemmAxes axes_of(const Problem& problem) {
   return axes;
 }
 
-View view_of(const Problem& problem, int tensor) {
+AxisStrides axis_strides(const Problem& problem, int tensor) {
   const Strides& strides = problem.strides[tensor];
-  View view{strides[0], strides[1]};
+  AxisStrides view{strides[0], strides[1]};
   for (int a = 0; a < problem.axis_count; ++a) view.at[3 - problem.axis_count + a] = strides[2 + a];
   return view;
 }
 
-Slice slice_of(const GemmAxis& axis, int tensor, int first, int count) {
-  Slice slice{axis};
+AxisSlice slice_of(const GemmAxis& axis, int tensor, int first, int count) {
+  AxisSlice slice{axis};
   const int last = first + count - 1;
   if (tensor == kResult) {
     slice.first_of_result = first;
@@ -82,4 +84,4 @@ Phase phase_of(const GemmAxis& axis, int remainder) {
   return phase;
 }
 
-}  // namespace dnnshim::convolution::dense
+}  // namespace dnnshim::convolution

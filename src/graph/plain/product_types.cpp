@@ -1,0 +1,53 @@
+#include "graph/plain/product_types.h"
+
+#include <algorithm>
+
+#include "core/data_type.h"
+#include "ops/convolution/reference.h"
+
+namespace dnnshim::graph::plain {
+namespace {
+
+// The narrowest type that holds both factors.
+cudnnDataType_t factor_type_of(const Value& product, const Value& a, const Value& b) {
+  const auto either = [&](cudnnDataType_t type) { return a.type == type || b.type == type; };
+  if (either(CUDNN_DATA_DOUBLE) || either(CUDNN_DATA_INT32) || either(CUDNN_DATA_INT64) ||
+      product.compute_type == CUDNN_DATA_DOUBLE)
+    return CUDNN_DATA_DOUBLE;
+  if (either(CUDNN_DATA_FLOAT) || (either(CUDNN_DATA_HALF) && either(CUDNN_DATA_BFLOAT16)))
+    return CUDNN_DATA_FLOAT;
+  return either(CUDNN_DATA_BFLOAT16) ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_HALF;
+}
+
+// Whether a sum of products of bytes could pass 2^24, above which f32 skips integers.
+bool outgrows_float(const Value& a, const Value& b, std::int64_t terms) {
+  const auto largest = [](const Value& factor) {
+    return facts_of(factor.type).kind == TypeFacts::real ? 0 : facts_of(factor.type).largest + 1;
+  };
+  return largest(a) * largest(b) * static_cast<double>(terms) > 0x1p24;
+}
+
+}  // namespace
+
+cudnnDataType_t matmul_factor_type(const Lowered& graph, const Value& product) {
+  const Value& a = graph.values[product.inputs[0]];
+  const Value& b = graph.values[product.inputs[1]];
+  return outgrows_float(a, b, a.shape.dims[a.shape.rank - 1]) ? CUDNN_DATA_DOUBLE
+                                                              : factor_type_of(product, a, b);
+}
+
+ConvolutionTypes convolution_types(const Lowered& graph, ValueId id) {
+  using namespace convolution;
+  const Value& made = graph.values[id];
+  const Problem& problem = made.as<Convolve>()->problem;
+  const Value& a = graph.values[made.inputs[(problem.output() + 1) % kTensors]];
+  const Value& b = graph.values[made.inputs[(problem.output() + 2) % kTensors]];
+  const bool needs_double =
+      factor_type_of(made, a, b) == CUDNN_DATA_DOUBLE || outgrows_float(a, b, reference::most_terms(problem));
+  // TF32 holds every 16-bit and 8-bit value, so f32 copies lose nothing.
+  cudnnDataType_t type = needs_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
+  if (!needs_double && is_floating(a.type) && b.type == a.type && made.type == a.type) type = a.type;
+  return {type, type, a.type == CUDNN_DATA_FLOAT || b.type == CUDNN_DATA_FLOAT};
+}
+
+}  // namespace dnnshim::graph::plain
