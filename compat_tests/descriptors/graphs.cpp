@@ -168,6 +168,16 @@ std::string biased_attention() {
   return g.finish();
 }
 
+std::string decoding(std::int64_t keys, std::int64_t heads) {
+  GraphText g;
+  const auto tensor = [&](std::int64_t uid, std::int64_t rows) {
+    return g.tensor(uid, {1, heads, rows, 64}, ",data_type=type:bf16");
+  };
+  g.operation(concat("operation_sdpa_fwd(qdesc=", tensor(1, 1), ",kdesc=", tensor(2, keys),
+                     ",vdesc=", tensor(3, keys), ",odesc=", tensor(4, 1), ")"));
+  return g.finish();
+}
+
 std::string rotary_embedding() {
   GraphText g;
   const std::string x = g.tensor(1, {1, 1, 2, 8});

@@ -52,6 +52,9 @@ std::string dropout();
 // SDPA_FWD of tensors 1 to 3 (1x1x2x8) into tensor 4. A nested graph adds tensor 5 (1x1x2x2) to the scores.
 std::string biased_attention();
 
+// SDPA_FWD in bf16, with one query for each head.
+std::string decoding(std::int64_t keys, std::int64_t heads = 2);
+
 // An operation that only cuDNN computes, from tensors 1 and 2 to tensor 3.
 std::string rotary_embedding();
 

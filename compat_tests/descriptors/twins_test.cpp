@@ -83,6 +83,40 @@ TEST_CASE_METHOD(WithStandIn,
   }
 }
 
+TEST_CASE_METHOD(WithStandIn, "cuDNN's heuristics are spared while a client decodes on our engine") {
+  const std::vector<Descriptor> first = suggestions(build(decoding(100)));
+  REQUIRE(first.size() == 1 + kTheirs.size());
+  REQUIRE(plan(first.front()) != nullptr);
+  const auto lists_theirs = [&](const std::string& nodes, int mode = CUDNN_HEUR_MODE_A) {
+    return indices(build(nodes), mode).size() > kTheirs.size();
+  };
+  SECTION("for token after token") {
+    for (const int keys : {101, 102, 103}) {
+      Descriptor graph = build(decoding(keys));
+      CHECK(are_ours(indices(graph)));
+      REQUIRE(plan(suggestions(graph).at(0)) != nullptr);
+    }
+  }
+  SECTION("but not for another problem, or in the fallback mode") {
+    for (const int keys : {99, 100, 102}) CHECK(lists_theirs(decoding(keys)));
+    CHECK(lists_theirs(decoding(101, 4)));
+    CHECK(lists_theirs(decoding(101), CUDNN_HEUR_MODE_FALLBACK));
+    std::string dynamic = decoding(101);
+    dynamic.insert(dynamic.rfind(')'), ",is_dynamic_shape_enabled=bool:1");
+    CHECK(indices(build(dynamic)) == kTheirs);
+  }
+  SECTION("nor for an autotuner, which builds cuDNN's plans too") {
+    REQUIRE(plan(first.back()) != nullptr);
+    CHECK(lists_theirs(decoding(101)));
+  }
+  SECTION("and cuDNN's engines are still there by index") {
+    Descriptor graph = build(decoding(101));
+    CHECK(are_ours(indices(graph)));
+    CHECK_FALSE(text(plan(configuration(graph, {1, {}, {}}))).starts_with(R"({"dnnshim_plan")"));
+    CHECK(status == 0);
+  }
+}
+
 TEST_CASE_METHOD(WithStandIn, "a graph whose shapes may be overridden gets cuDNN's engines alone") {
   std::string dynamic = kMeasuredFaster.text();
   dynamic.insert(dynamic.rfind(')'), ",is_dynamic_shape_enabled=bool:1");

@@ -5,6 +5,7 @@
 
 #include "core/fork_safe_mutex.h"
 #include "forward/backend_twin.h"
+#include "forward/decoding.h"
 #include "forward/real_function.h"
 #include "graph/descriptors/plan_json.h"
 #include "graph/schema.h"
@@ -116,7 +117,7 @@ bool has_real_engine(const Object& heuristic) {
 Status finalize_heuristic(Object& heuristic) {
   DNNSHIM_TRY(graph::finalize(heuristic));
   const graph::Graph& graph = *heuristic.graph;
-  if (graph.has_twin) {
+  if (graph.has_twin && !continues_decoding(heuristic)) {
     Status real = settled(finalize_twin(heuristic));
     if (real.ok() || !graph.refusal.ok() || has_real_engine(heuristic)) return real;
     heuristic.suggestions = graph::suggest(graph.lowered, graph.facts);
@@ -274,6 +275,7 @@ Status finalize(Object& object, bool is_observed) {
   Status status = finalize_by_owner(object, is_observed);
   object.is_final = status.ok();
   if (!status.ok()) object.executable = nullptr;
+  if (object.node.type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) note_plan(object);
   // A program may correct an attribute and try again, perhaps with an engine of ours.
   if (status.ok() ? object.executable != nullptr : !had_twin) object.twin.reset();
   return status;

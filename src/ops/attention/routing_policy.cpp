@@ -47,7 +47,6 @@ bool gains_from_any_order(const Problem& problem) {
 }
 
 bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, const DeviceFacts& facts) {
-  constexpr int kMostDecodedQueries = 4;
   if (facts.tensor_cores != TensorCores::hopper || problem.has_dropout) return false;
   // At these lengths cuDNN's dQ is NaN when all scores are very negative.
   if (problem.is_backward && problem.keys % 128 == 64) return true;
@@ -56,7 +55,7 @@ bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, con
           [&](Port port) { return problem.has(port); }))
     return false;
   // Such a cache grows by a key at each call, and cuDNN takes 45 ms to plan each new length.
-  if (!problem.is_backward && problem.queries <= kMostDecodedQueries) return true;
+  if (is_decoding(problem)) return true;
   return runs_on_wgmma && problem.width == problem.value_width && fills_gpu(problem, facts) &&
          std::ranges::any_of(kFasterClasses, [&](const FasterClass& row) {
            return row.is_backward == problem.is_backward && row.is_banded == is_banded &&

@@ -5,6 +5,9 @@
 
 namespace dnnshim::attention {
 
+// A forward pass with a few new queries, as when a model generates text.
+constexpr bool is_decoding(const Problem& problem) { return !problem.is_backward && problem.queries <= 4; }
+
 // Whether the problem is of a class on which our kernels were measured to beat cuDNN's, or that cuDNN gets
 // wrong. Both were seen on Hopper.
 bool beats_cudnn(const Problem& problem, bool is_banded, bool runs_on_wgmma, const DeviceFacts& facts);
