@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/plain/workspace.h"
+#include "kernels/convolution/emulated_integer.h"
 #include "ops/convolution/cpu.h"
 // Each group of includes must follow the one before.
 #include "emulator/cuda.h"
@@ -32,7 +33,9 @@ void run_step(const FusedStep& step, bool is_reversed) {
   launch(step.is_double ? fused_kernel<double> : fused_kernel<float>, step, is_reversed);
 }
 void run_step(const GatherStep& step, bool is_reversed) { launch(gather_kernel, step, is_reversed); }
-void run_step(const ConvolutionStep& step, bool) {
+void run_step(const ConvolutionStep& step, bool is_reversed) {
+  if (step.planned.problem.type == ElementType::int8)
+    return run_emulated_int8(step.planned.problem, step.operands(), is_reversed);
   convolution::run_on_cpu(step.planned.problem, step.operands());
 }
 

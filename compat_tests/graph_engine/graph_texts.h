@@ -17,7 +17,7 @@ class GraphText {
   }
 
   int tensor(const std::string& type, const Integers& dims, const std::string& more = "") {
-    const Strides strides = packed_strides(shape_of(dims));
+    const Strides strides = packed_strides(shape_of(dims), is_channels_last);
     return node(concat("tensor(data_type=type:", type, ",dimensions=", joined(dims),
                        ",strides=", joined(std::span(strides).first(dims.size())),
                        ",unique_id=", nodes_.size(), ",byte_alignment=16", more, ")"));
@@ -55,6 +55,8 @@ class GraphText {
     return concat("graph nodes=v1;", join(nodes_, ";"), ";operationgraph(ops=@", joined(operations_, '/'),
                   ",handle=handle)", scalars_.empty() ? "" : " scalars=", join(scalars_, ";"));
   }
+
+  bool is_channels_last = false;
 
  private:
   Words nodes_;

@@ -20,6 +20,8 @@ struct DeviceFacts {
   int max_cluster_blocks = 1;  // 1 where the card, or the code built for it, has no clusters
   bool has_scratch = false;    // see cuda/scratch.h
   TensorCores tensor_cores = TensorCores::none;
+
+  constexpr bool operator==(const DeviceFacts&) const = default;
 };
 
 // The card that plans are tuned on, and that the harness assumes when it has none.

@@ -42,11 +42,12 @@ Problem for_kernels(Problem problem, cudnnDataType_t type, bool allows_tf32) {
 }
 
 PlannedConvolution plan_convolution(const Problem& problem, const DeviceFacts& facts, std::size_t first) {
-  // Only the last method is written for strides that the legacy calls cannot state.
+  // Only the last method and the integer one are written for strides that the legacy calls cannot state.
   for (const Strides& strides : problem.strides) {
-    if (std::ranges::max(strides) > INT_MAX) first = convolution::methods().size() - 1;
+    if (std::ranges::max(strides) > INT_MAX && problem.type != ElementType::int8)
+      first = convolution::methods().size() - 1;
   }
-  return {problem, convolution::choose(problem, facts, convolution::kAnyWorkspace, first)};
+  return {problem, convolution::choose(problem, facts, convolution::kAnyWorkspace, first), facts};
 }
 
 }  // namespace dnnshim::graph

@@ -10,6 +10,7 @@ namespace dnnshim::graph {
 struct PlannedConvolution {
   convolution::Problem problem;
   convolution::Choice choice;
+  DeviceFacts facts;  // that the choice was made for
 };
 
 // Whether the methods take this layout for kImage, kFilter or kResult.

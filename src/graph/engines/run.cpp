@@ -22,7 +22,7 @@ Status run_convolution(const PlannedConvolution& planned, const convolution::Ope
                        void* workspace, const Handle& handle) {
   convolution::Choice choice = planned.choice;
 #if DNNSHIM_HAS_CUDA
-  if (handle.has_gpu())
+  if (handle.has_gpu() && handle.device().facts != planned.facts)
     choice = convolution::choose(planned.problem, handle.device().facts, choice.workspace, choice.method);
   choice.may_borrow = planned.choice.may_borrow;
 #endif

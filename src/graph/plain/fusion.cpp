@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/integer_math.h"
+#include "graph/plain/product_types.h"
 
 namespace dnnshim::graph::plain {
 namespace {
@@ -16,10 +17,6 @@ constexpr std::int64_t kLongestChain = 256;
 constexpr std::int64_t kShortestChain = 4;
 
 constexpr int kWarp = 32;
-
-bool exceeds_float(cudnnDataType_t type) {
-  return type == CUDNN_DATA_DOUBLE || type == CUDNN_DATA_INT32 || type == CUDNN_DATA_INT64;
-}
 
 Strides broadcasting(Strides strides, const Shape& shape) {
   for (int d = 0; d < kMaxRank; ++d) {

@@ -236,15 +236,19 @@ class Planner {
     Problem problem = convolve.problem;
     const int output = problem.output();
     const ConvolutionTypes types = convolution_types(graph_, id);
-    const Operand result = destination_of(id);
+    const Operand result = types.stays_f32 ? buffer(types.sums, made.shape, order_[id]) : destination_of(id);
+    const bool is_int8 = types.factors == CUDNN_DATA_INT8;
+    problem.has_f32_result = is_int8 && types.sums == CUDNN_DATA_FLOAT;
     ConvolutionStep step;
     for (int t = 0; t < kTensors; ++t) {
       const Shape shape = problem.shape(t);
       Operand& tensor = step.tensors[t] = t == output ? result : place(made.inputs[t]);
       const cudnnDataType_t type = t == output ? types.sums : types.factors;
-      if (tensor.type != type || !suits_convolution(layout_of(tensor, shape), t)) {
+      // The integer kernel loads whole vectors only along the channels.
+      const bool is_transposed = is_int8 && t != output && shape.dims[1] > 1 && tensor.strides[1] != 1;
+      if (tensor.type != type || is_transposed || !suits_convolution(layout_of(tensor, shape), t)) {
         const Operand given = tensor;
-        const bool is_channels_last = shape.dims[1] > 1 && given.strides[1] == 1;
+        const bool is_channels_last = is_transposed || (shape.dims[1] > 1 && given.strides[1] == 1);
         tensor = buffer(type, shape, axes_by_stride(shape, packed_strides(shape, is_channels_last)));
         if (t != output) run(load_all(given, shape), tensor);
       }

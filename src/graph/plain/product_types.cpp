@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/data_type.h"
+#include "ops/convolution/integer/plan.h"
 #include "ops/convolution/reference.h"
 
 namespace dnnshim::graph::plain {
@@ -27,6 +28,16 @@ bool outgrows_float(const Value& a, const Value& b, std::int64_t terms) {
   return largest(a) * largest(b) * static_cast<double>(terms) > 0x1p24;
 }
 
+// Whether nothing can tell the value from its nearest f32: XLA scales its int32 sums in f32 at once.
+bool is_only_read_as_float(const Lowered& graph, ValueId id) {
+  const auto reads_more = [&](const Value& value) {
+    return std::ranges::count(value.inputs, id) > 0 &&
+           (value.as<Formula>() == nullptr || exceeds_float(value.compute_type) || exceeds_float(value.type));
+  };
+  return std::ranges::count(graph.outputs, id, &Output::value) == 0 &&
+         std::ranges::none_of(graph.values, reads_more);
+}
+
 }  // namespace
 
 cudnnDataType_t matmul_factor_type(const Lowered& graph, const Value& product) {
@@ -42,8 +53,16 @@ ConvolutionTypes convolution_types(const Lowered& graph, ValueId id) {
   const Problem& problem = made.as<Convolve>()->problem;
   const Value& a = graph.values[made.inputs[(problem.output() + 1) % kTensors]];
   const Value& b = graph.values[made.inputs[(problem.output() + 2) % kTensors]];
-  const bool needs_double =
-      factor_type_of(made, a, b) == CUDNN_DATA_DOUBLE || outgrows_float(a, b, reference::most_terms(problem));
+  const std::int64_t terms = reference::most_terms(problem);
+  const bool is_long = outgrows_float(a, b, terms);
+  // The integer kernel sums exactly, and writes int8 or f32. It loads odd channel counts a byte at a time.
+  if (a.type == CUDNN_DATA_INT8 && b.type == a.type && problem.direction == Direction::forward &&
+      terms <= integer::kMostTerms && (is_long || problem.channels / problem.groups % 4 == 0)) {
+    const bool stays_f32 = exceeds_float(made.type) && is_only_read_as_float(graph, id);
+    if (!is_long || !exceeds_float(made.type) || stays_f32)
+      return {a.type, made.type == a.type ? a.type : CUDNN_DATA_FLOAT, false, stays_f32};
+  }
+  const bool needs_double = is_long || factor_type_of(made, a, b) == CUDNN_DATA_DOUBLE;
   // TF32 holds every 16-bit and 8-bit value, so f32 copies lose nothing.
   cudnnDataType_t type = needs_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
   if (!needs_double && is_floating(a.type) && b.type == a.type && made.type == a.type) type = a.type;
