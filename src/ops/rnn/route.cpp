@@ -1,6 +1,7 @@
 #include "ops/rnn/route.h"
 
 #include "core/backend.h"
+#include "cuda/device.h"
 
 namespace dnnshim::rnn {
 

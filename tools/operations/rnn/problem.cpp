@@ -99,13 +99,13 @@ void RnnProblem::read_network() {
 }
 
 Tensor RnnProblem::sequences(const char* name, int width) const {
-  const RnnDataDescriptor data{cudnn_type(call.type),
-                               static_cast<cudnnRNNDataLayout_t>(call.layout),
-                               call.steps,
-                               call.batch,
-                               width,
-                               lengths};
-  return tensor_from(fields, name, kVectorRows, dims_of(data.view().shape), call.type);
+  const RnnDataDescriptor described{cudnn_type(call.type),
+                                    static_cast<cudnnRNNDataLayout_t>(call.layout),
+                                    call.steps,
+                                    call.batch,
+                                    width,
+                                    lengths};
+  return tensor_from(fields, name, kVectorRows, dims_of(described.view().shape), call.type);
 }
 
 void RnnProblem::add_states(const char* key, const char* h, const char* c, bool are_outputs) {
