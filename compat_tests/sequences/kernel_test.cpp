@@ -73,49 +73,35 @@ rnn::Plan plan_of(const ProblemPointer& problem, const DeviceFacts& facts = kHop
   return rnn::make_plan(static_cast<const rnn_family::RnnProblem&>(*problem).call, facts);
 }
 
-TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a thread or two", "[large]") {
-  struct Case {
-    const char* keys;
-    int cluster_blocks;
-    int cells;
-  };
-  for (const std::string pass : {"rnn_forward", "rnn_backward_data"}) {
-    for (const Case& wanted : {Case{" type=f16 hidden=20 dims=4x7x2 lengths=4x2x3", 1, 2},
-                               {" cell=gru type=f16 hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 1},
-                               {" type=bf16 hidden=130 dims=3x6x2", 4, 2},
-                               {" cell=gru type=f16 hidden=260 dims=3x1x2", 8, 1},
-                               {" hidden=260 dims=8x13x2", 8, 2}}) {
-      const ProblemPointer problem = parse_problem(pass + wanted.keys);
-      CAPTURE(problem->text);
-      DeviceFacts facts = kHopperFacts;
-      facts.max_cluster_blocks = facts.multiprocessors = wanted.cluster_blocks;
-      CHECK(plan_of(problem, facts).persistence.cluster_blocks == wanted.cluster_blocks);
-      CHECK(plan_of(problem, facts).persistence.cells == wanted.cells);
-      check_on(facts, problem);
-    }
+// Runs both passes on a GPU of one cluster, and checks that their plans have this size and this `member`.
+void check_on_cluster(const std::string& keys, int blocks, int rnn::Persistence::*member, int wanted) {
+  for (const char* pass : {"rnn_forward ", "rnn_backward_data "}) {
+    const ProblemPointer problem = parse_problem(pass + keys);
+    CAPTURE(problem->text);
+    DeviceFacts facts = kHopperFacts;
+    facts.max_cluster_blocks = facts.multiprocessors = blocks;
+    const rnn::Persistence persistence = plan_of(problem, facts).persistence;
+    CHECK(persistence.cluster_blocks == blocks);
+    CHECK(persistence.*member == wanted);
+    check_on(facts, problem);
   }
 }
 
+TEST_CASE("A persistent kernel spans clusters of each size, with one cell for a thread or two", "[large]") {
+  constexpr auto kCells = &rnn::Persistence::cells;
+  check_on_cluster("type=f16 hidden=20 dims=4x7x2 lengths=4x2x3", 1, kCells, 2);
+  check_on_cluster("cell=gru type=f16 hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, kCells, 1);
+  check_on_cluster("type=bf16 hidden=130 dims=3x6x2", 4, kCells, 2);
+  check_on_cluster("cell=gru type=f16 hidden=260 dims=3x1x2", 8, kCells, 1);
+  check_on_cluster("hidden=260 dims=8x13x2", 8, kCells, 2);
+}
+
 TEST_CASE("The persistent kernels on FMAs take one to four sequences in a cluster", "[large]") {
-  struct Case {
-    const char* keys;
-    int cluster_blocks;
-    int sequences;
-  };
-  for (const std::string pass : {"rnn_forward math=fma", "rnn_backward_data math=fma"}) {
-    for (const Case& wanted : {Case{" hidden=20 dims=4x7x2 lengths=4x2x3", 1, 4},
-                               {" cell=gru hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, 2},
-                               {" hidden=130 dims=3x3x2", 4, 3},
-                               {" cell=gru hidden=260 dims=8x1x2", 8, 1}}) {
-      const ProblemPointer problem = parse_problem(pass + wanted.keys);
-      CAPTURE(problem->text);
-      DeviceFacts facts = kHopperFacts;
-      facts.max_cluster_blocks = facts.multiprocessors = wanted.cluster_blocks;
-      CHECK(plan_of(problem, facts).persistence.cluster_blocks == wanted.cluster_blocks);
-      CHECK(plan_of(problem, facts).persistence.fma_sequences == wanted.sequences);
-      check_on(facts, problem);
-    }
-  }
+  constexpr auto kSequences = &rnn::Persistence::fma_sequences;
+  check_on_cluster("math=fma hidden=20 dims=4x7x2 lengths=4x2x3", 1, kSequences, 4);
+  check_on_cluster("math=fma cell=gru hidden=70 directions=2 dims=4x2x2 lengths=4x2", 2, kSequences, 2);
+  check_on_cluster("math=fma hidden=130 dims=3x3x2", 4, kSequences, 3);
+  check_on_cluster("math=fma cell=gru hidden=260 dims=8x1x2", 8, kSequences, 1);
 }
 
 TEST_CASE("TF32 stays out of the products that cuDNN keeps in f32") {

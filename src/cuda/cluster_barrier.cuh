@@ -68,6 +68,8 @@ __device__ __forceinline__ void arrive_expecting([[maybe_unused]] ClusterBarrier
 #endif
 }
 
+// It acquires at the block's scope. On sm_90 the cluster's scope only adds an invalidation of L1, which
+// stores to shared memory do not need.
 __device__ __forceinline__ void wait_for_stores([[maybe_unused]] ClusterBarrier* barrier,
                                                 [[maybe_unused]] unsigned parity) {
 #if __CUDA_ARCH__ >= 900
