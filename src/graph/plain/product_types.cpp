@@ -12,8 +12,7 @@ namespace {
 // The narrowest type that holds both factors.
 cudnnDataType_t factor_type_of(const Value& product, const Value& a, const Value& b) {
   const auto either = [&](cudnnDataType_t type) { return a.type == type || b.type == type; };
-  if (either(CUDNN_DATA_DOUBLE) || either(CUDNN_DATA_INT32) || either(CUDNN_DATA_INT64) ||
-      product.compute_type == CUDNN_DATA_DOUBLE)
+  if (exceeds_float(a.type) || exceeds_float(b.type) || product.compute_type == CUDNN_DATA_DOUBLE)
     return CUDNN_DATA_DOUBLE;
   if (either(CUDNN_DATA_FLOAT) || (either(CUDNN_DATA_HALF) && either(CUDNN_DATA_BFLOAT16)))
     return CUDNN_DATA_FLOAT;
