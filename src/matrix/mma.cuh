@@ -44,6 +44,24 @@ __device__ __forceinline__ void mma_sync_int8(int (&sums)[4], const uint4& a, co
 #endif
 }
 
+// The same on f64, with 4 terms. It rounds as a chain of multiply-adds does. `upper` and `lower` are rows 8
+// apart.
+__device__ __forceinline__ void mma_sync_f64(double* upper, double* lower, double2 a, double b) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+      : "d"(a.x), "d"(a.y), "d"(b));
+#elif __CUDA_ARCH__ >= 800
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    double* sums = half == 0 ? upper : lower;
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(sums[0]), "+d"(sums[1])
+        : "d"(half == 0 ? a.x : a.y), "d"(b));
+  }
+#endif
+}
+
 // Tensor cores truncate an f32 to TF32, which would bias sums and turn some NaNs into infinities.
 __device__ __forceinline__ unsigned round_to_tf32(unsigned bits) {
 #if __CUDA_ARCH__ >= 900

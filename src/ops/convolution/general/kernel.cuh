@@ -1,5 +1,6 @@
 #pragma once
 
+#include "matrix/mma.cuh"
 #include "ops/convolution/epilogue.cuh"
 #include "ops/convolution/general/plan.h"
 
@@ -23,13 +24,18 @@ struct Call {
 template <class T, int kColumns>
 class BlockGemm {
   using Real = cuda::RealFor<T>;
-  static constexpr int kDepth = 64 / sizeof(Real);
+  static constexpr int kDepth = 16;
+#if __CUDA_ARCH__ >= 800
+  static constexpr bool kUsesMma = std::is_same_v<Real, double>;
+#else
+  static constexpr bool kUsesMma = false;
+#endif
   static constexpr int kThreadColumns = 4;
   static constexpr int kRowLanes = kThreads / (kColumns / kThreadColumns);
   static constexpr int kHalfRows = kTileRows / 2;
   static constexpr int kRun = kHalfRows / kRowLanes;  // a thread's rows in each half
   static constexpr int kGathers = kTileRows * kDepth / kThreads;
-  static constexpr int kReads = (kColumns * kDepth + kThreads - 1) / kThreads;
+  static constexpr int kReads = kColumns * kDepth / kThreads;
   static constexpr int kSkew = 4;  // avoids bank conflicts between the stores of neighbouring terms
   // Any sum of offsets with one or two of these in it is negative.
   static constexpr std::int64_t kAbsent = -(std::int64_t{1} << 62);
@@ -169,14 +175,8 @@ class BlockGemm {
     }
   }
 
-  // A narrow tile of f64 has fewer plain elements in a K slice than the block has threads.
-  static __device__ bool loads_plain(const LoadPattern& pattern) {
-    return kColumns * kDepth >= kThreads || (pattern.line < kColumns && pattern.term < kDepth);
-  }
-
   __device__ __forceinline__ void read(const LoadPattern& pattern, int first_term,
                                        T (&values)[kReads]) const {
-    if (!loads_plain(pattern)) return;
 #pragma unroll
     for (int i = 0; i < kReads; ++i) {
       const std::int64_t offset =
@@ -200,9 +200,42 @@ class BlockGemm {
     Real values[kCount];
   };
 
+  struct Corner {
+    int row;
+    int column;
+  };
+
+  // Of this thread's sums. For mma.sync a warp has 8 runs of rows by 4 of columns.
+  static __device__ Corner corner() {
+    const int thread = threadIdx.x;
+    if (!kUsesMma) return {thread % kRowLanes * kRun, thread / kRowLanes * kThreadColumns};
+    return {thread / 4 % kRowLanes * kRun, (thread / (4 * kRowLanes) * 4 + thread % 4) * kThreadColumns};
+  }
+
+  // The instruction's rows and columns are permuted so that a thread's sums are neighbours.
+  __device__ __forceinline__ void multiply_by_mma(int buffer,
+                                                  double (&sums)[2 * kRun][kThreadColumns]) const {
+    const auto [row, column] = corner();
+    const int lane = threadIdx.x % kWarpThreads;
+    const int plain_column = column - lane % 4 * kThreadColumns + lane / 8 * kThreadColumns + lane / 4 % 2;
+#pragma unroll
+    for (int first = 0; first < kDepth; first += 4) {
+      const double* gathered = &shared_.operands.gathered[buffer][first + lane % 4][row];
+      const auto upper = *reinterpret_cast<const Neighbours<kRun>*>(gathered);
+      const auto lower = *reinterpret_cast<const Neighbours<kRun>*>(gathered + kHalfRows);
+#pragma unroll
+      for (int c = 0; c < kThreadColumns; c += 2) {
+        const double plain = shared_.operands.plain[buffer][first + lane % 4][plain_column + c];
+#pragma unroll
+        for (int r = 0; r < kRun; ++r)
+          matrix::mma_sync_f64(&sums[r][c], &sums[kRun + r][c], {upper.values[r], lower.values[r]}, plain);
+      }
+    }
+  }
+
   __device__ __forceinline__ void multiply(int buffer, Real (&sums)[2 * kRun][kThreadColumns]) const {
-    const int row = threadIdx.x % kRowLanes * kRun;
-    const int column = threadIdx.x / kRowLanes * kThreadColumns;
+    if constexpr (kUsesMma) return multiply_by_mma(buffer, sums);
+    const auto [row, column] = corner();
 #pragma unroll
     for (int term = 0; term < kDepth; ++term) {
       const auto plain =
@@ -236,7 +269,7 @@ class BlockGemm {
       if (next > 0) multiply(buffer ^ 1, sums);
       if (next < terms) {
         put(gathered_pattern, gathered, shared_.operands.gathered[buffer]);
-        if (loads_plain(plain_pattern)) put(plain_pattern, plain, shared_.operands.plain[buffer]);
+        put(plain_pattern, plain, shared_.operands.plain[buffer]);
       }
       __syncthreads();
     }
@@ -247,8 +280,7 @@ class BlockGemm {
 
   // Through shared memory, half of the rows at a time, so that threads can follow the output's layout.
   __device__ __forceinline__ void store(const Real (&totals)[2 * kRun][kThreadColumns]) {
-    const int row = threadIdx.x % kRowLanes * kRun;
-    const int column = threadIdx.x / kRowLanes * kThreadColumns;
+    const auto [row, column] = corner();
 #pragma unroll 1
     for (int half = 0; half < 2; ++half) {
 #pragma unroll
@@ -293,6 +325,7 @@ template <class T, int kColumns>
 __global__ void __launch_bounds__(kThreads, sizeof(T) == 8 ? 1 : 2)
     implicit_gemm(const __grid_constant__ Call call) {
   using Block = BlockGemm<T, kColumns>;
+  static_assert(sizeof(typename Block::Shared) <= 64 * 1024);  // all that sm_75 has
   Block(call, *cuda::dynamic_shared<typename Block::Shared>()).compute();
 }
 

@@ -3,7 +3,7 @@
 #include "ops/convolution/general/gemm.h"
 #include "ops/convolution/method.h"
 
-// The method that takes everything: an implicit GEMM on CUDA cores, in f32 or f64.
+// The method that takes everything: an implicit GEMM in true f32 on CUDA cores, or in f64.
 namespace dnnshim::convolution::general {
 
 inline constexpr int kThreads = 256;
