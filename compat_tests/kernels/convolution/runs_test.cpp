@@ -34,14 +34,22 @@ Problem draw_depthwise(Dice& dice) {
               dice.roll(0, 4)};
     } while (axis.result_size() == 0);
   }
+  if (dice.one_in(4)) {
+    // Sequences, often in whole vectors.
+    problem.axis_count = 1;
+    problem.axes = {Axis{4L * dice.roll(9, 70) + (dice.one_in(3) ? 1 : 0),
+                         dice.roll(2, dice.one_in(2) ? 3 : 33), 1, 1, dice.roll(0, 17), dice.roll(0, 3)}};
+    lay_out(problem, false);
+    return problem;
+  }
   lay_out(problem, dice.one_in(2), dice.one_in(5) ? dice.roll(1, 4) : 0);
   return problem;
 }
 
-// Gives the kernels that ran, by width, round and direction.
-std::set<std::array<int, 3>> check_runs(int count, std::int64_t most_elements) {
+// Gives the kernels that ran, by width, round, direction and what they move in vectors of positions.
+std::set<std::array<int, 5>> check_runs(int count, std::int64_t most_elements) {
   Dice dice;
-  std::set<std::array<int, 3>> kernels;
+  std::set<std::array<int, 5>> kernels;
   while (count > 0) {
     const Problem problem = draw_depthwise(dice);
     DeviceFacts facts = kHopperFacts;
@@ -57,7 +65,8 @@ std::set<std::array<int, 3>> check_runs(int count, std::int64_t most_elements) {
         problem, problem.direction == Direction::forward && dice.one_in(3),
         [&](const Operands& operands) { run_emulated(problem, *plan, operands, is_reversed); },
         spiked < kTensors && spiked != problem.output() ? std::optional(spiked) : std::nullopt));
-    kernels.insert({plan->width, plan->runs.round, depthwise::is_wgrad(problem) ? 1 : 0});
+    kernels.insert({plan->width, plan->runs.round, depthwise::is_wgrad(problem) ? 1 : 0,
+                    plan->runs.source_in_vectors ? 1 : 0, plan->runs.target_in_vectors ? 1 : 0});
   }
   return kernels;
 }
@@ -65,7 +74,7 @@ std::set<std::array<int, 3>> check_runs(int count, std::int64_t most_elements) {
 TEST_CASE("The depthwise kernels on runs keep within their tensors") { check_runs(12, 300); }
 
 TEST_CASE("Every depthwise kernel on runs computes the convolution", "[large]") {
-  CHECK(check_runs(400, 20'000).size() == 10);
+  CHECK(check_runs(400, 20'000).size() == 24);
 }
 
 }  // namespace

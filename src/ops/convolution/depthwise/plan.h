@@ -102,7 +102,7 @@ struct Runs {
   static constexpr int kLength = 8;
   static constexpr int kSegments = 3;  // of a thread of the filter gradient
   static constexpr int kAlong = 2;     // the place in `axes` of the runs' axis
-  static constexpr int kVector = 4;    // of channels
+  static constexpr int kVector = 4;    // of channels, or of a sequence's positions
   static constexpr std::array kWidths{1, kVector};
   static constexpr std::array kRounds{3, 4, 8, 16};
 
@@ -122,6 +122,12 @@ struct Runs {
   int round = 0;
   FastDivmod rounds;
   int segments = 0;
+
+  // Whether a thread moves four neighbouring positions at once. Otherwise each lane of an access would use
+  // one element of a sector.
+  bool source_in_vectors = false;
+  bool target_in_vectors = false;
+  int lead = 0;  // missing taps before the first, so that a round starts at a whole vector of the source
 
   // A group of threads shares its channels. Blocks take a slab of those.
   ThreadGroups thread_groups;

@@ -19,22 +19,19 @@ std::optional<int> axis_of_runs(const Problem& problem) {
   return std::nullopt;
 }
 
-bool has_vectors_of_channels(const Problem& problem) {
-  return problem.channels % Runs::kVector == 0 &&
-         std::ranges::all_of(std::array{kImage, kResult}, [&](int tensor) {
-           const Shape shape = problem.shape(tensor);
-           for (int d = 0; d < shape.rank; ++d) {
-             const std::int64_t stride = problem.strides[tensor][d];
-             if (d == 1 ? stride != 1 : shape.dims[d] > 1 && stride % Runs::kVector != 0) return false;
-           }
-           return true;
-         });
+bool has_vectors_along(const Problem& problem, int tensor, int dimension) {
+  const Shape shape = problem.shape(tensor);
+  for (int d = 0; d < shape.rank; ++d) {
+    const std::int64_t stride = problem.strides[tensor][d];
+    if (d == dimension ? stride != 1 : shape.dims[d] > 1 && stride % Runs::kVector != 0) return false;
+  }
+  return shape.dims[dimension] % Runs::kVector == 0;
 }
 
 // The one that leaves the least work, counting its loads and the zeros that pad the last round.
-int round_for(int window, int width) {
+int round_for(int window, int width, bool in_vectors) {
   const auto work = [&](int round) {
-    return Runs::is_compiled(width, round)
+    return Runs::is_compiled(width, round) && (!in_vectors || round % Runs::kVector == 0)
                ? ceil_div(window, round) * (round * Runs::kLength + 4 * (round + Runs::kLength))
                : kIndexLimit;
   };
@@ -74,7 +71,8 @@ std::optional<Plan> plan_runs(const Problem& problem, const DeviceFacts& facts) 
     return std::nullopt;
   Plan plan;
   plan.kernel = Kernel::runs;
-  plan.width = has_vectors_of_channels(problem) ? Runs::kVector : 1;
+  plan.width =
+      has_vectors_along(problem, kImage, 1) && has_vectors_along(problem, kResult, 1) ? Runs::kVector : 1;
   Runs& runs = plan.runs;
   std::int64_t items = problem.batch;
   for (int a = problem.axis_count - 1, others = 0, tap_step = 1; a >= 0;
@@ -99,8 +97,12 @@ std::optional<Plan> plan_runs(const Problem& problem, const DeviceFacts& facts) 
   runs.target_strides = {target[0], target[1]};
   runs.channels = static_cast<int>(problem.channels);
   runs.taps = static_cast<int>(taps_of(problem));
-  runs.round = round_for(axis.window.value(), plan.width);
-  runs.rounds = FastDivmod(static_cast<int>(ceil_div(axis.window.value(), runs.round)));
+  const bool is_contiguous = plan.width == 1 && axis.step == 1;
+  runs.source_in_vectors = is_contiguous && has_vectors_along(problem, source_of(problem), 2 + *along);
+  runs.target_in_vectors = is_contiguous && has_vectors_along(problem, target_of(problem), 2 + *along);
+  runs.lead = runs.source_in_vectors ? axis.origin & (Runs::kVector - 1) : 0;
+  runs.round = round_for(runs.lead + axis.window.value(), plan.width, runs.source_in_vectors);
+  runs.rounds = FastDivmod(static_cast<int>(ceil_div(runs.lead + axis.window.value(), runs.round)));
   runs.segments = runs.taps / axis.window.value() * runs.rounds.value();
   partition(plan, problem, facts);
   return plan.shared_bytes <= kDefaultSharedBytes ? std::optional(plan) : std::nullopt;

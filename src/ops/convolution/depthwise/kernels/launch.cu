@@ -58,6 +58,8 @@ Status launch(const Problem& problem, const Operands& operands, void* workspace,
   if (plan && !suits(*plan, problem, operands)) plan = make_plan(problem, queue.device.facts, false);
   if (!plan) return not_supported("no depthwise kernel takes these tensors");
   plan->channels.in_vectors &= are_aligned(operands, kVectorBytes);
+  if (!are_aligned(operands, Runs::kVector * size_of(problem.type)))
+    plan->runs.source_in_vectors = plan->runs.target_in_vectors = false;
   return launch_plan(*plan, problem, operands, workspace, queue);
 }
 

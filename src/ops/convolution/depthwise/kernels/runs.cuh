@@ -12,6 +12,7 @@ template <class T, int kWidth, int kRound>
 class RunKernels {
   static constexpr int kLength = Runs::kLength;
   static constexpr int kAlong = Runs::kAlong;
+  static constexpr int kVector = Runs::kVector;
   static constexpr int kSpan = kLength + kRound - 1;
 
  public:
@@ -44,7 +45,15 @@ class RunKernels {
           sums[p][c] = call_.epilogue.combine(sums[p][c], call_.epilogue.prior_at<T>(offset + c),
                                               call_.epilogue.bias_of<T>(channel_ + c));
       }
-      cuda::store_whole(static_cast<T*>(call_.target) + offset, cuda::narrow<T, kWidth>(sums[p]));
+      T* const target = static_cast<T*>(call_.target) + offset;
+      if (kWidth > 1 || !runs_.target_in_vectors) {
+        cuda::store_whole(target, cuda::narrow<T, kWidth>(sums[p]));
+      } else if (p % kVector == kVector - 1) {
+        float vector[kVector];
+#pragma unroll
+        for (int i = 0; i < kVector; ++i) vector[i] = sums[p / kVector * kVector + i][0];
+        cuda::store_whole(target - (kVector - 1), cuda::narrow<T, kVector>(vector));
+      }
     }
   }
 
@@ -97,7 +106,7 @@ class RunKernels {
   __device__ __forceinline__ Segment segment_at(int number) const {
     const auto [others, round] = runs_.rounds.divmod(number);
     const auto [outer, inner] = runs_.axes[0].window.divmod(others);
-    return {inner, outer, round * kRound};
+    return {inner, outer, round * kRound - runs_.lead};
   }
 
   __device__ __forceinline__ Run run_at(int item) const {
@@ -124,7 +133,7 @@ class RunKernels {
     return run.first[kAlong] + p * along_.step < along_.target.value();
   }
   __device__ __forceinline__ bool has_tap(const Segment& segment, int t) const {
-    return segment[kAlong] + t < along_.window.value();
+    return static_cast<unsigned>(segment[kAlong] + t) < static_cast<unsigned>(along_.window.value());
   }
   __device__ __forceinline__ bool has_value(const Span& span, int index) const {
     return static_cast<unsigned>(span.first + index * along_.step) < static_cast<unsigned>(along_.source);
@@ -141,13 +150,28 @@ class RunKernels {
         return false;
       source += span.first * axis.source_stride;
     }
-    load_values(span.values, source, along_.source_stride, [&](int index) { return has_value(span, index); });
+    load_values(span.values, source, along_.source_stride, runs_.source_in_vectors,
+                [&](int index) { return has_value(span, index); });
     return true;
   }
 
   template <int kCount, class Exists>
   __device__ __forceinline__ void load_values(float (&values)[kCount][kWidth], const T* first,
-                                              std::int64_t stride, Exists exists) const {
+                                              std::int64_t stride, bool in_vectors, Exists exists) const {
+    if (kWidth == 1 && in_vectors) {
+      constexpr int kVectors = (kCount + kVector - 1) / kVector;
+      cuda::Pack<T, kVector> vectors[kVectors];
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v)
+        vectors[v] =
+            exists(v * kVector) ? cuda::load<kVector>(first + v * kVector) : cuda::filled<T, kVector>(0);
+      float widened[kVectors][kVector];
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v) cuda::widen(vectors[v], widened[v]);
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) values[i][0] = widened[i / kVector][i % kVector];
+      return;
+    }
     cuda::Pack<T, kWidth> packs[kCount];
 #pragma unroll
     for (int i = 0; i < kCount; ++i, first += along_.step * stride)
@@ -214,7 +238,7 @@ class RunKernels {
       const Run run = run_at(item);
       float dy[kLength][kWidth];
       load_values(dy, static_cast<const T*>(call_.target) + run.target, along_.target_stride,
-                  [&](int p) { return has_position(run, p); });
+                  runs_.target_in_vectors, [&](int p) { return has_position(run, p); });
 #pragma unroll
       for (int s = 0; s < Runs::kSegments; ++s) {
         Span span;
