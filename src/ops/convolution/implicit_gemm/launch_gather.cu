@@ -1,4 +1,5 @@
 #include "core/gpu_sizes.h"
+#include "cuda/dependent_launch.cuh"
 #include "cuda/dispatch.cuh"
 #include "ops/convolution/implicit_gemm/launch_gather.h"
 
@@ -18,6 +19,7 @@ __global__ void __launch_bounds__(kGatherThreads)
   __shared__ Gather::Line lines[kSide];
   __shared__ __align__(4) Bits square[kSide][kSide + 4 / sizeof(Bits)];
 
+  cuda::start_dependent_kernel();
   const auto [band, square_along] = squares_along.divmod(blockIdx.x);
   const int first_element = square_along * kSide;
   const int line_count = min(kSide, job.lines - band * kSide);

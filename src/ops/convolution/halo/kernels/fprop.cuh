@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/for_each_constant.h"
+#include "cuda/dependent_launch.cuh"
 #include "cuda/thread_index.cuh"
 #include "matrix/wgmma.cuh"
 #include "ops/convolution/halo/kernels/cluster_sum.cuh"
@@ -41,6 +42,7 @@ class Fprop {
 
   __device__ __forceinline__ void produce(int warp) {
     if (warp == kFpropCopyWarps) {
+      cuda::wait_for_previous_kernel();  // which gathers the filter, and touches nothing else
       for_each_work([&](const FpropWork& work) { load_filters(work); });
     } else if (warp == 0 || !plan_.patch.uses_tma) {
       for_each_work([&](const FpropWork& work) { load_patches(work); });
@@ -303,7 +305,8 @@ Status launch_with(Launcher& launcher, const Problem& problem, const FpropPlan& 
   for_each_constant<kFpropTiles>([&]<Tile kTile>() {
     if (plan.tile == kTile)
       launcher.template run<halo_fprop<T, kTile.blocks, kTile.columns>>(
-          plan.clusters.value() * plan.k_splits, kThreads, plan.shared_bytes(), params, false, plan.k_splits);
+          plan.clusters.value() * plan.k_splits, kThreads, plan.shared_bytes(), params,
+          plan.filter_form == FilterForm::gathered, plan.k_splits);
   });
   return launcher.status();
 }

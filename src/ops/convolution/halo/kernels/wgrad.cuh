@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/for_each_constant.h"
+#include "cuda/dependent_launch.cuh"
 #include "cuda/thread_index.cuh"
 #include "matrix/copy.cuh"
 #include "matrix/quad.cuh"
@@ -290,6 +291,7 @@ template <class T, int kBlocks, int kColumns>
 __global__ __launch_bounds__(kThreads, 1) void halo_wgrad(const __grid_constant__ WgradParams params) {
   constexpr Tile kTile{kBlocks, kColumns};
   Wgrad<T, kTile>(params).init();
+  cuda::wait_for_previous_kernel();
   matrix::specialize_warps<kConsumers, needs_tma(kTile) ? 24
                                        : sizeof(T) == 2 ? 56
                                                         : 40>(
@@ -311,8 +313,8 @@ Status launch_with(Launcher& launcher, const Problem& problem, const WgradPlan& 
   if (plan.dy.uses_tma) DNNSHIM_TRY(matrix::encode(box_of(plan.dy, params.dy, true), params.dy_map));
   for_each_constant<kWgradTiles>([&]<Tile kTile>() {
     if (plan.tile == kTile)
-      launcher.template run<halo_wgrad<T, kTile.blocks, kTile.columns>>(plan.blocks, kThreads,
-                                                                        plan.shared_bytes(), params);
+      launcher.template run<halo_wgrad<T, kTile.blocks, kTile.columns>>(
+          plan.blocks, kThreads, plan.shared_bytes(), params, plan.inputs.gathered_bytes() > 0);
   });
   return launcher.status();
 }
