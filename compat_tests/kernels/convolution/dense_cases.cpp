@@ -69,7 +69,10 @@ std::vector<DenseCase> dense_cases(int count, int width, const DeviceFacts& card
     if (dice.one_in(2)) facts.multiprocessors = dice.roll(1, 4);
     dense::Budget budget;
     if (dice.one_in(2)) budget.chunk_bytes = std::int64_t{width} << dice.roll(3, 8);
-    if (const auto plan = dense::make_plan(problem, facts, budget)) cases.push_back({problem, facts, *plan});
+    auto plan = dense::make_plan(problem, facts, budget);
+    if (plan && dense_split::can_split(problem, *plan) && dice.one_in(3))
+      plan = dense_split::with_splits(problem, *plan, dice.roll(2, 5));
+    if (plan) cases.push_back({problem, facts, *plan});
   }
   return cases;
 }

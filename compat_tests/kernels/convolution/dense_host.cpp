@@ -100,7 +100,8 @@ Status HostExecutor::multiply(const Gemm& gemm) {
 }
 
 Status HostExecutor::add_partials(const float* sums, std::int64_t split_stride, const Strides& strides) {
-  const Shape shape = problem_.shape(convolution::kFilter);
+  const Shape shape = problem_.shape(problem_.output());
+  const bool flips = problem_.flips_filter && problem_.output() == convolution::kFilter;
   for (std::int64_t number = 0; number < shape.elements(); ++number) {
     std::int64_t from = 0;
     std::int64_t to = 0;
@@ -108,14 +109,16 @@ Status HostExecutor::add_partials(const float* sums, std::int64_t split_stride, 
     for (int d = 0; d < shape.rank; rest /= shape.dims[d++]) {
       const std::int64_t at = rest % shape.dims[d];
       from += at * strides[d];
-      to += (d >= 2 && problem_.flips_filter ? shape.dims[d] - 1 - at : at) *
-            problem_.strides[convolution::kFilter][d];
+      to += (d >= 2 && flips ? shape.dims[d] - 1 - at : at) * problem_.strides[problem_.output()][d];
     }
     double sum = 0;
     for (int split = 0; split < splits_; ++split) sum += sums[from + split * split_stride];
-    const double prior = read_element(problem_.type, output_, to);
-    write_element(problem_.type, output_, to,
-                  static_cast<float>(problem_.alpha * sum + problem_.beta * prior));
+    sum *= problem_.alpha;
+    if (problem_.beta != 0) sum += problem_.beta * read_element(problem_.type, operands_.prior.data, to);
+    if (const auto& bias = operands_.bias; bias.data != nullptr)
+      sum += read_element(problem_.type, bias.data, number / shape.dims[0] % shape.dims[1] * bias.strides[1]);
+    write_element(problem_.type, operands_.output, to,
+                  operands_.relu && sum <= 0 ? 0 : static_cast<float>(sum));
   }
   return {};
 }

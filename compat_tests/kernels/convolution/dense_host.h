@@ -7,8 +7,8 @@ namespace dnnshim::test {
 // Carries out a dense plan's steps by their definitions, and counts what a GPU would refuse.
 class HostExecutor final : public convolution::dense::Executor {
  public:
-  HostExecutor(const convolution::Problem& problem, int k_splits, void* output)
-      : problem_(problem), splits_(k_splits), output_(output) {}
+  HostExecutor(const convolution::Problem& problem, int k_splits, const convolution::Operands& operands)
+      : problem_(problem), splits_(k_splits), operands_(operands) {}
 
   Status gather(const convolution::Gather& job) override;
   Status multiply(const convolution::dense::Gemm& gemm) override;
@@ -19,7 +19,7 @@ class HostExecutor final : public convolution::dense::Executor {
  private:
   const convolution::Problem& problem_;
   int splits_;
-  void* output_;
+  convolution::Operands operands_;
   int misalignments_ = 0;
 };
 

@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "kernels/convolution/cases.h"
 #include "kernels/convolution/dense_cases.h"
@@ -20,14 +21,14 @@ TEST_CASE("A dense plan's gathers and products add up to the convolution", "[con
   constexpr std::byte kNan{0xff};
   std::map<std::string_view, int> seen;
   int number = 0;
-  for (const DenseCase& one : dense_cases(800, 10, kHopperFacts)) {
+  for (const DenseCase& one : dense_cases(1000, 10, kHopperFacts)) {
     const Problem& problem = one.problem;
     const dense::Plan& plan = one.plan;
     INFO("case " << number << ": " << to_text(problem));
     const bool is_fused = number++ % 3 == 0 && problem.direction == Direction::forward;
     Bytes workspace(plan.workspace + kGuardBytes, kNan);
     CHECK(agrees_with_cpu(problem, is_fused, [&](const Operands& operands) {
-      HostExecutor executor(problem, plan.k_splits, operands.output);
+      HostExecutor executor(problem, plan.k_splits, operands);
       CHECK(dense::schedule(problem, plan, operands, workspace.data(), executor).ok());
       CHECK(executor.misalignments() == 0);
     }));
@@ -38,9 +39,9 @@ TEST_CASE("A dense plan's gathers and products add up to the convolution", "[con
     seen["cut into rows"] +=
         plan.chunk_rows < length_of(plan.axes[plan.cut_axis], dense::cut_tensor(problem));
     seen["gathered output"] += plan.gathers[problem.output()] && problem.beta == 0;
-    seen["split"] += plan.k_splits > 1;
+    seen[problem.output() == kFilter ? "split wgrad" : "split fprop"] += plan.k_splits > 1;
   }
-  CHECK(seen.size() == 8);
+  CHECK(seen.size() == 9);
   for (const auto& [kind, count] : seen) {
     INFO(kind);
     CHECK(count >= 10);
@@ -71,7 +72,7 @@ TEST_CASE("Folded windows give the same sums, in a few launches with long lines"
     const dense::Plan plan = dense::make_plan(folded, kHopperFacts).value();
     Bytes workspace(plan.workspace);
     CHECK(agrees_with_cpu(problem, problem.direction == Direction::forward, [&](const Operands& operands) {
-      HostExecutor executor(folded, plan.k_splits, operands.output);
+      HostExecutor executor(folded, plan.k_splits, operands);
       CHECK(dense::schedule(folded, plan, operands, workspace.data(), executor).ok());
       CHECK(executor.misalignments() == 0);
     }));
@@ -102,6 +103,34 @@ TEST_CASE("Windows that leave part of the image out are folded only where it is 
   CHECK(agrees_with_cpu(problem, false, [&](const Operands& operands) { run_on_cpu(folded, operands); }));
   problem.direction = Direction::backward_data;
   CHECK_FALSE(fold_windows(problem));
+}
+
+TEST_CASE("Older cards split a layer with few tiles, if there is workspace", "[convolution][dense]") {
+  DeviceFacts facts = kHopperFacts;
+  facts.tensor_cores = TensorCores::ampere;
+  const Axis axis{7, 3, 1, 1, 1, 1};
+  Problem problem{
+      .type = ElementType::bf16, .batch = 4, .channels = 768, .filters = 768, .axes = {axis, axis}};
+  lay_out(problem, true);
+  CHECK(methods()[choose(problem, facts).method].name == "dense_split");
+  CHECK(methods()[choose(problem, facts, 0).method].name == "dense");
+  problem.batch = 64;
+  CHECK(methods()[choose(problem, facts).method].name == "dense");
+}
+
+TEST_CASE("A sliced layer's workspace never falls as the batch grows", "[convolution][dense]") {
+  DeviceFacts facts = kHopperFacts;
+  facts.tensor_cores = TensorCores::ampere;
+  Problem problem{.direction = Direction::backward_data,
+                  .channels = 512,
+                  .filters = 4096,
+                  .axes = {Axis{7, 7}, Axis{7, 7}}};
+  lay_out(problem, false);
+  for (std::size_t asked = 0; problem.batch <= 16; ++problem.batch) {
+    const Choice choice = choose(problem, facts);
+    CHECK(methods()[choice.method].name == "sliced");
+    CHECK(choice.workspace >= std::exchange(asked, choice.workspace));
+  }
 }
 
 TEST_CASE("A dense plan stays within the workspace asked for", "[convolution][dense]") {

@@ -16,7 +16,7 @@ void run_emulated(const HaloCase& one, const convolution::Operands& operands, bo
   const auto* fprop = std::get_if<halo::FpropPlan>(&one.plan);
   const auto* wgrad = std::get_if<halo::WgradPlan>(&one.plan);
   std::vector<std::byte> workspace(halo::workspace_of(one.plan), std::byte{0xff});
-  HostExecutor host(problem, wgrad != nullptr ? wgrad->splits : 1, operands.output);
+  HostExecutor host(problem, wgrad != nullptr ? wgrad->splits : 1, operands);
   if (fprop != nullptr && fprop->filter_form == halo::FilterForm::gathered)
     (void)host.gather(halo::filter_gather(problem, operands.tensors[kFilter], workspace.data()));
   emulator::Launcher launcher{kHopperFacts, is_reversed};

@@ -22,7 +22,7 @@ void run_emulated(const convolution::Problem& problem, const convolution::depthw
   if (problem.type == ElementType::f32) with_runs_kernel<float>(plan, is_wgrad(problem), run);
   if (!is_wgrad(problem)) return;
   const Shape filter = problem.shape(convolution::kFilter);
-  (void)HostExecutor(problem, plan.k_splits, operands.output)
+  (void)HostExecutor(problem, plan.k_splits, operands)
       .add_partials(workspace.data(), filter.elements(), packed_strides(filter));
 }
 

@@ -42,8 +42,8 @@ TEST_CASE("Every convolution method that takes a problem computes it", "[convolu
   const std::set<std::size_t> used = check_methods(1);
   CHECK(used.contains(methods().size() - 1));
 #ifndef DNNSHIM_LACKS_CUTLASS
-  // These need int8 or a large filter, which no case has.
-  const std::set<std::string_view> others{"integer", "sliced", "dense_modest"};
+  // These need int8, a large filter or an older card.
+  const std::set<std::string_view> others{"integer", "sliced", "dense_modest", "dense_split"};
   for (std::size_t method = 0;
        open_gpu().facts.tensor_cores == TensorCores::hopper && method < methods().size(); ++method)
     CHECK((used.contains(method) || others.contains(methods()[method].name)));

@@ -38,13 +38,12 @@ struct RoutedLayer {
 
   // With a padding that keeps the image's size.
   void reshape(cudnnDataType_t type, int batch, int channels, int size, int filters, int window,
-               int groups = 1) {
+               int groups = 1, cudnnTensorFormat_t layout = CUDNN_TENSOR_NCHW) {
     const std::array x_dims{batch, channels, size, size};
     const std::array y_dims{batch, filters, size, size};
-    REQUIRE(describe_packed(CUDNN_TENSOR_NCHW, type, 4, x_dims.data(), x).ok());
-    REQUIRE(describe_packed(CUDNN_TENSOR_NCHW, type, 4, y_dims.data(), y).ok());
-    static_cast<FilterDescriptor&>(w) = {
-        type, CUDNN_TENSOR_NCHW, 4, {filters, channels / groups, window, window}};
+    REQUIRE(describe_packed(layout, type, 4, x_dims.data(), x).ok());
+    REQUIRE(describe_packed(layout, type, 4, y_dims.data(), y).ok());
+    static_cast<FilterDescriptor&>(w) = {type, layout, 4, {filters, channels / groups, window, window}};
     static_cast<ConvolutionDescriptor&>(descriptor) = {
         2, {window / 2, window / 2}, {1, 1}, {1, 1}, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT, groups};
   }
@@ -207,6 +206,17 @@ TEST_CASE("A workspace that was sized for a larger image serves every smaller on
     }
   }
   CHECK(outgrown > 0);
+}
+
+TEST_CASE("A layer that wants a workspace only for split-K runs with none") {
+  RoutedLayer layer(false, false);
+  layer.device.facts.tensor_cores = TensorCores::ampere;
+  layer.reshape(CUDNN_DATA_HALF, 2, 512, 7, 512, 3, 1, CUDNN_TENSOR_NHWC);
+  for (const std::size_t bytes : {convolution::kAnyWorkspace, std::size_t{0}}) {
+    convolution::Choice choice;
+    REQUIRE(layer.choose(convolution::Direction::forward, 1, bytes, choice).ok());
+    CHECK(convolution::methods()[choice.method].name == (bytes > 0 ? "dense_split" : "dense"));
+  }
 }
 
 TEST_CASE("A call with id 0 goes where its workspace query went") {

@@ -84,7 +84,8 @@ Status choose_within(const Handle& handle, Problem& problem, int algorithm, cons
   choice = choice_of(handle, problem, budget);
   const std::size_t given = workspace.data == nullptr ? 0 : workspace.bytes;
   if (choice.workspace <= given) return {};
-  if (!was_enough_for_layer(problem, budget, given)) {
+  if (!was_enough_for_layer(problem, budget, given) &&
+      choose_unsplit(problem, handle.device().facts, kBudgets[budget].workspace).workspace > given) {
     return bad_param("algorithm ", algorithm, " needs a workspace of ", choice.workspace, " bytes, and ",
                      workspace.data == nullptr ? "it is null" : concat("it has ", given));
   }

@@ -29,4 +29,11 @@ Choice choose(const Problem& problem, const DeviceFacts& facts, std::size_t work
   return {last, 0};
 }
 
+Choice choose_unsplit(const Problem& problem, const DeviceFacts& facts, std::size_t workspace) {
+  const Choice best = choose(problem, facts, workspace);
+  return methods()[best.method].demand == dense_split::demand
+             ? choose(problem, facts, workspace, best.method + 1)
+             : best;
+}
+
 }  // namespace dnnshim::convolution

@@ -35,4 +35,9 @@ inline constexpr std::size_t kAnyWorkspace = ~std::size_t{0};
 Choice choose(const Problem& problem, const DeviceFacts& facts, std::size_t workspace = kAnyWorkspace,
               std::size_t first = 0);
 
+// The best but for dense_split, which only speeds up the method after it. Its demand can rise as the batch
+// falls.
+Choice choose_unsplit(const Problem& problem, const DeviceFacts& facts,
+                      std::size_t workspace = kAnyWorkspace);
+
 }  // namespace dnnshim::convolution

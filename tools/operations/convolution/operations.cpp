@@ -13,12 +13,14 @@ std::string canonical_engine_or_race(const std::string& text) {
   return is_among(lower_case(text), kRaces) ? lower_case(text) : canonical_engine(text);
 }
 
-// Methods with several plans are named by those.
+// Methods with several plans are named by those. Plans are made for Hopper, where two methods never come
+// first.
 Words plan_names() {
   Words names = {"depthwise_channels", "depthwise_planes", "depthwise_wide", "depthwise_runs",
                  "depthwise_direct",   "dense_planes",     "dense_images",   "dense_gathered"};
   for (const Method& method : methods()) {
-    if (method.name != "depthwise" && method.name != "halo_after_dense") names.emplace_back(method.name);
+    if (method.name != "depthwise" && method.name != "halo_after_dense" && method.name != "dense_split")
+      names.emplace_back(method.name);
   }
   return names;
 }

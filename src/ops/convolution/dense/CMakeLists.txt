@@ -1,5 +1,5 @@
 target_sources(dnnshim_convolution_plan PRIVATE
-  chunks.cpp estimate.cpp gemm_builder.cpp placement.cpp plan.cpp schedule.cpp tiling.cpp wgrad.cpp)
+  chunks.cpp estimate.cpp gemm_builder.cpp placement.cpp plan.cpp plan_split.cpp schedule.cpp tiling.cpp wgrad.cpp)
 if(NOT DNNSHIM_HAS_CUDA)
   return()
 endif()

@@ -36,6 +36,14 @@ Gemm GemmBuilder::fprop(const Chunk& chunk, int from) const {
     output.row_strides = {lines.strides[3], lines.strides[2], lines.strides[1], lines.strides[0]};
     output.column_stride = 1;
     output.batch_stride = lines.batch_stride;
+  } else if (plan_.adds_partials) {
+    gemm.k_splits = plan_.k_splits;
+    output = {.data = placement_.place(to), .holds_partials = true, .batch_stride = gemm.filters};
+    output.split_stride = problem_.groups * gemm.filters;
+    for (int d = 0; d < 4; ++d) {
+      output.row_strides[d] = output.split_stride;
+      output.split_stride *= d < 3 ? length_of(chunk.axes[2 - d], to) : chunk.images;
+    }
   }
   for (int a = 0; a < 3; ++a) output.row_counts[2 - a] = FastDivmod(chunk.axes[a].positions);
   output.bias_column_stride = operands_.bias.strides[1];
@@ -57,7 +65,7 @@ Gemm GemmBuilder::phase(const Chunk& chunk, const std::array<int, 3>& remainders
     output.row_counts[2 - a] = FastDivmod(phase.axis.positions);
     output.row_strides[2 - a] *= chunk.axes[a].stride;
   }
-  output.data = placement_.advanced(output.data, offset);
+  output.data += offset * size_of(output.holds_partials ? ElementType::f32 : problem_.type);
   if (output.prior != nullptr) output.prior = placement_.advanced(output.prior, offset);
   if (!gemm.is_empty) {
     const int first_tap = tap_order_of(plan_.axes).place_of(last_tap);

@@ -53,14 +53,21 @@ class Gpu final : public Executor {
   const cuda::Queue& queue_;
 };
 
-}  // namespace
-
-Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+Status launch_as_planned(std::optional<Plan> (*planner)(const Problem&, const DeviceFacts&),
+                         const Problem& problem, const Operands& operands, void* workspace,
+                         const cuda::Queue& queue) {
   const Problem form = form_of(problem, queue.device.facts);
-  const std::optional<Plan> plan = make_plan(form, queue.device.facts);
+  const std::optional<Plan> plan = planner(form, queue.device.facts);
   if (!plan) return not_supported("no matrix product fits");
   DNNSHIM_TRY(require_prior_as_output(problem, operands));
   return launch(form, *plan, operands, workspace, queue);
+}
+
+}  // namespace
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+  const auto planner = [](const Problem& form, const DeviceFacts& facts) { return make_plan(form, facts); };
+  return launch_as_planned(planner, problem, operands, workspace, queue);
 }
 
 Status launch(const Problem& problem, const Plan& plan, const Operands& operands, void* workspace,
@@ -71,13 +78,18 @@ Status launch(const Problem& problem, const Plan& plan, const Operands& operands
 
 }  // namespace dnnshim::convolution::dense
 
+namespace dnnshim::convolution::dense_split {
+
+Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
+  return dense::launch_as_planned(make_plan, problem, operands, workspace, queue);
+}
+
+}  // namespace dnnshim::convolution::dense_split
+
 namespace dnnshim::convolution::dense_modest {
 
 Status launch(const Problem& problem, const Operands& operands, void* workspace, const cuda::Queue& queue) {
-  const Problem form = dense::form_of(problem, queue.device.facts);
-  const std::optional<dense::Plan> plan = make_plan(form, queue.device.facts);
-  return plan ? dense::launch(form, *plan, operands, workspace, queue)
-              : not_supported("no matrix product fits");
+  return dense::launch_as_planned(make_plan, problem, operands, workspace, queue);
 }
 
 }  // namespace dnnshim::convolution::dense_modest

@@ -38,9 +38,16 @@ bool is_within_limits(const Problem& problem) {
 // unless the output has so few channels that the gather would take most of the time.
 bool prefers_planes(const Problem& problem, const GemmAxes& axes, const DeviceFacts& facts) {
   if (!is_gemm_on_planes(problem, axes) || volume_of(axes, kImage) < kSmallestPlane) return false;
-  if (facts.tensor_cores != TensorCores::hopper || problem.direction == Direction::backward_filter)
-    return true;
-  return group_width(problem, problem.output()) * size_of(problem.type) <= 512;
+  if (facts.tensor_cores != TensorCores::hopper) {
+    // Ampere's mainloop splits only a plane among blocks, and not the images.
+    constexpr int kTileSide = 128;
+    const std::int64_t blocks =
+        ceil_div(problem.channels, kTileSide) * ceil_div(problem.filters, kTileSide) *
+        ceil_div(volume_of(axes, kImage) * size_of(problem.type), k_step_bytes(Mainloop::ampere));
+    return problem.direction != Direction::backward_filter || 2 * blocks >= facts.multiprocessors;
+  }
+  return problem.direction == Direction::backward_filter ||
+         group_width(problem, problem.output()) * size_of(problem.type) <= 512;
 }
 
 // Hopper's mainloop is over twice as fast as Ampere's. That pays for gathering NHWC too, if each element is

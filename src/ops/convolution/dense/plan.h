@@ -37,7 +37,7 @@ struct Plan {
   int cut_axis = 0;
   int chunk_rows = 1;
 
-  // Only a filter gradient uses these.
+  // For a filter gradient, and for dense_split.
   bool adds_partials = false;
   int k_splits = 1;
 
@@ -69,6 +69,21 @@ constexpr int filter_line_tensor(const Problem& problem, const Plan& plan) {
 }
 
 }  // namespace dnnshim::convolution::dense
+
+// Split-K for a forward pass or data gradient with too few tiles to fill the GPU. On Hopper the halo method
+// does that.
+namespace dnnshim::convolution::dense_split {
+
+// Each problem must be in the form that the dense method gives it.
+bool can_split(const Problem& problem, const dense::Plan& plan);
+dense::Plan with_splits(const Problem& problem, dense::Plan plan, int k_splits);
+
+// Nothing if one split is about as quick.
+std::optional<dense::Plan> make_plan(const Problem& problem, const DeviceFacts& facts);
+
+Demand demand(const Problem& problem, const DeviceFacts& facts);
+
+}  // namespace dnnshim::convolution::dense_split
 
 // A filter gradient for a caller with little workspace: in fewer splits, and smaller chunks.
 namespace dnnshim::convolution::dense_modest {

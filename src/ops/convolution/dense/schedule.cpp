@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/tensor_view.h"
 #include "ops/convolution/dense/gemm_builder.h"
 #include "ops/convolution/dense/wgrad.h"
 
@@ -28,9 +29,11 @@ class Scheduler {
       image += images;
     }
     if (!plan_.adds_partials) return {};
-    const Strides strides = partial_strides(problem_, plan_);
-    return executor_.add_partials(reinterpret_cast<const float*>(placement_.place(kFilter)),
-                                  problem_.filters * strides[0], strides);
+    const int output = problem_.output();
+    const Strides strides =
+        output == kFilter ? partial_strides(problem_, plan_) : packed_strides(problem_.shape(output), true);
+    return executor_.add_partials(reinterpret_cast<const float*>(placement_.place(output)),
+                                  problem_.shape(output).dims[0] * strides[0], strides);
   }
 
  private:

@@ -14,7 +14,7 @@ class Executor {
  public:
   virtual Status gather(const Gather& job) = 0;
   virtual Status multiply(const Gemm& gemm) = 0;
-  // The last step of a filter gradient with partials. The strides are those of one split, as a filter.
+  // The last step of a plan with partials. The strides are those of one split, as the output.
   virtual Status add_partials(const float* sums, std::int64_t split_stride, const Strides& strides) = 0;
 
  protected:

@@ -18,6 +18,7 @@ inline constexpr std::array kTiles{TileConfig{Mainloop::hopper, Operator::fprop,
                                    TileConfig{Mainloop::hopper, Operator::wgrad, 128, 64},
                                    TileConfig{Mainloop::hopper, Operator::wgrad, 64, 64},
                                    TileConfig{Mainloop::ampere, Operator::fprop, 128, 128},
+                                   TileConfig{Mainloop::ampere, Operator::fprop, 128, 64},
                                    TileConfig{Mainloop::ampere, Operator::wgrad, 128, 128},
                                    TileConfig{Mainloop::ampere, Operator::wgrad, 64, 128}};
 

@@ -47,8 +47,8 @@ Slice slice_at(const Problem& problem, const Operands& operands, std::int64_t fi
 Demand demand(const Problem& problem, const DeviceFacts& facts) {
   const std::int64_t width = allows_tensor_cores(problem, facts) ? slice_width(problem) : 0;
   if (width == 0) return std::nullopt;
-  const Choice first = choose(narrowed(problem, width), facts);
-  const Choice last = choose(narrowed(problem, (whole_width(problem) - 1) % width + 1), facts);
+  const Choice first = choose_unsplit(narrowed(problem, width), facts);
+  const Choice last = choose_unsplit(narrowed(problem, (whole_width(problem) - 1) % width + 1), facts);
   if (!methods()[first.method].has_tensor_cores()) return std::nullopt;
   // A choice allows for a workspace that is not aligned, and this one will be.
   return std::max({first.workspace, last.workspace, kWorkspaceAlignment}) - kWorkspaceAlignment;
