@@ -15,7 +15,7 @@ from results import BENCHMARKS, RANDOM_LAYERS, Card
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "compat_tests/programs"
 PRINTED = ["model-steps", "models-accuracy", "train-alone", "overhead", "footprint"]
-UNFITTED_SEED = 5
+UNFITTED_SEED = 6
 PARTS = [*BENCHMARKS, RANDOM_LAYERS, "softmax-accuracy", *PRINTED]
 
 

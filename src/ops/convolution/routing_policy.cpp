@@ -104,7 +104,7 @@ struct Layer : Problem {
   bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
 };
 
-// None of the layers of random_layers.py with seeds 3 and 4, or of the benchmarks, lost in these.
+// None of the layers of random_layers.py with seeds 3 to 5, or of the benchmarks, lost over 3% in these.
 constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Depthwise, unless it is so small that only the launch counts.
     [](const Layer& it) {
@@ -120,10 +120,11 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
              (it.is_nchw || it.channels <= 4 || (it.channels < 32 * it.groups && it.is_unstrided())) &&
              (it.shape(kImage).elements() + it.shape(kResult).elements()) * size_of(it.type) > 8'000'000;
     },
-    // Four groups or more.
+    // Four groups or more, too narrow to fill cuDNN's tiles.
     [](const Layer& it) {
-      return (it.method == "halo" || it.method == "dense") && it.groups >= 4 && it.has_window() &&
-             it.is_2d() && it.has_odd_window() && (it.is_16_bit() || it.is_unstrided());
+      return (it.method == "halo" || it.method == "dense") && it.groups >= 4 &&
+             it.filters < 128 * it.groups && it.has_window() && it.is_2d() && it.has_odd_window() &&
+             (it.is_16_bit() || it.is_unstrided());
     },
     // Patch embeddings.
     [](const Layer& it) {
@@ -172,14 +173,16 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     },
 };
 
-// The margins cover the errors of both estimates, which are greatest where threads copy TF32.
+// The margins cover the errors of both estimates, which are greatest where threads copy TF32, or scatter it
+// over planes.
 bool is_estimated_to_win(const Layer& it, const DeviceFacts& facts) {
   if (!it.has_window() || !it.all_axes([](const Axis& axis) { return axis.stride <= 4; })) return false;
   std::optional<double> ours;
   if (it.method == "dense") ours = dense::estimate(it, facts);
   if (const auto plan = it.method == "halo" ? halo::make_plan(it, facts) : std::nullopt)
     ours = std::visit([](const auto& chosen) { return chosen.time; }, *plan);
-  const double margin = it.is_16_bit() || it.is_wgrad() ? 1.15 : 1.3;
+  const bool scatters = it.is_nchw && it.direction == Direction::backward_data && !it.is_unstrided();
+  const double margin = it.is_16_bit() || it.is_wgrad() ? 1.15 : scatters ? 1.9 : 1.3;
   return ours && *ours * margin + 1 < least_time_of_cudnn(it, it.is_nchw);
 }
 

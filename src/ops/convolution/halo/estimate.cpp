@@ -84,7 +84,9 @@ double copy_cycles(const FpropPlan& plan, int size) {
 
 double load_cycles(const Patch& patch, int channels) {
   const int pixels = patch.box.volume();
-  if (patch.uses_tma) return patch.is_planar ? 2.17 * pixels / patch.box.side(0) * channels : 0;
+  // TMA is slow on a row that lies mostly outside the tensor.
+  const double of_row = 2 * patch.image.sizes[0] <= patch.box.side(0) ? 3.8 : 2.17;
+  if (patch.uses_tma) return patch.is_planar ? of_row * pixels / patch.box.side(0) * channels : 0;
   channels = std::min(channels, patch.image.channels);
   const auto batches = static_cast<double>(ceil_div(pixels, matrix::kWarpgroupThreads));
   const double waiting = batches * 1860 * static_cast<double>(ceil_div(channels, kWgradCopyBatch));

@@ -10,6 +10,8 @@ constexpr int kMostFirstChannels = 4;
 constexpr int kMostFirstFilters = 512;
 constexpr int kMostGroupChannels = 32;
 constexpr int kMostWindow = 16;
+constexpr int kFewestHaloPositions = 32'768;
+constexpr int kSmallestHaloPlane = 1024;
 
 // These keep the plans' arithmetic within an int, for tiles that overhang too.
 constexpr int kMostHalo = 64;
@@ -22,6 +24,26 @@ bool is_narrow(const Problem& problem) {
   if (channels == 1 && (problem.groups > 1 || filters == 1)) return false;
   if (problem.groups == 1 && channels <= kMostFirstChannels) return filters <= kMostFirstFilters;
   return channels <= kMostGroupChannels && filters <= kMostGroupChannels;
+}
+
+// Hopper's halo method loads these by TMA, and takes about two thirds of the time: long sequences in NHWC,
+// and 1x1 windows on large planes.
+bool is_left_to_halo(const Problem& problem, const DeviceFacts& facts) {
+  const Axis& rows = problem.axes[0];
+  const Axis& columns = problem.axes[1];
+  if (!kHasCutlass || facts.tensor_cores != TensorCores::hopper || problem.output() == kFilter ||
+      size_of(problem.type) != 2 || problem.channels != kMostGroupChannels * problem.groups)
+    return false;
+  constexpr int kVector = kVectorBytes / 2;
+  if (problem.strides[kImage][1] == 1) {
+    return rows.size == 1 && columns.window > 1 && columns.stride <= 2 &&
+           problem.filters / problem.groups % kVector == 0 &&
+           problem.batch * columns.size >= kFewestHaloPositions;
+  }
+  const std::int64_t plane = rows.size * columns.size;
+  return problem.filters == problem.channels &&
+         rows.window * columns.window * rows.stride * columns.stride == 1 &&
+         rows.pad_before + columns.pad_before == 0 && plane % kVector == 0 && plane >= kSmallestHaloPlane;
 }
 
 bool is_small(const Axis& axis) {
@@ -44,7 +66,7 @@ bool fits_int(const Shape& shape, const Strides& strides) {
 
 Demand demand(const Problem& problem, const DeviceFacts& facts) {
   if (!allows_tensor_cores(problem, facts) || problem.axis_count != 2 || !is_narrow(problem) ||
-      !is_small(problem.axes[0]) || !is_small(problem.axes[1]) ||
+      is_left_to_halo(problem, facts) || !is_small(problem.axes[0]) || !is_small(problem.axes[1]) ||
       problem.shape(kFilter).elements() > kMostFilterElements) {
     return std::nullopt;
   }
