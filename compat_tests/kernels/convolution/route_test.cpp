@@ -3,6 +3,7 @@
 
 #include "cuda/device.h"
 #include "kernels/cards.h"
+#include "kernels/convolution/cases.h"
 #include "ops/convolution/algorithms.h"
 #include "ops/convolution/entry_points.h"
 #include "ops/convolution/route.h"
@@ -173,6 +174,24 @@ TEST_CASE("Beside cuDNN, a layer in no class is ours where it is estimated to wi
   };
   CHECK(wins(convolution::Direction::backward_filter, CUDNN_DATA_FLOAT));
   CHECK_FALSE(wins(convolution::Direction::forward, CUDNN_DATA_FLOAT));
+}
+
+TEST_CASE("Beside cuDNN, the layers on which it beats its estimate are left to it") {
+  using enum convolution::Direction;
+  const auto [direction, channels, filters, axes, groups, is_nhwc] =
+      GENERATE(table<convolution::Direction, int, int, std::vector<convolution::Axis>, int, bool>({
+          {backward_data, 4, 1280, {{1}, {3000, 11, 1, 1, 5, 5}}, 1, false},
+          {backward_filter, 512, 512, {{16, 4, 2, 1, 1, 1}, {16, 4, 2, 1, 1, 1}}, 8, true},
+      }));
+  convolution::Problem problem{.direction = direction,
+                               .type = is_nhwc ? ElementType::bf16 : ElementType::f32,
+                               .batch = 16,
+                               .channels = channels,
+                               .filters = filters,
+                               .groups = groups,
+                               .axes = {axes[0], axes[1]}};
+  lay_out(problem, is_nhwc);
+  CHECK_FALSE(beats_cudnn_in_graph(problem, "halo", kHopperFacts));
 }
 
 TEST_CASE("Only id 0 may borrow a workspace, and it asks for none") {

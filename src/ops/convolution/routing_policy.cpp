@@ -104,7 +104,7 @@ struct Layer : Problem {
   bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
 };
 
-// None of the layers of random_layers.py with seeds 3 to 5, or of the benchmarks, lost over 3% in these.
+// None of the layers of random_layers.py with seeds 3 to 6, or of the benchmarks, lost over 3% in these.
 constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Depthwise, unless it is so small that only the launch counts.
     [](const Layer& it) {
@@ -168,8 +168,10 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     },
     // Few channels on one side.
     [](const Layer& it) {
-      return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 && it.positions() >= 32'768 &&
-             (it.is_16_bit() || it.axes[0].size > 1) && it.width() >= 20 && (it.is_nchw || it.is_2d());
+      return it.is_plain_halo() && std::min(it.channels, it.filters) <= 32 &&
+             std::max(it.channels, it.filters) <= 384 && it.positions() >= 32'768 &&
+             (it.is_16_bit() || it.is_2d() || (it.axis_count == 3 && it.output_channels() > 4)) &&
+             it.width() >= 20 && (it.is_nchw || it.is_2d());
     },
 };
 
@@ -177,6 +179,9 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
 // over planes.
 bool is_estimated_to_win(const Layer& it, const DeviceFacts& facts) {
   if (!it.has_window() || !it.all_axes([](const Axis& axis) { return axis.stride <= 4; })) return false;
+  // cuDNN was up to 2.6 times as quick as estimated on these.
+  if (it.output_channels() <= 4 || (it.groups > 1 && std::min(it.channels, it.filters) >= 64 * it.groups))
+    return false;
   std::optional<double> ours;
   if (it.method == "dense") ours = dense::estimate(it, facts);
   if (const auto plan = it.method == "halo" ? halo::make_plan(it, facts) : std::nullopt)
