@@ -194,6 +194,15 @@ TEST_CASE("Beside cuDNN, the layers on which it beats its estimate are left to i
   CHECK_FALSE(beats_cudnn_in_graph(problem, "halo", kHopperFacts));
 }
 
+TEST_CASE("Beside cuDNN, a first layer of 11x11 is ours but for its data gradient") {
+  const convolution::Axis axis{224, 11, 4, 1, 2, 2};
+  convolution::Problem problem{.batch = 64, .channels = 3, .filters = 64, .axes = {axis, axis}};
+  lay_out(problem, false);
+  CHECK(beats_cudnn_in_graph(problem, "narrow", kHopperFacts));
+  problem.direction = convolution::Direction::backward_data;
+  CHECK_FALSE(beats_cudnn_in_graph(problem, "narrow", kHopperFacts));
+}
+
 TEST_CASE("Only id 0 may borrow a workspace, and it asks for none") {
   RoutedLayer layer(false, false);
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3);

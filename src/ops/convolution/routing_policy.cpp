@@ -117,6 +117,7 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     [](const Layer& it) {
       return it.method == "narrow" && it.has_window() && it.is_2d() && it.is_undilated() &&
              it.filters <= 128 * it.groups &&
+             (it.direction != Direction::backward_data || it.axes[0].window < 11) &&
              (it.is_nchw || it.channels <= 4 || (it.channels < 32 * it.groups && it.is_unstrided())) &&
              (it.shape(kImage).elements() + it.shape(kResult).elements()) * size_of(it.type) > 8'000'000;
     },
