@@ -12,6 +12,10 @@ std::int64_t split_bytes(const Problem& problem) {
   return problem.shape(problem.output()).elements() * std::int64_t{sizeof(float)};
 }
 
+bool has_small_output(const Problem& problem) {
+  return problem.output() != kFilter && 2 * split_bytes(problem) <= kMostPartialsBytes;
+}
+
 // The launch's sizes. A strided data gradient has one for each phase, and the first stands for all.
 dense::Gemm outline(const Problem& problem, const dense::Plan& plan) {
   dense::Gemm gemm{.type = problem.type,
@@ -29,8 +33,8 @@ dense::Gemm outline(const Problem& problem, const dense::Plan& plan) {
 }  // namespace
 
 bool can_split(const Problem& problem, const dense::Plan& plan) {
-  return problem.output() != kFilter && 2 * split_bytes(problem) <= kMostPartialsBytes &&
-         plan.inner == dense::InnerDim::channels && plan.chunk_images == problem.batch &&
+  return has_small_output(problem) && plan.inner == dense::InnerDim::channels &&
+         plan.chunk_images == problem.batch &&
          plan.chunk_rows == length_of(plan.axes[plan.cut_axis], dense::cut_tensor(problem));
 }
 
@@ -65,10 +69,10 @@ std::optional<dense::Plan> make_plan(const Problem& problem, const DeviceFacts& 
 }
 
 Demand demand(const Problem& problem, const DeviceFacts& facts) {
-  if (facts.tensor_cores != TensorCores::ampere || problem.output() == kFilter ||
-      !dense::demand(problem, facts))
-    return std::nullopt;
-  const std::optional<dense::Plan> plan = make_plan(dense::form_of(problem, facts), facts);
+  if (facts.tensor_cores != TensorCores::ampere || problem.output() == kFilter) return std::nullopt;
+  const Problem form = dense::form_of(problem, facts);
+  if (!has_small_output(form) || !dense::demand(problem, facts)) return std::nullopt;
+  const std::optional<dense::Plan> plan = make_plan(form, facts);
   return plan && plan->workspace + kWorkspaceAlignment <= kMostWorkspace ? Demand(plan->workspace)
                                                                          : std::nullopt;
 }
