@@ -12,6 +12,7 @@
 #include "comparison/inspect.h"
 #include "comparison/mutual.h"
 #include "harness/program.h"
+#include "problems/draw.h"
 #include "problems/parse.h"
 #include "reports/benchmark.h"
 #include "reports/statistics.h"
@@ -362,6 +363,40 @@ TEST_CASE("an interrupt ends the making of data and the referee's sums, until th
   int status = -1;
   waitpid(child, &status, 0);
   CHECK(status == 0);
+}
+
+// Both sides are cuDNN, and fill each output with the value.
+Result verdict_on_filled_outputs(const Problem& problem, double value) {
+  Trial trial{std::vector<Outcome>(2), {}};
+  const std::unique_ptr<Referee> referee = problem.referee();
+  for (int t = 0; t < std::ssize(problem.tensors); ++t) {
+    const Tensor& tensor = problem.tensors[t];
+    if (!tensor.is_output) continue;
+    const Window whole{0, tensor.buffer_elements()};
+    std::vector<std::byte> bytes(tensor.buffer_bytes(), std::byte{0xff});
+    for (std::int64_t index = 0; index < tensor.elements(); ++index)
+      store(tensor.type, bytes.data(), tensor.offset_of(index), encode(tensor.type, value));
+    add_part(trial, inspect(problem, *referee, t, whole, 2,
+                            {{kBaseline, kCudnn, bytes.data()}, {kCandidate, kCudnn, bytes.data()}},
+                            fixed_sample(problem)));
+  }
+  return decide(problem, trial, sides_of(kCudnn, kCudnn));
+}
+
+TEST_CASE("a problem of any family gets a verdict, whatever its sides gave") {
+  random_problems(400, 2, 100, {}, [](const ProblemPointer& problem) {
+    INFO(problem->text);
+    for (const double value : {double{NAN}, HUGE_VAL, 0.0})
+      CHECK_FALSE(verdict_on_filled_outputs(*problem, value).worse);
+  });
+}
+
+TEST_CASE("NaN under dropout is wrong, though both sides agree on it") {
+  const char* text = GENERATE("attention_forward dims=1x2x8x16 dropout=0.5",
+                              "rnn_forward hidden=6 layers=3 dims=2x2x3 dropout=0.5 mode=training");
+  const Result result = verdict_on_filled_outputs(*parse_problem(text), NAN);
+  CHECK(result.verdict == Verdict::both_wrong);
+  CHECK_THAT(result.sides[kBaseline].fault, Has("from finite inputs"));
 }
 
 TEST_CASE("the docs describe every deliberate difference and every verdict") {

@@ -133,7 +133,8 @@ bool is_written_nan(const Tensor& tensor, Bits bits) {
 }
 
 bool has_finite_inputs(const Problem& problem) {
-  for (const std::string& scalar : split(problem.fields["scalars"], ":/;")) {
+  const std::string scalars = problem.fields.has("scalars") ? problem.fields["scalars"] : "";
+  for (const std::string& scalar : split(scalars, ":/;")) {
     if (!(to_number(scalar).value_or(0) < HUGE_VAL)) return false;
   }
   for (std::size_t t = 0; t < problem.tensors.size(); ++t) {
