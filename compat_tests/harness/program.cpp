@@ -25,7 +25,8 @@ Workspace::~Workspace() {
 
 Ran Workspace::shell(const std::string& command) const {
   const std::string script =
-      concat("cd ", shell_word(folder_), " && unset DNNSHIM_CUDNN && export DNNSHIM_BACKEND=cpu PATH=",
+      concat("cd ", shell_word(folder_),
+             " && unset DNNSHIM_CUDNN && export LC_ALL=C.UTF-8 DNNSHIM_BACKEND=cpu PATH=",
              shell_word((build_directory() / "bin").string()),
              ":\"$PATH\" LD_LIBRARY_PATH=", shell_word((build_directory() / "lib").string()), " && (",
              command, ") >.output 2>&1");
