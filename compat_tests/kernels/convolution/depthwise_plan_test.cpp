@@ -213,6 +213,7 @@ TEST_CASE("A depthwise workspace also serves every smaller batch", "[convolution
 TEST_CASE("Depthwise layers get the kernel meant for them", "[convolution]") {
   const Axis usual{56, 3, 1, 1, 1, 1};
   const Axis dilated{56, 3, 1, 2, 2, 2};
+  const Axis sparse{33, 3, 1, 18, 18, 18};
   const Axis strided{56, 3, 3, 1, 1, 1};
   const Axis wide{572, 51};
   for (const Direction direction :
@@ -224,6 +225,9 @@ TEST_CASE("Depthwise layers get the kernel meant for them", "[convolution]") {
     CHECK(plan_for(layer(direction, ElementType::f32, false, 75, 1, wide, wide)).kernel == Kernel::wide);
     CHECK(plan_for(layer(direction, ElementType::f32, false, 64, 144, dilated, dilated)).kernel ==
           Kernel::runs);
+    CHECK(plan_for(layer(direction, ElementType::f32, false, 64, 144, sparse, sparse)).kernel ==
+          (direction == Direction::backward_filter ? Kernel::runs : Kernel::direct));
+    CHECK(plan_for(layer(direction, ElementType::f32, true, 64, 144, sparse, sparse)).kernel == Kernel::runs);
     CHECK(plan_for(layer(direction, ElementType::f32, false, 64, 144, strided, strided)).kernel ==
           Kernel::direct);
     CHECK(plan_for(layer(direction, ElementType::f16, true, 64, 143, usual, usual)).kernel == Kernel::runs);

@@ -203,6 +203,27 @@ TEST_CASE("Beside cuDNN, a first layer of 11x11 is ours but for its data gradien
   CHECK_FALSE(beats_cudnn_in_graph(problem, "narrow", kHopperFacts));
 }
 
+TEST_CASE("Beside cuDNN, a dilated depthwise layer is ours in bf16 NHWC, and in NCHW if its runs are long") {
+  const auto [type, is_nhwc, dilation, wins] = GENERATE(table<ElementType, bool, int, bool>({
+      {ElementType::bf16, true, 18, true},
+      {ElementType::f16, true, 2, false},
+      {ElementType::bf16, false, 6, true},
+      {ElementType::bf16, false, 12, false},
+  }));
+  const convolution::Axis axis{33, 3, 1, dilation, dilation, dilation};
+  convolution::Problem problem{
+      .type = type, .batch = 16, .channels = 1024, .filters = 1024, .groups = 1024, .axes = {axis, axis}};
+  lay_out(problem, is_nhwc);
+  CHECK(beats_cudnn_in_graph(problem, "depthwise", kHopperFacts) == wins);
+}
+
+TEST_CASE("Beside cuDNN, a strided TF32 layer needs a wider margin on the halo kernels") {
+  convolution::Problem problem{
+      .batch = 4, .channels = 640, .filters = 48, .axes = {convolution::Axis{224, 2, 2}, {80, 2, 2}}};
+  lay_out(problem, false);
+  CHECK_FALSE(beats_cudnn_in_graph(problem, "halo", kHopperFacts));
+}
+
 TEST_CASE("Only id 0 may borrow a workspace, and it asks for none") {
   RoutedLayer layer(false, false);
   layer.reshape(CUDNN_DATA_HALF, 32, 64, 56, 64, 3);

@@ -96,6 +96,14 @@ struct Layer : Problem {
   }
   std::int64_t output_channels() const { return shape(output()).dims[1]; }
 
+  // Of a depthwise layer. cuDNN has a quick kernel for NHWC in f16, but none in bf16. Ours needs long runs in
+  // NCHW.
+  bool wins_with_dilation() const {
+    return is_unstrided() &&
+           (is_nchw ? all_axes([](const Axis& axis) { return axis.size >= 5 * axis.dilation; })
+                    : type == ElementType::bf16);
+  }
+
   bool is_plain_dense() const {
     return groups == 1 && has_window() && is_undilated() && is_unstrided() &&
            (method == "halo" || method == "dense") &&
@@ -104,14 +112,15 @@ struct Layer : Problem {
   bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
 };
 
-// None of the layers of random_layers.py with seeds 3 to 6, or of the benchmarks, lost over 3% in these.
+// None of the layers of random_layers.py with seeds 3 to 8, or of the benchmarks, lost over 3% in these.
 constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Depthwise, unless it is so small that only the launch counts.
     [](const Layer& it) {
       return it.method == "depthwise" && it.filters == it.channels && it.shape(kImage).elements() > 500'000 &&
              (it.is_unstrided() || it.has_odd_window()) &&
              it.all_axes([](const Axis& axis) { return axis.window >= 3 && axis.stride <= 2; }) &&
-             (it.is_nchw || (it.is_undilated() && it.channels % kChannelsPerVector == 0));
+             (it.is_nchw || it.channels % kChannelsPerVector == 0) &&
+             (it.is_undilated() || it.wins_with_dilation());
     },
     // First layers, and narrow groups.
     [](const Layer& it) {
@@ -176,8 +185,8 @@ constexpr bool (*kFasterInGraph[])(const Layer&) = {
     },
 };
 
-// The margins cover the errors of both estimates, which are greatest where threads copy TF32, or scatter it
-// over planes.
+// The margins cover the errors of both estimates, which are greatest where threads copy TF32, and more so
+// under a stride.
 bool is_estimated_to_win(const Layer& it, const DeviceFacts& facts) {
   if (!it.has_window() || !it.all_axes([](const Axis& axis) { return axis.stride <= 4; })) return false;
   // cuDNN was up to 2.6 times as quick as estimated on these.
@@ -187,8 +196,9 @@ bool is_estimated_to_win(const Layer& it, const DeviceFacts& facts) {
   if (it.method == "dense") ours = dense::estimate(it, facts);
   if (const auto plan = it.method == "halo" ? halo::make_plan(it, facts) : std::nullopt)
     ours = std::visit([](const auto& chosen) { return chosen.time; }, *plan);
-  const bool scatters = it.is_nchw && it.direction == Direction::backward_data && !it.is_unstrided();
-  const double margin = it.is_16_bit() || it.is_wgrad() ? 1.15 : scatters ? 1.9 : 1.3;
+  const bool copies_with_stride =
+      !it.is_unstrided() && (it.direction == Direction::backward_data || it.method == "halo");
+  const double margin = it.is_16_bit() || it.is_wgrad() ? 1.15 : copies_with_stride ? 1.9 : 1.3;
   return ours && *ours * margin + 1 < least_time_of_cudnn(it, it.is_nchw);
 }
 

@@ -28,6 +28,14 @@ bool has_vectors_along(const Problem& problem, int tensor, int dimension) {
   return shape.dims[dimension] % Runs::kVector == 0;
 }
 
+// A wide dilation leaves a run few positions, as in DeepLab's ASPP. A thread's time barely falls with them,
+// so the direct kernel is quicker, unless channels come in vectors or this is wgrad.
+bool are_too_short(const DirectAxis& axis) {
+  constexpr int kLeastTermsPerRun = 9;
+  return axis.step > 1 && std::int64_t{axis.target.value()} * axis.window.value() <
+                              std::int64_t{kLeastTermsPerRun} * axis.step;
+}
+
 // The one that leaves the least work, counting its loads and the zeros that pad the last round.
 int round_for(int window, int width, bool in_vectors) {
   const auto work = [&](int round) {
@@ -84,6 +92,7 @@ std::optional<Plan> plan_runs(const Problem& problem, const DeviceFacts& facts) 
     if (place != Runs::kAlong) items *= runs.axes[place].target.value();
   }
   const DirectAxis& axis = runs.axes[Runs::kAlong];
+  if (plan.width == 1 && !is_wgrad(problem) && are_too_short(axis)) return std::nullopt;
   runs.dilation = FastDivmod(axis.step);
   runs.count = FastDivmod(
       static_cast<int>(axis.step * ceil_div(ceil_div(axis.target.value(), axis.step), Runs::kLength)));
