@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,9 @@ from train_alone import in_place_of_cudnn
 
 ROUNDS = 5
 STEPS_PER_ROUND = 6
-IN_CONVOLUTIONS = -1  # in place of a count of steps
+# In place of a count of steps.
+IN_CONVOLUTIONS = -1
+IMPORTS_ONLY = -2
 
 
 class Model(NamedTuple):
@@ -29,6 +31,10 @@ class Model(NamedTuple):
     source: str  # of todays_models.py, or after "torchvision." of that package
     shape: tuple[int, ...]
     is_channels_last: bool = False
+
+    def processes_per_side(self) -> int:
+        """These steps are short, and differ by several percent between processes."""
+        return 3 if self.precision == "f16" or self.source == "gpt" else 1
 
 
 class Side(NamedTuple):
@@ -107,12 +113,15 @@ def convolution_time(step: Callable[[], None]) -> float:
 
 
 def serve(model: Model) -> None:
-    """Answers each count of steps with the milliseconds of one. It leaves the GPU alone until it is first asked."""
+    """Answers each count of steps with the milliseconds of one. It leaves the GPU alone until it is asked for steps."""
     import torch
     import torchvision  # noqa: F401
 
     step = None
     for count in map(int, sys.stdin):
+        if count == IMPORTS_ONLY:
+            print(0, os.getpid(), flush=True)
+            continue
         step = step or make_step(model, "cuda")
         if count == IN_CONVOLUTIONS:
             print(0 if model.source in ("gpt", "lstm") else convolution_time(step), os.getpid(), flush=True)
@@ -163,21 +172,46 @@ def measure(workers: list[Worker], library: Path) -> list[str]:
         for count in [1, 2, *[STEPS_PER_ROUND] * ROUNDS, IN_CONVOLUTIONS]:
             for worker in workers:
                 worker.run(count)
-        if workers[0].has_failed:
-            raise RuntimeError(f"it fails on {workers[0].side.name}")
         for worker in workers:
             if not worker.has_failed:
                 worker.check_libraries(library)
     finally:
-        for worker in workers:
-            worker.process.communicate()
-    steps = [None if worker.has_failed else statistics.median(worker.times[3:-1]) for worker in workers]
-    assert steps[0] is not None
-    cells = [f"{steps[0]:.1f}"]
-    for step in steps[1:]:
-        cells += ["fails", "-"] if step is None else [f"{step:.1f}", f"{step / steps[0] - 1:+.1%}"]
-    cells += ["fails" if worker.has_failed else f"{worker.times[1]:.0f}" for worker in workers]
-    return cells + ["fails" if worker.has_failed else f"{worker.times[-1]:.1f}" for worker in workers]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda worker: worker.process.communicate(), workers))
+    names = list(dict.fromkeys(worker.side.name for worker in workers))
+
+    def medians(answers: slice) -> list[float | None]:
+        sides = [[worker for worker in workers if worker.side.name == name] for name in names]
+        return [
+            None
+            if any(worker.has_failed for worker in side)
+            else statistics.median(statistics.median(worker.times[answers]) for worker in side)
+            for side in sides
+        ]
+
+    baseline, *steps = medians(slice(3, -1))
+    if baseline is None:
+        raise RuntimeError(f"it fails on {names[0]}")
+    cells = [f"{baseline:.1f}"]
+    for step in steps:
+        cells += ["fails", "-"] if step is None else [f"{step:.1f}", f"{step / baseline - 1:+.1%}"]
+    cells += ["fails" if first is None else f"{first:.0f}" for first in medians(slice(1, 2))]
+    return cells + ["fails" if part is None else f"{part:.1f}" for part in medians(slice(-1, None))]
+
+
+def started(models: list[Model], sides: list[Side]) -> Iterator[tuple[Model, list[Worker]]]:
+    """Several models' processes import their packages at once, but never while a step is timed, which that slows."""
+    batch: list[tuple[Model, list[Worker]]] = []
+    for model in models:
+        command = [sys.executable, __file__, "--serve", str(MODELS.index(model))]
+        batch.append((model, [Worker(side, command) for side in sides * model.processes_per_side()]))
+        waiting = [worker for _, workers in batch for worker in workers]
+        if len(waiting) + len(sides) > (os.cpu_count() or 1) or model is models[-1]:
+            for worker in waiting:
+                worker.run(IMPORTS_ONLY)
+                worker.times.clear()
+            yield from batch
+            batch = []
 
 
 def library_of(dnnshim: str) -> Path:
@@ -198,12 +232,7 @@ def main(dnnshim: str, *titles: str) -> None:
         print("| model | precision and layout | batch | cuDNN, ms | preloaded | change | no cuDNN | change ", end="")
         print("| first step: cuDNN, ms | preloaded | no cuDNN ", end="")
         print("| convolutions: cuDNN, ms | preloaded | no cuDNN |\n|---|---|" + "--:|" * 12, flush=True)
-        numbers = [number for number, model in enumerate(MODELS) if not titles or model.title in titles]
-        started = ([Worker(side, [sys.executable, __file__, "--serve", str(n)]) for side in sides] for n in numbers)
-        upcoming = next(started)
-        for model in (MODELS[number] for number in numbers):
-            # The next model's processes import their packages meanwhile.
-            workers, upcoming = upcoming, next(started, [])
+        for model, workers in started([model for model in MODELS if not titles or model.title in titles], sides):
             form = model.precision + (" nhwc" if model.is_channels_last else "")
             batch = model.shape[1 if model.source == "lstm" else 0]
             cells = measure(workers, library)

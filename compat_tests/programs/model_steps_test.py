@@ -4,6 +4,7 @@
 import sys
 import tempfile
 import unittest
+from itertools import cycle
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -30,16 +31,22 @@ class Steps(unittest.TestCase):
 
     def cells(self, *times: str, leaks_cudnn: bool = False) -> str:
         both = f"{self.ours}\n{self.real}"
-        sides = [
-            Side("cuDNN", [], {"MAPS": str(self.real), "TIMES": times[0]}, False, True),
-            Side("preloaded", ["env"], {"MAPS": both, "TIMES": times[1]}, True, True),
-            Side("no cuDNN", [], {"MAPS": both if leaks_cudnn else str(self.ours), "TIMES": times[2]}, True, False),
+        kinds = [
+            Side("cuDNN", [], {"MAPS": str(self.real)}, False, True),
+            Side("preloaded", ["env"], {"MAPS": both}, True, True),
+            Side("no cuDNN", [], {"MAPS": both if leaks_cudnn else str(self.ours)}, True, False),
         ]
+        sides = [side._replace(variables=side.variables | {"TIMES": time}) for side, time in zip(cycle(kinds), times)]
         return " ".join(measure([Worker(side, [sys.executable, "-S", "-c", STAND_IN]) for side in sides], self.ours))
 
     def test_a_step_is_the_median_after_the_warm_up(self) -> None:
         cells = self.cells(STEADY, "0 800 1 40 41 39 40 40 9", "0 300 1 55 55 55 55 55 8")
         self.assertEqual(cells, "50.0 40.0 -20.0% 55.0 +10.0% 900 800 300 12.0 9.0 8.0")
+
+    def test_one_slow_process_of_three_does_not_decide(self) -> None:
+        slow, quick = "0 990 1 60 60 60 60 60 9", "0 700 1 45 45 45 45 45 9"
+        cells = self.cells(STEADY, slow, STEADY, STEADY, quick, STEADY, STEADY, quick, "0")
+        self.assertEqual(cells, "50.0 45.0 -10.0% fails - 900 700 fails 12.0 9.0 fails")
 
     def test_a_side_that_ends_early_gets_no_time(self) -> None:
         self.assertEqual(self.cells(STEADY, STEADY, "0 300 1 55"), "50.0 50.0 +0.0% fails - 900 900 fails 12.0 12.0 fails")
