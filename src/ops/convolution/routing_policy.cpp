@@ -112,7 +112,7 @@ struct Layer : Problem {
   bool is_plain_halo() const { return is_plain_dense() && method == "halo"; }
 };
 
-// None of the layers of random_layers.py with seeds 3 to 8, or of the benchmarks, lost over 3% in these.
+// None of the layers of random_layers.py with seeds 3 to 8, or of the benchmarks, lost over 4% in these.
 constexpr bool (*kFasterInGraph[])(const Layer&) = {
     // Depthwise, unless it is so small that only the launch counts.
     [](const Layer& it) {
