@@ -74,7 +74,7 @@ std::set<std::array<int, 5>> check_runs(int count, std::int64_t most_elements) {
 TEST_CASE("The depthwise kernels on runs keep within their tensors") { check_runs(12, 300); }
 
 TEST_CASE("Every depthwise kernel on runs computes the convolution", "[large]") {
-  CHECK(check_runs(400, 20'000).size() == 24);
+  CHECK(check_runs(600, 20'000).size() == 24);
 }
 
 }  // namespace
